@@ -1,11 +1,14 @@
-// y = A' (A x).
+// y = A' (A x). The size is the matrix's side.
 #include "matrix_vector.h"
 
-int main(int argc, char **argv) {
-  const int n = sizeFrom(argc, argv, 1536);
-  const std::vector<float> a = fractions(size_t(n) * n, 1), x = fractions(n, 2), zeros(n);
-  const Buffer<float> deviceA(a), deviceX(x), between(zeros), deviceY(zeros);
-  addProduct<<<blocksFor(n, 256), 256>>>(n, deviceA, deviceX, between);
-  addTransposedProduct<<<blocksFor(n, 256), 256>>>(n, deviceA, between, deviceY);
-  return verdict(deviceY.read(), plusProduct(zeros, a, plusProduct(zeros, a, x, false), true), 1e-3);
+static bool run(int n) {
+  const Floats a = fractions(size_t(n) * n, 1), x = fractions(n, 2), zeros(n);
+  const Buffer deviceA(a), deviceX(x), between(zeros), deviceY(zeros);
+  onDevice([&](cudaStream_t stream) {
+    addProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceX, between);
+    addTransposedProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, between, deviceY);
+  });
+  return matches(deviceY.read(), plusApplied(zeros, a, plusApplied(zeros, a, x, false), true), 1e-3);
 }
+
+static const Workload workload("atax", run, 1536);

@@ -1,9 +1,10 @@
-// y = alpha A x + beta B x. A thread walks along a row, so each of a warp's loads touches 32 lines.
+// y = alpha A x + beta B x. The size is the matrices' side.
 #include "workload.h"
 
-__global__ void gesummv(int n, float alpha, float beta, const float *a, const float *b, const float *x,
-                        float *y) {
-  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+/// A thread walks along a row, so each of a warp's loads touches 32 lines.
+static __global__ void gesummv(int n, float alpha, float beta, const float *a, const float *b, const float *x,
+                               float *y) {
+  const int row = threadX();
   if (row >= n) return;
   float first = 0, second = 0;
   for (int j = 0; j < n; ++j) {
@@ -13,14 +14,17 @@ __global__ void gesummv(int n, float alpha, float beta, const float *a, const fl
   y[row] = alpha * first + beta * second;
 }
 
-int main(int argc, char **argv) {
-  const int n = sizeFrom(argc, argv, 1024);
-  const auto a = fractions(size_t(n) * n, 1), b = fractions(size_t(n) * n, 2), x = fractions(n, 3);
+static bool run(int n) {
+  const Floats a = fractions(size_t(n) * n, 1), b = fractions(size_t(n) * n, 2), x = fractions(n, 3);
   const Buffer<float> deviceA(a), deviceB(b), deviceX(x), deviceY(n);
-  gesummv<<<blocksFor(n, 256), 256>>>(n, 2, 3, deviceA, deviceB, deviceX, deviceY);
+  onDevice([&](cudaStream_t stream) {
+    gesummv<<<blocksFor(n), 256, 0, stream>>>(n, 2, 3, deviceA, deviceB, deviceX, deviceY);
+  });
 
-  std::vector<float> y(n);
+  Floats y(n);
   for (int i = 0; i < n; ++i)
     for (int j = 0; j < n; ++j) y[i] += (2 * a[i * n + j] + 3 * b[i * n + j]) * x[j];
-  return verdict(deviceY.read(), y, 1e-3);
+  return matches(deviceY.read(), y, 1e-3);
 }
+
+static const Workload workload("gesummv", run, 1024);

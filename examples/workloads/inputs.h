@@ -8,14 +8,22 @@
 #include <cstdlib>
 #include <vector>
 
+/// Zero unless the text is a positive multiple of `unit`.
+inline int parseSize(const char *text, int unit) {
+  char *end = nullptr;
+  const long size = std::strtol(text, &end, 10);
+  return size > 0 && size < 1 << 30 && size % unit == 0 && *end == '\0' ? int(size) : 0;
+}
+
 /// The first argument, which must be a multiple of `unit`.
 inline int sizeFrom(int argc, char **argv, int usual, int unit = 1) {
-  char *end = nullptr;
-  const long size = argc > 1 ? std::strtol(argv[1], &end, 10) : usual;
-  if (argc <= 2 && size > 0 && size < 1 << 30 && size % unit == 0 && (!end || *end == '\0')) return int(size);
+  if (const int size = argc > 1 ? parseSize(argv[1], unit) : usual; argc <= 2 && size != 0) return size;
   std::fprintf(stderr, "usage: %s [SIZE]   (a multiple of %d; %d by default)\n", argv[0], unit, usual);
   std::exit(2);
 }
+
+using Floats = std::vector<float>;
+using Ints = std::vector<int>;
 
 /// The same numbers on every host.
 class Random {
@@ -39,19 +47,24 @@ template <class T> std::vector<T> numbers(size_t count, uint64_t limit, uint64_t
 }
 
 /// From 0 up to 1.
-inline std::vector<float> fractions(size_t count, uint64_t seed) {
+inline Floats fractions(size_t count, uint64_t seed) {
   return numbers<float>(count, 1024, seed, 1.0F / 1024);
 }
 
-/// Prints PASS or FAIL, and returns the exit status. `tolerance` is relative, or absolute below 1.
+/// Says where they first differ. `tolerance` is relative, or absolute below 1.
 template <class T>
-int verdict(const std::vector<T> &got, const std::vector<T> &expected, double tolerance = 0) {
+bool matches(const std::vector<T> &got, const std::vector<T> &expected, double tolerance = 0) {
   for (size_t i = 0; i < expected.size(); ++i) {
     const double want = expected[i], error = std::abs(got[i] - want);
     if (error <= tolerance * std::max(std::abs(want), 1.0)) continue;
-    std::printf("FAIL: element %zu is %g, and should be %g\n", i, double(got[i]), want);
-    return 1;
+    std::printf("element %zu is %g, and should be %g\n", i, double(got[i]), want);
+    return false;
   }
-  std::puts("PASS");
-  return 0;
+  return true;
+}
+
+/// Prints PASS or FAIL, and returns the exit status.
+inline int verdict(bool passed) {
+  std::puts(passed ? "PASS" : "FAIL");
+  return passed ? 0 : 1;
 }

@@ -1,9 +1,10 @@
-// The transpose of a managed matrix, in tiles through shared memory.
+// The transpose of a matrix, in tiles through shared memory. The size is its side.
+#include "reference/matrices.h"
 #include "workload.h"
 
 constexpr int tile = 32, rowsAtOnce = 8;
 
-__global__ void transpose(int n, const float *in, float *out) {
+static __global__ void transpose(int n, const float *in, float *out) {
   __shared__ float held[tile][tile + 1];
   const size_t left = size_t(blockIdx.x) * tile, top = size_t(blockIdx.y) * tile;
   for (unsigned y = threadIdx.y; y < tile; y += rowsAtOnce)
@@ -13,16 +14,13 @@ __global__ void transpose(int n, const float *in, float *out) {
     out[(left + y) * n + top + threadIdx.x] = held[threadIdx.x][y];
 }
 
-int main(int argc, char **argv) {
-  const int n = sizeFrom(argc, argv, 2048, tile);
-  const std::vector<float> values = fractions(size_t(n) * n, 1);
-  float *in = nullptr, *out = nullptr;
-  require(cudaMallocManaged(&in, values.size() * sizeof(float)));
-  require(cudaMallocManaged(&out, values.size() * sizeof(float)));
-  std::copy(values.begin(), values.end(), in);
-  transpose<<<dim3(n / tile, n / tile), dim3(tile, rowsAtOnce)>>>(n, in, out);
-  require(cudaDeviceSynchronize());
-  std::vector<float> expected(values.size());
-  for (size_t i = 0; i < values.size(); ++i) expected[i] = values[i % n * n + i / n];
-  return verdict(std::vector(out, out + values.size()), expected);
+static bool run(int n) {
+  const Floats values = fractions(size_t(n) * n, 1);
+  const Buffer<float> in(values), out(values.size());
+  onDevice([&](cudaStream_t stream) {
+    transpose<<<dim3(n / tile, n / tile), dim3(tile, rowsAtOnce), 0, stream>>>(n, in, out);
+  });
+  return matches(out.read(), transposed(values, n));
 }
+
+static const Workload workload("transpose", run, 2048, tile);

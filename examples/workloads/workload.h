@@ -1,9 +1,18 @@
-// What the GPU workloads share: a size from the command line, repeatable inputs, buffers, and the verdict.
+// What the CUDA workloads share: the command line, buffers, and the verdict.
+//
+//   PROGRAM [--managed] [SIZE]        --managed puts the buffers in managed memory, for several GPUs to share
+//
+// Several workloads can be linked into one program. Those that it is given run at once, in a stream each:
+//
+//   PROGRAM [--managed] NAME=SIZE...
 #pragma once
 
 #include "inputs.h"
 
 #include <cuda_runtime.h>
+#include <functional>
+#include <map>
+#include <string>
 
 inline void require(cudaError_t error) {
   if (error == cudaSuccess) return;
@@ -11,29 +20,115 @@ inline void require(cudaError_t error) {
   std::exit(1);
 }
 
-/// Device memory, which passes to a kernel as its pointer.
+/// As a global, makes a workload known. It sets up its inputs, calls onDevice() once, and checks the outputs.
+struct Workload {
+  Workload(const char *name, bool (*run)(int size), int usualSize, int unit = 1)
+      : run(run), size(usualSize), unit(unit) {
+    all().emplace(name, *this);
+  }
+  static std::map<std::string, Workload> &all() {
+    static std::map<std::string, Workload> workloads;
+    return workloads;
+  }
+
+  bool (*run)(int);
+  int size, unit;
+};
+
+struct Plan {
+  bool managed = false, passed = true;
+  std::vector<Workload> workloads;
+  std::vector<std::function<void(cudaStream_t)>> launches; ///< Of those that have been set up.
+};
+inline Plan plan;
+
+/// Sets up the next workload, which comes back here. After the last, all their kernels start.
+inline void advance() {
+  if (plan.launches.size() < plan.workloads.size()) {
+    const Workload &next = plan.workloads[plan.launches.size()];
+    plan.passed &= next.run(next.size);
+    return;
+  }
+  for (const auto &launch : plan.launches) {
+    cudaStream_t stream = nullptr;
+    require(cudaStreamCreate(&stream));
+    launch(stream);
+  }
+  require(cudaGetLastError());
+  require(cudaDeviceSynchronize());
+}
+
+/// Returns when the kernels that `launch(stream)` starts have ended.
+inline void onDevice(std::function<void(cudaStream_t)> launch) {
+  plan.launches.push_back(std::move(launch));
+  advance();
+}
+
+/// Device or managed memory, which passes to a kernel as its pointer.
 template <class T> class Buffer {
 public:
   /// Not initialised.
-  explicit Buffer(size_t count) : count_(count) { require(cudaMalloc(&data_, count * sizeof(T))); }
-  explicit Buffer(const std::vector<T> &values) : Buffer(values.size()) { write(values); }
+  explicit Buffer(size_t count) : count_(count) {
+    require(plan.managed ? cudaMallocManaged(&data_, bytes()) : cudaMalloc(&data_, bytes()));
+  }
+  explicit Buffer(const std::vector<T> &values) : Buffer(values.size()) {
+    if (plan.managed)
+      std::copy(values.begin(), values.end(), data_);
+    else
+      require(cudaMemcpy(data_, values.data(), bytes(), cudaMemcpyHostToDevice));
+  }
   Buffer(const Buffer &) = delete;
   ~Buffer() { cudaFree(data_); }
 
   operator T *() const { return data_; }
-  void write(const std::vector<T> &values) {
-    require(cudaMemcpy(data_, values.data(), count_ * sizeof(T), cudaMemcpyHostToDevice));
-  }
   std::vector<T> read() const {
+    if (plan.managed) return {data_, data_ + count_};
     std::vector<T> values(count_);
-    require(cudaGetLastError());
-    require(cudaMemcpy(values.data(), data_, count_ * sizeof(T), cudaMemcpyDeviceToHost));
+    require(cudaMemcpy(values.data(), data_, bytes(), cudaMemcpyDeviceToHost));
     return values;
   }
 
 private:
+  size_t bytes() const { return count_ * sizeof(T); }
+
   T *data_ = nullptr;
   size_t count_;
 };
 
-inline unsigned blocksFor(size_t threads, unsigned perBlock) { return (threads + perBlock - 1) / perBlock; }
+inline unsigned blocksFor(size_t threads, unsigned perBlock = 256) {
+  return (threads + perBlock - 1) / perBlock;
+}
+
+/// A thread's place along each side of the grid.
+__device__ inline int threadX() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ inline int threadY() { return blockIdx.y * blockDim.y + threadIdx.y; }
+
+/// For a thread on each element of a matrix, whose side is a multiple of 32.
+constexpr dim3 matrixBlock(32, 8);
+inline dim3 matrixGrid(int side) { return dim3(side / matrixBlock.x, side / matrixBlock.y); }
+
+inline bool choose(const std::string &word) {
+  if (word == "--managed") return plan.managed = true;
+  const size_t equals = word.find('=');
+  const auto found = equals != word.npos           ? Workload::all().find(word.substr(0, equals))
+                     : Workload::all().size() == 1 ? Workload::all().begin()
+                                                   : Workload::all().end();
+  if (found == Workload::all().end()) return false;
+  Workload &chosen = plan.workloads.emplace_back(found->second);
+  return (chosen.size = parseSize(word.c_str() + equals + 1, chosen.unit)) != 0;
+}
+
+/// Weak, so that workloads can be linked together.
+[[gnu::weak]] int main(int argc, char **argv) {
+  if (!std::all_of(argv + 1, argv + argc, choose)) {
+    std::fprintf(stderr, "usage: %s [--managed] %s\n", argv[0],
+                 Workload::all().size() == 1 ? "[SIZE]" : "[NAME=SIZE]...");
+    for (const auto &[name, each] : Workload::all())
+      std::fprintf(stderr, "  %s: a multiple of %d; %d by default\n", name.c_str(), each.unit, each.size);
+    return 2;
+  }
+  if (plan.workloads.empty())
+    for (const auto &[name, each] : Workload::all()) plan.workloads.push_back(each);
+  advance();
+  return verdict(plan.passed);
+}

@@ -86,8 +86,3 @@ template <class Expected> bool samplesMatch(const Array<float> &array, Expected 
     match &= near(array[i * 2654435761 % array.count], expected(i * 2654435761 % array.count));
   return match;
 }
-
-inline int verdict(bool passed) {
-  std::puts(passed ? "PASS" : "FAIL");
-  return passed ? 0 : 1;
-}

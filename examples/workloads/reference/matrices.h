@@ -1,0 +1,27 @@
+// Products of square matrices, in rows, on the host.
+#pragma once
+
+#include "../inputs.h"
+
+/// c + a b.
+inline Floats plusProduct(Floats c, const Floats &a, const Floats &b, size_t n) {
+  for (size_t i = 0; i < n; ++i)
+    for (size_t k = 0; k < n; ++k)
+      for (size_t j = 0; j < n; ++j) c[i * n + j] += a[i * n + k] * b[k * n + j];
+  return c;
+}
+
+/// y + a x, or y + a' x.
+inline Floats plusApplied(Floats y, const Floats &a, const Floats &x, bool transposed) {
+  const size_t n = x.size();
+  for (size_t i = 0; i < n; ++i)
+    for (size_t j = 0; j < n; ++j) y[transposed ? j : i] += a[i * n + j] * x[transposed ? i : j];
+  return y;
+}
+
+inline Floats transposed(const Floats &a, size_t n) {
+  Floats result(a.size());
+  for (size_t i = 0; i < n; ++i)
+    for (size_t j = 0; j < n; ++j) result[j * n + i] = a[i * n + j];
+  return result;
+}

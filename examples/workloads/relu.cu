@@ -1,0 +1,17 @@
+// A rectifier's forward pass. The size is the number of elements.
+#include "workload.h"
+
+static __global__ void rectify(int n, const float *in, float *out) {
+  if (const int i = threadX(); i < n) out[i] = fmaxf(in[i], 0);
+}
+
+static bool run(int n) {
+  Floats values = fractions(n, 1);
+  for (float &value : values) value -= 0.5F;
+  const Buffer<float> in(values), out(n);
+  onDevice([&](cudaStream_t stream) { rectify<<<blocksFor(n), 256, 0, stream>>>(n, in, out); });
+  for (float &value : values) value = std::max(value, 0.0F);
+  return matches(out.read(), values);
+}
+
+static const Workload workload("relu", run, 1048576);
