@@ -29,6 +29,7 @@ if(CCACHE)
 endif()
 
 set(PARAPET_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "LLVM and Clang 22")
+set(PARAPET_PYTHON /usr/bin/python3 CACHE FILEPATH "Python 3.11 or later, with matplotlib, for sweeps")
 set(PARAPET_CUDA_ROOT /usr/local/cuda CACHE PATH "A CUDA 13 toolkit: headers and libdevice")
 if(NOT EXISTS ${PARAPET_CUDA_ROOT}/include/cuda_runtime_api.h)
   message(FATAL_ERROR "No CUDA headers in ${PARAPET_CUDA_ROOT}. Run ./dev build, or set PARAPET_CUDA_ROOT.")

@@ -1,5 +1,6 @@
 #include "driver-shim/lock.h"
 
+#include "driver-shim/host_clock.h"
 #include "driver-shim/session.h"
 
 #include <utility>
@@ -13,11 +14,15 @@ thread_local unsigned heldLevels = 0;
 } // namespace
 
 Lock::Lock() {
-  if (heldLevels++ == 0) Session::mutex().lock();
+  if (heldLevels++ != 0) return;
+  Session::mutex().lock();
+  enterDriver();
 }
 
 Lock::~Lock() {
-  if (--heldLevels == 0) Session::mutex().unlock();
+  if (--heldLevels != 0) return;
+  leaveDriver();
+  Session::mutex().unlock();
 }
 
 Unlock::Unlock() : levels_(std::exchange(heldLevels, 0)) {

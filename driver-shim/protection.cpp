@@ -68,10 +68,11 @@ std::vector<const ProtectionInfo *> findProtections(const std::vector<std::strin
 std::vector<std::unique_ptr<Protection>> createProtections(sim::System &system) {
   std::vector<std::unique_ptr<Protection>> protections;
   for (const ProtectionInfo *info : findProtections(system.configuration.protections)) {
-    if (info->onCpu != (system.cpu() != nullptr))
-      throw sim::ConfigurationError(fmt::format("{} protects a {}, and the machine {} is a {}", info->name,
-                                                info->onCpu ? "CPU" : "GPU", system.configuration.machine,
-                                                info->onCpu ? "GPU" : "CPU"));
+    if (info->onCpu ? !system.cpu() : system.isCpu())
+      throw sim::ConfigurationError(
+          fmt::format("{} protects a {}, and the machine {} is a {}{}", info->name,
+                      info->onCpu ? "CPU" : "GPU", system.configuration.machine, info->onCpu ? "GPU" : "CPU",
+                      info->onCpu ? "; give it a CPU with --set host=MACHINE" : ""));
     if (info->create) protections.push_back(info->create(system));
   }
   return protections;

@@ -129,6 +129,11 @@ bool Scheduler::poll(const Command &command) {
   return command.ended();
 }
 
+void Scheduler::runTo(sim::Cycle end) {
+  runUntil([] { return false; }, end);
+  if (end > session_.timeline().now()) session_.timeline().advanceTo(end);
+}
+
 void Scheduler::drain(const Context &context) {
   runWhatCan([&count = liveCounts_[&context]] { return count == 0; });
   session_.flush();

@@ -20,6 +20,8 @@ public:
   void relieve();
   bool wait(const Command &command);
   bool poll(const Command &command);
+  /// Lets time pass, whether or not there is work for all of it.
+  void runTo(sim::Cycle end);
   void drain(const Context &context);
   /// Drains a context that is going away. Its remaining commands will fail.
   void retire(const Context &context);

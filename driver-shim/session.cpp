@@ -7,6 +7,7 @@
 #include "driver-shim/secrets/replayer.h"
 #include "driver-shim/traced_cpu.h"
 #include "sim/core/text.h"
+#include "sim/cpu/host.h"
 #include "sim/fabric/copier.h"
 #include "sim/gpu/gpu.h"
 #include "sim/machines/machine.h"
@@ -47,7 +48,9 @@ std::string describe(const Fault &fault, const sim::ptx::Launch &launch) {
 struct Session::State {
   explicit State(const std::string &folder)
       : system(readConfiguration(folder)), chosen(findProtections(system.configuration.protections)),
-        protections(createProtections(system)), reporter(system, folder), limits(system.configuration) {
+        protections(createProtections(system)),
+        reporter(system, system.host() ? &system.host()->simulation : nullptr, folder),
+        limits(system.configuration) {
     limits.multiprocessors *= system.gpusPerDevice();
     limits.memoryBytes *= system.gpusPerDevice();
     limits.l2Bytes *= system.gpusPerDevice();
@@ -112,10 +115,11 @@ std::recursive_mutex &Session::mutex() {
 void Session::finish() {
   if (!started) return;
   State &state = *current().state_;
-  for (const std::function<void()> &action : state.exitActions) action();
+  // One may add another.
+  for (size_t done = 0; done < state.exitActions.size();) std::function(state.exitActions[done++])();
   const std::lock_guard lock(mutex());
   for (const std::unique_ptr<Protection> &protection : state.protections) protection->runEnding();
-  if (sessionCpu) state.reporter.cpuRan(sessionCpu->takeCycles());
+  if (state.system.isCpu()) state.reporter.cpuRan(sessionCpu->takeCycles());
   state.system.links().reportTraffic();
   state.exiting = true;
   current().flush();
@@ -126,6 +130,8 @@ Session::~Session() = default;
 const sim::Configuration &Session::configuration() const { return state_->system.configuration; }
 sim::Timeline &Session::timeline() { return state_->system.timeline; }
 sim::AddressSpace &Session::memory() { return state_->system.memory; }
+sim::cpu::Host *Session::host() { return state_->system.host(); }
+void Session::hostRan(sim::Cycle start, sim::Cycle end) { state_->reporter.hostRan(start, end); }
 unsigned Session::deviceCount() const { return state_->system.gpuCount() / state_->system.gpusPerDevice(); }
 const sim::DeviceLimits &Session::limits() const { return state_->limits; }
 bool Session::tracksPointers() const {
@@ -156,7 +162,7 @@ void Session::State::kernelEnded(unsigned device, sim::ptx::Launch &launch) {
 }
 
 void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, std::function<void()> done) {
-  if (sessionCpu)
+  if (state_->system.isCpu())
     stopUnsupported("the machine " + configuration().machine + " is a CPU, and cannot run kernels");
   for (const std::unique_ptr<Protection> &protection : state_->protections)
     protection->kernelStarting(device, *launch);

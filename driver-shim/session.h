@@ -14,6 +14,10 @@
 #include <memory>
 #include <mutex>
 
+namespace parapet::sim::cpu {
+class Host;
+}
+
 namespace parapet::driver {
 
 /// Simulated time passes only while someone steps the timeline. Nothing here is thread-safe: hold mutex().
@@ -28,6 +32,10 @@ public:
   const sim::Configuration &configuration() const;
   sim::Timeline &timeline();
   sim::AddressSpace &memory();
+  /// Null unless a CPU model is the GPUs' host.
+  sim::cpu::Host *host();
+  /// Its code has run between these cycles.
+  void hostRan(sim::Cycle start, sim::Cycle end);
   unsigned deviceCount() const;
   const sim::DeviceLimits &limits() const;
   /// Whether images must decode their kernels to track pointers.

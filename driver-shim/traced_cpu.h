@@ -5,7 +5,15 @@
 
 namespace parapet::driver {
 
-/// Null unless `parapet run` has started the program on a machine that is a CPU.
+/// Null unless `parapet run` has started the program on a machine that is a CPU, or has one as its host.
 sim::cpu::Cpu *tracedCpu();
+
+/// Keeps the driver's own work out of the trace.
+struct TraceSwitch {
+  bool (*suspend)(); ///< For this thread. Returns whether it was being traced.
+  void (*resume)();
+};
+/// From now on, the CPU and the GPUs meet at each API call.
+void joinClocks(TraceSwitch trace);
 
 } // namespace parapet::driver

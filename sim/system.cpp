@@ -1,7 +1,7 @@
 #include "sim/system.h"
 
 #include "sim/core/join.h"
-#include "sim/cpu/cpu.h"
+#include "sim/cpu/host.h"
 #include "sim/fabric/remote_memory.h"
 #include "sim/gpu/gpu.h"
 
@@ -23,7 +23,9 @@ System::System(Configuration wanted)
       functional(configuration[hostThreads]), timing(!configuration.functional) {
   if (cpu::Cpu::wanted(configuration)) cpu_ = std::make_unique<cpu::Cpu>(*this);
   if (cpu_ && configuration.gpus > 1) throw ConfigurationError("--gpus needs a machine that is a GPU");
-  links_ = std::make_unique<Links>(*this, DeviceLimits(configuration).clockMegahertz);
+  const unsigned megahertz = DeviceLimits(configuration).clockMegahertz;
+  host_ = cpu::Host::ifWanted(configuration, megahertz);
+  links_ = std::make_unique<Links>(*this, megahertz);
   pager_ = std::make_unique<Pager>(*this);
   remote_ = std::make_unique<RemoteMemory>(*this);
   for (unsigned index = 0; index < configuration.gpus; ++index)
@@ -32,6 +34,8 @@ System::System(Configuration wanted)
 }
 
 System::~System() = default;
+
+cpu::Cpu *System::cpu() { return host_ ? &host_->cpu : cpu_.get(); }
 
 void System::launch(unsigned device, ptx::Launch &launch, std::function<void()> done) {
   const Join join([this, &launch, done = std::move(done)] {

@@ -11,7 +11,8 @@ namespace parapet::sim {
 
 namespace cpu {
 class Cpu;
-}
+class Host;
+} // namespace cpu
 class Gpu;
 class Links;
 class Pager;
@@ -27,8 +28,12 @@ public:
   unsigned gpuCount() const { return configuration.gpus; }
   /// How many GPUs make up what programs see as one device.
   unsigned gpusPerDevice() const { return pages.unified() ? gpuCount() : 1; }
-  /// Null unless the machine is a CPU.
-  cpu::Cpu *cpu() { return cpu_.get(); }
+  /// Whether it has no GPUs to run kernels on.
+  bool isCpu() const { return cpu_ != nullptr; }
+  /// Null unless the GPUs have one.
+  cpu::Host *host() { return host_.get(); }
+  /// Null unless the machine is a CPU, or has one as its host.
+  cpu::Cpu *cpu();
   Links &links() { return *links_; }
   Pager &pager() { return *pager_; }
 
@@ -48,6 +53,7 @@ public:
 
 private:
   std::unique_ptr<cpu::Cpu> cpu_;
+  std::unique_ptr<cpu::Host> host_;
   std::unique_ptr<Links> links_;
   std::unique_ptr<Pager> pager_;
   std::unique_ptr<RemoteMemory> remote_;

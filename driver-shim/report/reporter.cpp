@@ -34,8 +34,8 @@ json toJson(const Violation &v) {
 
 } // namespace
 
-Reporter::Reporter(const sim::Simulation &simulation, std::string folder)
-    : simulation_(simulation), folder_(std::move(folder)),
+Reporter::Reporter(const sim::Simulation &simulation, const sim::Simulation *host, std::string folder)
+    : simulation_(simulation), host_(host), folder_(std::move(folder)),
       itemises_(!folder_.empty() && access((folder_ + "/" + itemiseFile).c_str(), F_OK) == 0),
       onTerminal_(!folder_.empty() && isatty(STDERR_FILENO) == 1) {
   startAfresh();
@@ -98,6 +98,7 @@ void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch) {
   if (folder_.empty()) return;
   ++sums_.launches;
   sums_.cycles += kernelTime_.add(launch.startedAt, launch.finishedAt);
+  coverDevice(launch.startedAt, launch.finishedAt);
   sums_.warpInstructions += launch.warpInstructions;
   sums_.threadInstructions += launch.threadInstructions;
   sums_.timedWarpInstructions += launch.timedWarpInstructions;
@@ -120,11 +121,23 @@ void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch) {
 void Reporter::copyEnded(unsigned device, std::string_view direction, uint64_t bytes, sim::Cycle start,
                          sim::Cycle end) {
   sums_.copyCycles += copyTime_.add(start, end);
+  coverDevice(start, end);
   if (!itemises_) return;
   fmt::format_to(std::back_inserter(pending_),
                  R"({{"copy":{{"direction":"{}","device":{},"bytes":{},"start":{},"cycles":{}}}}})"
                  "\n",
                  direction, device, bytes, start, end - start);
+}
+
+void Reporter::coverDevice(sim::Cycle start, sim::Cycle end) {
+  if (!host_) return;
+  sums_.deviceCycles += deviceTime_.add(start, end);
+  sums_.busyCycles += busyTime_.add(start, end);
+}
+
+void Reporter::hostRan(sim::Cycle start, sim::Cycle end) {
+  sums_.hostCycles += end - start;
+  sums_.busyCycles += busyTime_.add(start, end);
 }
 
 void Reporter::traffic(sim::Cycle start, unsigned from, unsigned to, uint64_t messages) {
@@ -151,8 +164,13 @@ void Reporter::unsupported(const std::string &message) {
 
 std::string Reporter::takeTotals(bool final) {
   json counters = json::object(), lines = json::array();
-  for (const auto &[name, value] : simulation_.counters.values())
-    counters[std::string(name)] = value - std::exchange(reportedCounts_[name], value);
+  const auto count = [&](const std::string &name, uint64_t value) {
+    counters[name] = value - std::exchange(reportedCounts_[name], value);
+  };
+  for (const auto &[name, value] : simulation_.counters.values()) count(std::string(name), value);
+  if (host_)
+    for (const auto &[name, value] : host_->counters.values())
+      count((simulation_.counters.values().contains(name) ? "host." : "") + std::string(name), value);
   for (const auto &[place, counts] : std::exchange(lines_, {}))
     lines.push_back({{"file", place.first},
                      {"line", place.second},
@@ -164,6 +182,9 @@ std::string Reporter::takeTotals(bool final) {
   const json sums{{"launches", gained.launches},
                   {"cycles", gained.cycles},
                   {"copy_cycles", gained.copyCycles},
+                  {"host_cycles", gained.hostCycles},
+                  {"device_cycles", gained.deviceCycles},
+                  {"busy_cycles", gained.busyCycles},
                   {"elapsed_cycles", elapsed},
                   {"warp_instructions", gained.warpInstructions},
                   {"thread_instructions", gained.threadInstructions},

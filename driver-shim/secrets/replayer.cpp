@@ -1,6 +1,7 @@
 #include "driver-shim/secrets/replayer.h"
 
 #include "driver-shim/report/protocol.h"
+#include "sim/core/environment.h"
 #include "sim/core/error.h"
 #include "sim/core/text.h"
 
@@ -10,7 +11,6 @@
 #include <random>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <thread>
 #include <unistd.h>
 
 namespace parapet::driver {
@@ -49,7 +49,7 @@ void Replayer::kernelStarting(unsigned /*device*/, sim::ptx::Launch &launch) {
 
   std::deque<pid_t> forks;
   for (uint64_t sample = 0; sample < samples_ || !forks.empty();) {
-    if (sample < samples_ && forks.size() < std::max(std::thread::hardware_concurrency(), 1U)) {
+    if (sample < samples_ && forks.size() < sim::usableCores()) {
       if (forks.emplace_back(fork()) == 0) return becomeRepeat(launch, secrets, sample);
       ++sample;
     } else {

@@ -32,13 +32,6 @@ std::string placeOf(const Instruction &instruction) {
   return places.size() == 1 ? places[0] : places[0] + " from " + places.back();
 }
 
-/// A count, for calloc.
-Use &sizeArgument(CallBase &allocation) {
-  const StringRef name = allocation.getCalledFunction()->getName();
-  return allocation.getArgOperandUse(name.starts_with("_Zn") || name == "calloc" ? 0
-                                                                                 : allocation.arg_size() - 1);
-}
-
 Objects largeAllocations(const PointsTo &pointsTo) {
   Objects large;
   for (const auto &[object, call] : pointsTo.allocations()) {

@@ -144,8 +144,7 @@ void PointsTo::visitCall(CallBase &call) {
     return store(of(call.getArgOperand(0)), only(object), &call);
   }
   if ((frees(call) && name != "realloc") || isa<MemSetInst>(call)) return;
-  if (const auto *copy = dyn_cast<MemTransferInst>(&call))
-    return store(of(copy->getRawDest()), load(of(copy->getRawSource())), &call);
+  if (copies(call)) return store(of(call.getArgOperand(0)), load(of(call.getArgOperand(1))), &call);
   if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
       intrinsic && (intrinsic->isAssumeLikeIntrinsic() || call.doesNotAccessMemory())) {
     for (const Value *argument : call.args()) flow(&call, of(argument));

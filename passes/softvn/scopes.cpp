@@ -1,6 +1,7 @@
 #include "passes/softvn/scopes.h"
 
 #include "abi/softvn.h"
+#include "passes/support/allocations.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -255,9 +256,9 @@ private:
   void planSingly(BasicBlock &block, const Loop *loop) {
     for (Instruction &access : block) {
       if (!reads(access) && !writes(access)) continue;
-      const auto *bulk = dyn_cast<MemIntrinsic>(&access);
+      const auto *bulk = dyn_cast<CallBase>(&access);
       const SCEV *bytes =
-          bulk ? evolution_.getNoopOrZeroExtend(evolution_.getUnknown(bulk->getLength()), word_)
+          bulk ? evolution_.getNoopOrZeroExtend(evolution_.getUnknown(bulk->getArgOperand(2)), word_)
                : evolution_.getConstant(word_, sizeOf(access));
       if (writes(access) && loop && jumps(access, *loop))
         placement_.refuse(placement_.pointsTo.of(writtenPointer(access)), {scattered, &access});
@@ -287,12 +288,13 @@ void Placement::refuse(const Objects &objects, const Obstacle &obstacle) {
 }
 
 Value *readPointer(Instruction &instruction) {
-  if (auto *copy = dyn_cast<MemTransferInst>(&instruction)) return copy->getRawSource();
+  if (auto *call = dyn_cast<CallBase>(&instruction); call && copies(*call)) return call->getArgOperand(1);
   return isa<LoadInst>(instruction) ? instruction.getOperand(0) : nullptr;
 }
 
 Value *writtenPointer(Instruction &instruction) {
-  if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) return bulk->getRawDest();
+  if (auto *call = dyn_cast<CallBase>(&instruction); call && (copies(*call) || isa<MemSetInst>(call)))
+    return call->getArgOperand(0);
   return isa<StoreInst>(instruction) ? instruction.getOperand(1) : nullptr;
 }
 

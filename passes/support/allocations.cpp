@@ -1,5 +1,6 @@
 #include "passes/support/allocations.h"
 
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -33,6 +34,16 @@ bool frees(const CallBase &call) {
          call.getArgOperand(0)->getType()->isPointerTy();
 }
 
+Use &sizeArgument(CallBase &allocation) {
+  const StringRef name = foreignName(allocation);
+  return allocation.getArgOperandUse(name.starts_with("_Zn") || name == "calloc" ? 0
+                                                                                 : allocation.arg_size() - 1);
+}
+
+bool copies(const CallBase &call) {
+  return isa<MemTransferInst>(call) || (foreignName(call) == "cudaMemcpy" && call.arg_size() == 4);
+}
+
 CallInst *callHook(IRBuilder<> &builder, StringRef name, ArrayRef<Value *> arguments) {
   SmallVector<Type *> types;
   for (const Value *argument : arguments) types.push_back(argument->getType());
@@ -52,12 +63,9 @@ void reportAllocation(CallBase &call, StringRef hook) {
   }
   IRBuilder<> builder(after->getParent(), after);
   builder.SetCurrentDebugLocation(call.getDebugLoc());
-  const StringRef name = foreignName(call);
-  const auto size = [&](unsigned index) {
-    return builder.CreateZExtOrTrunc(call.getArgOperand(index), builder.getInt64Ty());
-  };
-  Value *bytes = size(name.starts_with("_Zn") ? 0 : call.arg_size() - 1), *block = &call;
-  if (name == "calloc") bytes = builder.CreateMul(bytes, size(0));
+  const auto widened = [&](Value *size) { return builder.CreateZExtOrTrunc(size, builder.getInt64Ty()); };
+  Value *bytes = widened(sizeArgument(call)), *block = &call;
+  if (foreignName(call) == "calloc") bytes = builder.CreateMul(bytes, widened(call.getArgOperand(1)));
   if (allocatesIndirectly(call))
     block = builder.CreateSelect(builder.CreateIsNull(&call),
                                  builder.CreateLoad(builder.getPtrTy(), call.getArgOperand(0)),

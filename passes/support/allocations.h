@@ -9,6 +9,10 @@ namespace parapet::passes {
 bool allocates(const llvm::CallBase &call);
 /// free, realloc, or any operator delete. The block is its first argument.
 bool frees(const llvm::CallBase &call);
+/// A count, for calloc.
+llvm::Use &sizeArgument(llvm::CallBase &allocation);
+/// Whether it is memcpy, memmove or cudaMemcpy, whose arguments begin alike.
+bool copies(const llvm::CallBase &call);
 /// Whether it returns the block through its first argument.
 bool allocatesIndirectly(const llvm::CallBase &call);
 

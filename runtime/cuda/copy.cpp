@@ -1,6 +1,7 @@
 // Copies and fills of linear and pitched memory, and of variables.
 #include "runtime/cuda/copy.h"
 
+#include "driver-shim/host_clock.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/module.h"
 #include "runtime/cuda/stream.h"
@@ -135,8 +136,10 @@ void copy(Place to, Place from, driver::Extent extent, cudaMemcpyKind kind, Orde
   driver::Copy work{target.region, source.region, extent};
   if (order && stream.capturing()) return record(stream, std::move(work));
   const bool wait = !order || target.pageable || (source.pageable && extent.bytes() > mostStagedBytes);
+  if (source.pageable) driver::stageOnHost(source.region, extent, false);
   if (source.pageable && !wait) stage(work);
   run(stream, std::move(work), wait);
+  if (target.pageable) driver::stageOnHost(target.region, extent, true);
 }
 
 void fill(Place to, driver::Extent extent, std::vector<std::byte> pattern, Order order) {
@@ -150,7 +153,9 @@ void fill(Place to, driver::Extent extent, std::vector<std::byte> pattern, Order
 using namespace parapet::cuda;
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
-  return api([&] { copy({to}, {from}, {bytes}, kind, blocking); });
+  const cudaError_t error = api([&] { copy({to}, {from}, {bytes}, kind, blocking); });
+  if (error != cudaSuccess) parapet::driver::stageIfAnnounced(to, bytes);
+  return error;
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,

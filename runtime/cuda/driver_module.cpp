@@ -2,12 +2,10 @@
 #include "runtime/cuda/driver_api.h"
 #include "runtime/cuda/launch.h"
 #include "runtime/cuda/module.h"
+#include "sim/core/environment.h"
 
 #include "abi/fat_binary.h"
 #include "driver-shim/fat_binary.h"
-
-#include <fstream>
-#include <sstream>
 
 using namespace parapet;
 using namespace parapet::cuda;
@@ -63,9 +61,9 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image) {
 CUresult cuModuleLoad(CUmodule *module, const char *path) {
   return driverApi([&] {
     require(module && path);
-    const std::ifstream file(path, std::ios::binary);
-    require(file.good(), cudaErrorFileNotFound);
-    std::string image = (std::ostringstream() << file.rdbuf()).str();
+    std::optional<std::string> contents = parapet::sim::readFile(path);
+    require(contents.has_value(), cudaErrorFileNotFound);
+    std::string &image = *contents;
     const size_t size = image.size();
     image.resize(size + sizeof(parapet::abi::FatBinaryHeader)); // So that a header can be read from any file.
     require(size != 0 && driver::fatBinaryAt(image.data()).size() <= size, cudaErrorInvalidKernelImage);

@@ -6,15 +6,6 @@ namespace parapet::opencl {
 
 namespace fs = std::filesystem;
 
-std::optional<std::string> readFile(const fs::path &path) {
-  std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
-  if (error) return std::nullopt;
-  std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) return std::nullopt;
-  return text;
-}
-
 void writeFile(const fs::path &path, std::string_view text) {
   fs::create_directories(path.parent_path());
   if (!(std::ofstream(path, std::ios::binary) << text << std::flush))

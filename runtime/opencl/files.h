@@ -1,14 +1,15 @@
 // The files that pass between the runtime, the compiler and the cache.
 #pragma once
 
+#include "sim/core/environment.h"
+
 #include <filesystem>
-#include <optional>
 #include <string>
 
 namespace parapet::opencl {
 
-/// Nothing if it cannot be read.
-std::optional<std::string> readFile(const std::filesystem::path &path);
+using sim::readFile;
+
 /// Makes the folders on the way. Throws std::runtime_error.
 void writeFile(const std::filesystem::path &path, std::string_view text);
 

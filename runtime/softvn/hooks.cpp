@@ -1,6 +1,7 @@
 // The calls that -fparapet=cpu-trace adds, and <parapet/region.h>.
 #include "runtime/softvn/hooks.h"
 
+#include "driver-shim/lock.h"
 #include "driver-shim/session.h"
 #include "runtime/include/parapet/region.h"
 
@@ -16,12 +17,18 @@ namespace {
 
 constexpr uint64_t stackBelow = 64 * sim::MiB, stackAbove = 64 * sim::KiB;
 
+thread_local CpuAccess suspended = CpuAccess::Shut;
+
+constexpr driver::TraceSwitch traceSwitch{
+    [] { return (suspended = std::exchange(cpuAccess, CpuAccess::Shut)) == CpuAccess::Open; },
+    [] { cpuAccess = suspended; }};
+
+} // namespace
+
 void place(sim::cpu::Cpu &model, uint64_t host, uint64_t bytes) {
   if (!model.layout().place(host, bytes, false))
     stopUnsupported("the program uses more than the CPU's 16 GiB of ordinary memory");
 }
-
-} // namespace
 
 void stopUnsupported(const std::string &message) { driver::Session::current().stopUnsupported(message); }
 
@@ -35,7 +42,11 @@ void attachThread() {
   cpu = model;
   // The stack starts anywhere, but its frames lie at fixed distances from this one.
   place(*cpu, addressOf(__builtin_frame_address(0)) - stackBelow, stackBelow + stackAbove);
-  driver::Session::current().atExit([] { cpuAccess = CpuAccess::Shut; });
+  driver::Session::current().atExit([] {
+    driver::Lock(); // The code since the last API call counts too.
+    cpuAccess = CpuAccess::Shut;
+  });
+  driver::joinClocks(traceSwitch);
   cpuAccess = CpuAccess::Open;
 }
 
@@ -61,7 +72,8 @@ void __parapet_cpu_ran(parapet::abi::TraceSegment *segment, const uint64_t *word
 }
 
 void __parapet_cpu_allocated(const void *block, uint64_t bytes) {
-  if (block) withCpu([&](Cpu &model) { place(model, addressOf(block), bytes); });
+  if (block)
+    withCpu([&](Cpu &model) { place(model, addressOf(block), bytes), model.countAllocation(bytes); });
 }
 
 void __parapet_cpu_freeing(const void *block) {

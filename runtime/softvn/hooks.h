@@ -13,6 +13,8 @@ extern sim::cpu::Cpu *cpu;
 
 /// A thread's first call.
 void attachThread();
+/// In ordinary memory.
+void place(sim::cpu::Cpu &model, uint64_t host, uint64_t bytes);
 [[noreturn]] void stopUnsupported(const std::string &message);
 
 /// Calls `action(cpu)`, if the program is being simulated.

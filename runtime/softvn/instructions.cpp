@@ -26,6 +26,7 @@ bool placeInRegion(Cpu &model, const void *block, uint64_t bytes, uint64_t &vn) 
   const auto placed = model.layout().place(addressOf(block), bytes, true);
   auto *unit = dynamic_cast<Unit *>(model.filter);
   vn = placed && placed->reused && unit ? unit->renew(placed->address, bytes) : 0;
+  if (placed && unit) unit->countPlaced(bytes);
   return placed.has_value();
 }
 
@@ -64,7 +65,7 @@ void *SoftVN_Malloc(size_t bytes, uint64_t *vn) noexcept {
   std::memset(block, 0, bytes);
   bool fits = true;
   *vn = 0;
-  withCpu([&](Cpu &model) { fits = placeInRegion(model, block, bytes, *vn); });
+  withCpu([&](Cpu &model) { fits = placeInRegion(model, block, bytes, *vn), model.countAllocation(bytes); });
   if (!fits) return std::free(block), nullptr;
   const std::lock_guard lock(blocks().mutex);
   blocks().starts[addressOf(block) + bytes] = addressOf(block);

@@ -22,7 +22,7 @@ struct Barrier {
 
 /// Only the thread whose turn it is changes any of it.
 struct Turns {
-  std::array<sem_t, 256> go;
+  std::array<sem_t, Cpu::mostCores> go;
   std::atomic<uint64_t> taken = 0;
   std::map<pthread_t, unsigned> cores; ///< Of the threads that have yet to end.
   std::map<const void *, Barrier> barriers;
@@ -94,7 +94,7 @@ void *runThread(void *raw) {
   pthread_getattr_np(pthread_self(), &attributes);
   pthread_attr_getstack(&attributes, &stack, &bytes);
   pthread_attr_destroy(&attributes);
-  cpu->layout().place(addressOf(stack), bytes, false);
+  place(*cpu, addressOf(stack), bytes);
   // pthread_exit unwinds through this too.
   const auto end = [](Cpu *model) {
     cpuAccess = CpuAccess::Shut;

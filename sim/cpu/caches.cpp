@@ -81,7 +81,6 @@ bool Caches::holdsDirty(uint64_t line) {
 void Caches::lookFurther(const LineAccess &access, const Upper *inFirst) {
   const uint32_t key = access.line;
   const bool writes = access.use != LineAccess::Read;
-  l3_.prefetch(key), own_->l2.prefetch(key);
   const Upper *inSecond = inFirst ? nullptr : own_->l2.find(key);
   const unsigned level = inFirst ? 0 : inSecond ? 1 : 2;
   for (unsigned i = 0; i < level; ++i) ++*misses_[i];

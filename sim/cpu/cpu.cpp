@@ -23,17 +23,20 @@ const Counter
 const Counter untimedCalls("cpu.untimed_calls",
                            "Calls to code that was built without the pass, such as libc's.");
 
-constexpr unsigned mostCores = 256, segmentsPerTurn = 512;
+const Counter allocatedBytes("cpu.allocated_bytes", "All that traced code has taken from the heap.");
+
+constexpr unsigned segmentsPerTurn = 512;
 
 } // namespace
 
 bool Cpu::wanted(const Configuration &configuration) { return configuration[enabled]; }
+unsigned Cpu::clockMegahertz(const Configuration &configuration) { return configuration[megahertz]; }
 
 Cpu::Cpu(Simulation &simulation)
     : simulation_(simulation), caches_(simulation, graph_, simulation.configuration[megahertz]),
       own_(&threads_.emplace_back(simulation)), mayTime_(!simulation.configuration.functional),
       timed_(mayTime_), takenAt_(own_->core.now()), instructions_(simulation.counters[instructions]),
-      untimedCalls_(simulation.counters[untimedCalls]) {
+      untimedCalls_(simulation.counters[untimedCalls]), allocatedBytes_(simulation.counters[allocatedBytes]) {
   const Configuration &c = simulation.configuration;
   latencies_ = {1, c[multiplyLatency], c[divideLatency], c[floatLatency], c[floatDivideLatency], 1, 1};
 }
@@ -57,6 +60,20 @@ Cycle Cpu::takeCycles() {
   for (Thread &thread : threads_)
     instructions_ += thread.core.serial() - std::exchange(thread.countedSerial, thread.core.serial());
   return end - std::exchange(takenAt_, end);
+}
+
+void Cpu::idleUntil(Cycle cycle) {
+  own_->core.skipTo(cycle);
+  drain();
+}
+
+void Cpu::stream(uint64_t host, uint64_t bytes, bool writes) {
+  uint64_t result = 0;
+  for (uint64_t done = 0, piece = 0; done < bytes && (timed_ || filter); done += piece) {
+    piece = std::min(bytes - done, lineBytes - layout_.translate(host + done) % lineBytes);
+    access(TraceOp{}, &result, host + done, piece, writes);
+    if (timed_) own_->core.synchronise();
+  }
 }
 
 unsigned Cpu::startCore() {

@@ -22,13 +22,25 @@ public:
   /// Whether the machine is a CPU, and not a GPU.
   static bool wanted(const Configuration &configuration);
 
+  static unsigned clockMegahertz(const Configuration &configuration);
+  static constexpr unsigned mostCores = 256;
+
   explicit Cpu(Simulation &simulation);
+
+  /// Its clock, options and counters.
+  Simulation &simulation() { return simulation_; }
 
   void run(abi::TraceSegment &segment, const uint64_t *words, bool taken);
   /// Starts or stops the clock. It never runs in a functional run.
   void setTimed(bool timed);
   /// Waits for all work, and returns the cycles that have been timed since the last call.
   Cycle takeCycles();
+  /// All cores wait.
+  void idleUntil(Cycle cycle);
+  /// A load or a store for each line of this memory, as a driver makes when it stages a copy.
+  void stream(uint64_t host, uint64_t bytes, bool writes);
+  /// The program has taken a block from the heap.
+  void countAllocation(uint64_t bytes) { allocatedBytes_ += bytes; }
 
   /// One more instruction, which may write in the background: returns an access that lacks only its line.
   LineAccess extraInstruction();
@@ -95,7 +107,7 @@ private:
   std::array<Cycle, 7> latencies_;
   uint16_t segments_ = 0;
   Cycle takenAt_;
-  uint64_t &instructions_, &untimedCalls_;
+  uint64_t &instructions_, &untimedCalls_, &allocatedBytes_;
 };
 
 } // namespace parapet::sim::cpu

@@ -33,6 +33,11 @@ public:
       recent = find(host);
     return recent.address + (host - recent.host);
   }
+  /// Whether one object of the special region has all these bytes.
+  bool holdsSpecial(uint64_t host, uint64_t bytes) {
+    const Object object = find(host);
+    return object.address >= regionBytes && bytes <= object.host + object.bytes - host;
+  }
   /// The present bytes of a line. What cannot be read is left alone.
   void read(uint64_t line, std::span<std::byte> bytes) const;
 

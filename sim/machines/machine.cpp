@@ -1,12 +1,11 @@
 #include "sim/machines/machine.h"
 
+#include "sim/core/environment.h"
 #include "sim/core/error.h"
 #include "sim/core/text.h"
 
 #include <filesystem>
 #include <fmt/format.h>
-#include <fstream>
-#include <sstream>
 #include <toml++/toml.h>
 
 namespace parapet::sim {
@@ -69,8 +68,8 @@ void applyMachine(const std::string &nameOrPath, std::vector<fs::path> chain, Co
 
   const fs::path path = chain.empty() ? fs::path(nameOrPath) : chain.back().parent_path() / nameOrPath;
   std::error_code error;
-  std::ifstream stream(path);
-  if (!stream || fs::is_directory(path, error)) {
+  const std::optional<std::string> contents = readFile(path);
+  if (!contents) {
     if (nameOrPath.find_first_of("./") != std::string::npos)
       throw ConfigurationError(fmt::format("cannot read the machine file '{}'", path.string()));
     std::vector<std::string> names;
@@ -82,7 +81,7 @@ void applyMachine(const std::string &nameOrPath, std::vector<fs::path> chain, Co
     if (fs::equivalent(earlier, path, error)) throw ConfigurationError(path.string() + " extends itself");
   chain.push_back(path);
 
-  const toml::table table = parse(path, (std::ostringstream() << stream.rdbuf()).str());
+  const toml::table table = parse(path, *contents);
   if (const toml::node *format = heading(table, "format");
       format && (!format->is_value() || textOf(*format) != machineFormat))
     fail(path, format->source(), "this Parapet reads machine files of format 1 only");

@@ -64,7 +64,7 @@ PageTable::Mapping PageTable::takeFrame(uint64_t page, unsigned device) {
   const VirtualAddress start{page << pageShift_};
   const MemoryObject *object = memory_.firstIn(start, pageBytes());
   const ContextId context = object ? object->context : 0;
-  auto &[frames, free, hiddenBytes] = devices_[device];
+  auto &[frames, free] = devices_[device];
   Mapping mapping{device, {frames.size() << pageShift_}};
   if (std::vector<PhysicalAddress> &list = free[free[context].empty() ? 0 : context];
       context != 0 && !list.empty()) {
@@ -109,10 +109,9 @@ PageTable::Frame PageTable::frameAt(unsigned device, PhysicalAddress address) co
   return address.value >> pageShift_ < frames.size() ? frames[address.value >> pageShift_] : Frame{};
 }
 
-PhysicalAddress PageTable::reserve(unsigned device, uint64_t bytes) {
-  uint64_t &used = devices_[device].hiddenBytes;
-  const PhysicalAddress start = hiddenMemory + used;
-  used += alignUp(bytes, 4 * KiB);
+PhysicalAddress PageTable::reserve(uint64_t bytes) {
+  const PhysicalAddress start = hiddenMemory + hiddenBytes_;
+  hiddenBytes_ += alignUp(bytes, 4 * KiB);
   return start;
 }
 
@@ -120,7 +119,7 @@ PhysicalAddress PageTable::entryAddress(uint64_t page, unsigned level, unsigned 
   constexpr uint64_t entries = 1 << bitsPerLevel, entryBytes = 8;
   const uint64_t index = page >> bitsPerLevel * (levels() - 1 - level);
   const auto [node, added] = nodes_.try_emplace({device, level, index / entries});
-  if (added) node->second = reserve(device, entries * entryBytes);
+  if (added) node->second = reserve(entries * entryBytes);
   return node->second + index % entries * entryBytes;
 }
 

@@ -77,8 +77,8 @@ public:
   /// Each is told when a page gets a frame on a GPU, and whether its context is other than the frame's last.
   std::vector<std::function<void(const Mapping &, bool newOwner)>> onNewFrame;
 
-  /// Memory that no virtual address reaches.
-  PhysicalAddress reserve(unsigned device, uint64_t bytes);
+  /// Memory that no virtual address reaches, at the same place on every device.
+  PhysicalAddress reserve(uint64_t bytes);
 
   /// The table is a radix tree over 48 bits, with 512 entries of 8 bytes in a node.
   unsigned levels() const { return divideUp(48 - pageShift_, bitsPerLevel); }
@@ -92,10 +92,10 @@ private:
     std::vector<Frame> frames;
     /// By the context that may take them; 0 for any.
     std::map<ContextId, std::vector<PhysicalAddress>> free;
-    uint64_t hiddenBytes = 0;
   };
 
   const AddressSpace &memory_;
+  uint64_t hiddenBytes_ = 0;
   unsigned pageShift_, gpus_;
   bool unified_, interleaves_, spansProcessors_;
   std::unordered_map<uint64_t, Mapping> pages_;

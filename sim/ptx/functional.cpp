@@ -1,11 +1,11 @@
 #include "sim/ptx/functional.h"
 
+#include "sim/core/environment.h"
 #include "sim/ptx/host_float.h"
 
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
-#include <sched.h>
 #include <thread>
 #include <unistd.h>
 
@@ -113,11 +113,6 @@ private:
   std::vector<std::unique_ptr<Block>> resident_, spare_;
   uint64_t warpInstructions_ = 0, threadInstructions_ = 0;
 };
-
-unsigned usableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 } // namespace
 

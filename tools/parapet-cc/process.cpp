@@ -1,6 +1,7 @@
 // Child processes, and the files that pass between them.
 #include "tools/parapet-cc/process.h"
 
+#include "sim/core/environment.h"
 #include "tools/parapet-cc/errors.h"
 
 #include <fmt/core.h>
@@ -76,11 +77,8 @@ Arguments splitWords(std::string_view text, std::string_view separators) {
 }
 
 std::string readFile(const std::filesystem::path &path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw UsageError(fmt::format("cannot read '{}': {}", path.string(), std::strerror(errno)));
-  std::ostringstream contents;
-  contents << file.rdbuf();
-  return contents.str();
+  if (std::optional<std::string> contents = sim::readFile(path)) return std::move(*contents);
+  throw UsageError(fmt::format("cannot read '{}': {}", path.string(), std::strerror(errno)));
 }
 
 void writeFile(const std::filesystem::path &path, std::string_view contents) {

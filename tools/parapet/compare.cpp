@@ -1,6 +1,7 @@
 // parapet compare: one program, unprotected and under each list of protections, several runs at a time.
 #include "abi/exit_status.h"
 #include "driver-shim/report/protocol.h"
+#include "sim/core/environment.h"
 #include "sim/core/error.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
@@ -10,9 +11,6 @@
 #include <csignal>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <fstream>
-#include <sched.h>
-#include <sstream>
 #include <unistd.h>
 
 namespace parapet::tools {
@@ -23,14 +21,7 @@ using nlohmann::json;
 
 constexpr int comparisonFormat = 1;
 
-std::string contentsOf(const fs::path &path) {
-  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-}
-
-unsigned usableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
+std::string contentsOf(const fs::path &path) { return sim::readFile(path).value_or(""); }
 
 void redirect(int stream, const fs::path &path, int flags) {
   const int file = open(path.c_str(), flags | O_CLOEXEC, 0600);
@@ -88,7 +79,7 @@ int compare(const RunArguments &arguments, unsigned jobs) {
   const OutputFile stats(arguments.statsFile);
   const Program checked(arguments.command);
   const SessionFolder folder;
-  runAll(runs, folder.path, std::min(jobs == 0 ? usableCores() : jobs, mostChildren));
+  runAll(runs, folder.path, std::min(jobs == 0 ? sim::usableCores() : jobs, mostChildren));
 
   std::vector<json> results;
   int status = 0;

@@ -29,7 +29,9 @@ std::string outcome(const json &run) {
 }
 
 Row costs(const json &run, const json &base, const std::string &name, bool linked) {
-  const uint64_t cycles = run["cycles"], baseCycles = base["cycles"];
+  // With a timed host, the kernels are only a part of what is compared.
+  const char *time = base["host_cycles"] != 0 ? "elapsed_cycles" : "cycles";
+  const uint64_t cycles = run[time], baseCycles = base[time];
   Row row{name,
           grouped(cycles),
           added(cycles, baseCycles),
@@ -56,7 +58,8 @@ std::set<std::string> changedCounters(const std::vector<json> &runs) {
 
 void printComparison(const std::vector<json> &runs, const std::vector<std::string> &names) {
   const bool linked = counter(runs[0], "link.bytes") != 0;
-  std::vector<Row> rows{{"PROTECTION", "CYCLES", "SLOWDOWN", "IPC LOST", "DRAM", "EXTRA"}};
+  std::vector<Row> rows{{"PROTECTION", runs[0]["host_cycles"] != 0 ? "ELAPSED" : "CYCLES", "SLOWDOWN",
+                         "IPC LOST", "DRAM", "EXTRA"}};
   if (linked) rows[0].insert(rows[0].end(), {"LINKS", "EXTRA"});
   rows[0].emplace_back();
   for (size_t i = 0; i < runs.size(); ++i) rows.push_back(costs(runs[i], runs[0], names[i], linked));

@@ -3,6 +3,7 @@
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
 #include "tools/parapet/elf_file.h"
+#include "tools/parapet/installation.h"
 #include "tools/parapet/signals.h"
 
 #include <cstring>
@@ -99,8 +100,7 @@ Program::Program(std::vector<std::string> command)
 }
 
 int Program::run(const fs::path &sessionFolder) const {
-  const fs::path libraries =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / "parapet";
+  const fs::path libraries = libraryFolder();
   setenv(driver::sessionVariable, sessionFolder.c_str(), 1);
   setenv("OCL_ICD_VENDORS", (libraries / "libparapet-opencl.so").c_str(), 1);
   prependTo("LD_LIBRARY_PATH", libraries);

@@ -20,8 +20,9 @@ void add(json &total, const json &more) {
 class Merger {
 public:
   Merger() {
-    for (const char *key : {"launches", "cycles", "copy_cycles", "elapsed_cycles", "warp_instructions",
-                            "thread_instructions", "timed_warp_instructions", "timed_thread_instructions"})
+    for (const char *key : {"launches", "cycles", "copy_cycles", "host_cycles", "device_cycles",
+                            "busy_cycles", "elapsed_cycles", "warp_instructions", "thread_instructions",
+                            "timed_warp_instructions", "timed_thread_instructions"})
       results_[key] = 0U;
     for (const char *key : {"kernels", "copies", "traffic", "violations", "lines", "unsupported"})
       results_[key] = json::array();
@@ -57,6 +58,14 @@ public:
 
   json finish() && {
     for (auto &[place, line] : lines_) results_["lines"].push_back(std::move(line));
+    const uint64_t kernels = results_["cycles"], device = results_["device_cycles"],
+                   busy = results_["busy_cycles"], elapsed = results_["elapsed_cycles"];
+    if (results_["host_cycles"] != 0)
+      results_["elapsed_split"] = {{"kernels", kernels},
+                                   {"copies", device - kernels},
+                                   {"host", busy - device},
+                                   {"idle", elapsed - std::min(elapsed, busy)}};
+    results_.erase("device_cycles"), results_.erase("busy_cycles");
     return std::move(results_);
   }
 

@@ -45,6 +45,19 @@ std::string cpuTiming(const json &results) {
   return text + dramTraffic(results);
 }
 
+std::string hostTiming(const json &results) {
+  if (counter(results, "cpu.instructions") == 0 || !results.contains("elapsed_split"))
+    return "  No host code was timed. The program must be built with -fparapet=cpu-trace or softvn.\n";
+  const auto part = [&](const char *name) {
+    return share(results["elapsed_split"][name], results["elapsed_cycles"]);
+  };
+  return row("host", fmt::format("{} instructions in {} of those cycles, L3 hit rate {}",
+                                 grouped(counter(results, "cpu.instructions")),
+                                 grouped(results["host_cycles"]), hitRate(results, "cpu.l3"))) +
+         row("elapsed", fmt::format("{} kernels, {} copies, {} host code alone, {} idle", part("kernels"),
+                                    part("copies"), part("host"), part("idle")));
+}
+
 std::string timing(const json &results) {
   const uint64_t cycles = results["cycles"], timed = results["timed_thread_instructions"];
   std::string text =
@@ -134,6 +147,7 @@ std::string summarise(const json &results, bool explain) {
         row("instructions", fmt::format("{} by warps, {} by threads", grouped(results["warp_instructions"]),
                                         grouped(results["thread_instructions"])));
   if (timed) text += onCpu ? cpuTiming(results) : timing(results);
+  if (timed && configuration["options"]["host"] != "none") text += hostTiming(results);
   for (const std::string &protection : protections) text += countersOf(results, protection);
   if (!protections.empty())
     text += row("violations", results["violations"].empty() ? "none" : grouped(results["violations"].size()));

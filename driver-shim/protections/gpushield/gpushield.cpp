@@ -2,6 +2,7 @@
 #include "driver-shim/protection.h"
 #include "driver-shim/protections/gpushield/findings.h"
 #include "driver-shim/protections/gpushield/proofs.h"
+#include "sim/gpu/gpu.h"
 #include "sim/gpu/limits.h"
 
 #include <random>
@@ -65,12 +66,16 @@ public:
   void kernelStarting(unsigned index, Launch &launch) override {
     Device &device = devices_[index];
     if (device.freeTables.empty())
-      device.freeTables.push_back(system_.pages.reserve(index, RegionBoundsTable::bytes));
+      device.freeTables.push_back(system_.pages.reserve(RegionBoundsTable::bytes));
     const sim::PhysicalAddress address = device.freeTables.back();
     device.freeTables.pop_back();
 
     RegionBoundsTable table(address, IdCipher{random_(), random_()});
     fill(table, launch);
+    // Each GPU of the device gets a copy. Its L2 forgets the old entries, and an encryption engine renews their lines.
+    for (unsigned gpu = index; system_.timing && gpu < index + system_.gpusPerDevice(); ++gpu)
+      for (const BufferId id : table.ids())
+        system_.gpu(gpu).memory().overwritten(table.addressOf(id), RegionBoundsTable::entryBytes);
     auto check = std::make_unique<BoundsCheck>(system_, system_.memory, caches_, ++launches_,
                                                Extents(launch, system_.memory, std::move(table), extended_));
     if (const std::string &use = system_.configuration[proofs]; use != "off")

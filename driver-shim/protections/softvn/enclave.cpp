@@ -35,13 +35,13 @@ EngineDesign designFrom(const Configuration &c) {
 
 class Enclave final : public Protection {
 public:
-  Enclave(System &system, bool softVn)
+  Enclave(cpu::Cpu &cpu, bool softVn)
       : name_(softVn ? "softvn" : "sgx"),
-        engine_(system, designFrom(system.configuration), system.cpu()->caches(),
-                surroundings(*system.cpu(), softVn)) {
-    system.cpu()->caches().attach(engine_);
+        engine_(cpu.simulation(), designFrom(cpu.simulation().configuration), cpu.caches(),
+                surroundings(cpu, softVn)) {
+    cpu.caches().attach(engine_);
     if (softVn)
-      unit_.emplace(system, *system.cpu(), engine_).onException = std::bind_front(&Enclave::raise, this);
+      unit_.emplace(cpu.simulation(), cpu, engine_).onException = std::bind_front(&Enclave::raise, this);
   }
 
 private:
@@ -87,7 +87,7 @@ const ProtectionRegistration sgx({
     .help = "Encrypted CPU memory: a VN and a MAC for each line, under a tree of VNs",
     .onCpu = true,
     .create = [](System &system) -> std::unique_ptr<Protection> {
-      return std::make_unique<Enclave>(system, false);
+      return std::make_unique<Enclave>(*system.cpu(), false);
     },
 });
 
@@ -97,7 +97,7 @@ const ProtectionRegistration softVn({
     .help = "The same, with a region whose VNs come from software",
     .onCpu = true,
     .create = [](System &system) -> std::unique_ptr<Protection> {
-      return std::make_unique<Enclave>(system, true);
+      return std::make_unique<Enclave>(*system.cpu(), true);
     },
 });
 

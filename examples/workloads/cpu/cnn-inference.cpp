@@ -2,18 +2,11 @@
 #include "cnn.h"
 
 int main(int argc, char **argv) {
-  const size_t side = sizeFrom(argc, argv, 128, 8), pixels = side * side;
-  Matrix image(channels * (side + 2) * (side + 2)), filters(channels * taps), patches(taps * pixels),
-      features(channels * pixels), pooled(channels * pixels / 4), weights(classes * pooled.count),
-      scores(classes);
-  randomise(image, 1, 1), randomise(filters, 2, 0.1F), randomise(weights, 3, 0.01F);
+  Network network(sizeFrom(argc, argv, 128, 8));
+  auto &[side, image, filters, patches, features, pooled, weights, scores] = network;
 
-  Parapet_BeginRegion();
-  unfold(patches, image, side);
-  multiply(features, filters, patches, taps);
-  rectify(features);
-  pool(pooled, features, side);
-  multiplyTransposed(scores, pooled, weights, pooled.count);
+  if (TIMED_LAYER == 0) Parapet_BeginRegion();
+  network.forward();
   Parapet_EndRegion();
   return verdict(isConvolution(features, filters, image, side) &&
                  isProduct(scores, pooled, weights, pooled.count, Transposed));

@@ -13,29 +13,22 @@ static void unpool(Matrix &gradient, const Matrix &pooledGradient, const Matrix 
 }
 
 int main(int argc, char **argv) {
-  const size_t side = sizeFrom(argc, argv, 128, 8), pixels = side * side;
-  Matrix image(channels * (side + 2) * (side + 2)), filters(channels * taps), patches(taps * pixels),
-      features(channels * pixels), pooled(channels * pixels / 4), weights(classes * pooled.count),
-      scores(classes);
-  randomise(image, 1, 1), randomise(filters, 2, 0.1F), randomise(weights, 3, 0.01F);
+  Network network(sizeFrom(argc, argv, 128, 8));
+  auto &[side, image, filters, patches, features, pooled, weights, scores] = network;
   Matrix pooledGradient(pooled.count), weightGradient(weights.count), featureGradient(features.count),
       filterGradient(filters.count);
 
   Parapet_BeginRegion();
-  unfold(patches, image, side);
-  multiply(features, filters, patches, taps);
-  rectify(features);
-  pool(pooled, features, side);
-  multiplyTransposed(scores, pooled, weights, pooled.count);
+  network.forward();
   multiply(pooledGradient, scores, weights, classes);
   multiply(weightGradient, scores, pooled, 1);
   unpool(featureGradient, pooledGradient, pooled, features, side);
-  multiplyTransposed(filterGradient, featureGradient, patches, pixels);
+  multiplyTransposed(filterGradient, featureGradient, patches, side * side);
   Parapet_EndRegion();
   const bool right = isConvolution(features, filters, image, side) &&
                      isProduct(pooledGradient, scores, weights, classes, Plain) &&
                      isProduct(weightGradient, scores, pooled, 1, Plain) &&
-                     isProduct(filterGradient, featureGradient, patches, pixels, Transposed);
+                     isProduct(filterGradient, featureGradient, patches, side * side, Transposed);
 
   // The step takes each score halfway to zero.
   double norm = 0;

@@ -39,3 +39,35 @@ inline bool isConvolution(const Matrix &features, const Matrix &filters, const M
     return std::max(sum, 0.0);
   });
 }
+
+/// With -DTIMED_LAYER=N, only that layer of the forward pass is timed, and its caches start cold.
+#ifndef TIMED_LAYER
+#define TIMED_LAYER 0
+#endif
+
+template <class Work> [[gnu::always_inline]] void layer(int number, Work work) {
+  if (TIMED_LAYER == number) Parapet_BeginRegion();
+  work();
+  if (TIMED_LAYER == number) Parapet_EndRegion();
+}
+
+/// Its functions are inlined, because the SoftVN pass does not tell a structure's fields apart.
+struct Network {
+  [[gnu::always_inline]] explicit Network(size_t side)
+      : side(side), image(channels * (side + 2) * (side + 2)), filters(channels * taps),
+        patches(taps * side * side), features(channels * side * side), pooled(features.count / 4),
+        weights(classes * pooled.count), scores(classes) {
+    randomise(image, 1, 1), randomise(filters, 2, 0.1F), randomise(weights, 3, 0.01F);
+  }
+
+  [[gnu::always_inline]] void forward() {
+    layer(1, [&] { unfold(patches, image, side); });
+    layer(2, [&] { multiply(features, filters, patches, taps); });
+    layer(3, [&] { rectify(features); });
+    layer(4, [&] { pool(pooled, features, side); });
+    layer(5, [&] { multiplyTransposed(scores, pooled, weights, pooled.count); });
+  }
+
+  size_t side;
+  Matrix image, filters, patches, features, pooled, weights, scores;
+};

@@ -117,6 +117,7 @@ void CommonCounters::invalidate(PhysicalAddress line, Cycle at) {
 }
 
 void CommonCounters::overwritten(PhysicalAddress start, uint64_t bytes) {
+  if (start >= PageTable::hiddenMemory) return base_.overwritten(start, bytes);
   for (uint64_t at = start.value / segmentBytes_ * segmentBytes_; at < start.value + bytes;
        at += segmentBytes_) {
     invalidate({at}, untimed);

@@ -5,6 +5,8 @@
 #include "sim/ptx/identity.h"
 
 #include <bit>
+#include <map>
+#include <ranges>
 #include <unordered_map>
 
 namespace parapet::sim::gpushield {
@@ -41,6 +43,8 @@ public:
 
   bool has(BufferId id) const { return entries_.contains(id); }
   void set(BufferId id, Bounds bounds) { entries_[id] = bounds; }
+  /// Of the valid entries.
+  auto ids() const { return std::views::keys(entries_); }
   PhysicalAddress addressOf(BufferId id) const { return address_ + uint64_t{id} * entryBytes; }
 
   /// The paper's top 16 bits of a pointer: a type, and an encrypted ID or the logarithm of a size.
@@ -66,7 +70,7 @@ public:
 private:
   PhysicalAddress address_;
   IdCipher cipher_;
-  std::unordered_map<BufferId, Bounds> entries_; ///< Those that are not here are invalid.
+  std::map<BufferId, Bounds> entries_; ///< Those that are not here are invalid.
   std::unordered_map<ptx::Identity, Decoded> decoded_;
 };
 

@@ -16,6 +16,8 @@ const IntegerOption
 const Counter instructions("softvn.instructions", "SetVN, Map and InvalidateVN, in the timed part.");
 const Counter releases("softvn.releases",
                        "Lines that left the Secure Memory Buffer with a new VN, in that part.");
+const Counter placedBytes("softvn.allocated_bytes",
+                          "Of cpu.allocated_bytes, what went to the SoftVN region.");
 const Counter switches("softvn.context_switches",
                        "Times that the table and the buffer were saved and restored.");
 
@@ -31,7 +33,7 @@ Unit::Unit(Simulation &simulation, cpu::Cpu &cpu, encryption::Engine &base)
       switchInterval_(simulation.configuration[switchInterval]),
       nextSwitch_(switchInterval_ == 0 ? never : switchInterval_),
       instructions_(simulation.counters[instructions]), releases_(simulation.counters[releases]),
-      switches_(simulation.counters[switches]) {
+      switches_(simulation.counters[switches]), placedBytes_(simulation.counters[placedBytes]) {
   cpu.filter = this;
   cpu.caches().attach(engine_);
 }

@@ -20,6 +20,7 @@ public:
 
   /// Gives memory that is allocated again a VN above all so far, which it returns. That takes no time.
   uint64_t renew(uint64_t address, uint64_t bytes);
+  void countPlaced(uint64_t bytes) { placedBytes_ += bytes; }
 
   /// What would end the enclave. The program goes on here, so that all its faults are found.
   struct Exception {
@@ -61,7 +62,7 @@ private:
   uint64_t entries_, slots_, highestVn_ = 0;
   std::vector<uint64_t> vns_; ///< Each line's true VN, so that a wrong one is found in a cache too.
   Cycle switchInterval_, nextSwitch_;
-  uint64_t &instructions_, &releases_, &switches_;
+  uint64_t &instructions_, &releases_, &switches_, &placedBytes_;
 };
 
 } // namespace parapet::sim::softvn

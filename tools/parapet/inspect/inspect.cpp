@@ -3,13 +3,12 @@
 
 #include "abi/fat_binary.h"
 #include "driver-shim/fat_binary.h"
+#include "sim/core/environment.h"
 #include "sim/core/error.h"
 #include "tools/parapet/commands.h"
 
 #include <cstring>
 #include <fmt/format.h>
-#include <fstream>
-#include <sstream>
 
 namespace parapet::tools {
 namespace {
@@ -37,17 +36,16 @@ void addFatBinaries(std::string_view bytes, const std::string &name, InspectedFi
 }
 
 InspectedFile load(const std::string &path) {
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream || std::filesystem::is_directory(path))
-    throw sim::ConfigurationError(
-        fmt::format("cannot read '{}': {}", path, std::strerror(stream ? EISDIR : errno)));
+  const std::optional<std::string> contents = sim::readFile(path);
+  if (!contents)
+    throw sim::ConfigurationError(fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
   InspectedFile file{ElfFile(path)};
   if (!file.host.sections().empty()) {
     for (const char *section : {".nv_fatbin", "__nv_relfatbin"})
       addFatBinaries(file.host.contents(section), path, file);
     return file;
   }
-  std::string text = (std::ostringstream() << stream.rdbuf()).str();
+  const std::string &text = *contents;
   if (text.starts_with(fatBinaryMagic))
     addFatBinaries(text, path, file);
   else if (text.starts_with(".version") || text.find("\n.version ") < text.find('\0'))

@@ -1,0 +1,65 @@
+#include "driver-shim/host_clock.h"
+
+#include "driver-shim/lock.h"
+#include "driver-shim/scheduler.h"
+#include "driver-shim/traced_cpu.h"
+#include "sim/cpu/host.h"
+
+#include <atomic>
+
+namespace parapet::driver {
+namespace {
+
+std::atomic<sim::cpu::Host *> host = nullptr;
+TraceSwitch trace;
+/// Of the outermost call: callbacks may call the API too.
+thread_local unsigned depth = 0;
+thread_local bool traced = false;
+
+sim::Cycle now() { return Session::current().timeline().now(); }
+
+void catchUp() {
+  const sim::Cycle start = now(), end = host.load()->pause();
+  if (end <= start || Session::current().configuration().functional) return;
+  Session::current().hostRan(start, end);
+  Scheduler::current().runTo(end);
+}
+
+} // namespace
+
+void joinClocks(TraceSwitch given) {
+  trace = given;
+  host = Session::current().host();
+}
+
+void enterDriver() {
+  if (!host || depth++ != 0) return;
+  traced = trace.suspend();
+  if (traced) catchUp();
+}
+
+void leaveDriver() {
+  if (depth == 0 || --depth != 0) return;
+  if (traced) host.load()->resumeAt(now());
+  traced = false;
+  trace.resume();
+}
+
+void stageOnHost(const Region &region, const Extent &extent, bool writes) {
+  if (!traced || depth != 1) return;
+  host.load()->resumeAt(now());
+  for (uint64_t slice = 0; slice < extent.slices; ++slice)
+    for (uint64_t row = 0; row < extent.rows; ++row)
+      host.load()->cpu.stream(region.address + slice * region.slicePitch + row * region.rowPitch,
+                              extent.rowBytes, writes);
+  catchUp();
+}
+
+void stageIfAnnounced(const void *start, uint64_t bytes) {
+  const Lock lock;
+  const Region region = Region::onHost(start);
+  if (traced && host.load()->cpu.layout().holdsSpecial(region.address, bytes))
+    stageOnHost(region, {bytes}, true);
+}
+
+} // namespace parapet::driver
