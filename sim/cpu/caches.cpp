@@ -101,9 +101,9 @@ Request Caches::requestFor(uint64_t line, Request::Kind kind, Fill *fill) {
   return {.requester = this,
           .cookie = fill,
           .address = {line * lineBytes},
+          .words = wordsOf(sectors),
           .kind = kind,
-          .sectors = sectors,
-          .wholeSectors = sectors};
+          .sectors = sectors};
 }
 
 Caches::Line &Caches::allocate(const LineAccess &access) {

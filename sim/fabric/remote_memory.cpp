@@ -51,7 +51,7 @@ void RemoteMemory::serve(Block *block) {
   Request *request = &(*home.memory().requests().take() = wanted);
   request->requester = this, request->cookie = block, request->home = 0;
   request->port = home.linkPort(wanted.address.value / linkBlockBytes + (block->sectors > halves[0]));
-  request->sectors = block->sectors, request->wholeSectors &= block->sectors;
+  request->sectors = block->sectors, request->words &= wordsOf(block->sectors);
   home.memory().send(request, now);
 }
 

@@ -27,15 +27,29 @@ unsigned mostRepeats(const WarpAccess &access, ptx::LaneMask lanes) {
   return most;
 }
 
+/// By lanes whose addresses lie in one line.
+WordMask wordsWritten(const WarpAccess &access, ptx::LaneMask lanes) {
+  WordMask words = 0;
+  uint8_t bytes[lineBytes / wordBytes] = {};
+  forEachLane(lanes, [&](unsigned lane) {
+    const unsigned word = access.address[lane] % lineBytes / wordBytes;
+    if (access.bytes >= wordBytes)
+      words |= ((1U << access.bytes / wordBytes) - 1) << word;
+    else if ((bytes[word] |= ((1U << access.bytes) - 1) << access.address[lane] % wordBytes) == 0xF)
+      words |= 1U << word;
+  });
+  return words;
+}
+
 void coalesceRange(uint64_t from, uint64_t to, unsigned blockBytes, Transactions &result) {
   for (uint64_t block = from & -uint64_t{blockBytes}; block < to; block += blockBytes) {
     const uint64_t line = block & -uint64_t{lineBytes};
     const unsigned first = std::max(from, block) - line, end = std::min(to, block + blockBytes) - line;
-    const auto below = [](uint64_t sector) { return (1U << sector) - 1; };
+    const auto below = [](uint64_t index) { return (uint64_t{1} << index) - 1; };
     result.items[result.count++] = {
         {block},
+        WordMask(below(end / wordBytes) & ~below(divideUp(first, wordBytes))),
         SectorMask(below(divideUp(end, sectorBytes)) & ~below(first / sectorBytes)),
-        SectorMask(below(end / sectorBytes) & ~below(divideUp(first, sectorBytes))),
         1};
   }
 }
@@ -62,13 +76,7 @@ void coalesceScattered(const WarpAccess &access, unsigned blockBytes, Transactio
 
   for (unsigned i = 0; i < count; ++i) {
     if (access.kind == ptx::AccessKind::Atomic) items[i].repeats = mostRepeats(access, members[i]);
-    uint32_t written[lineBytes / sectorBytes] = {};
-    forEachLane(members[i], [&](unsigned lane) {
-      const unsigned offset = access.address[lane] % lineBytes;
-      written[offset / sectorBytes] |= ((1U << access.bytes) - 1) << offset % sectorBytes;
-    });
-    for (unsigned sector = 0; sector < std::size(written); ++sector)
-      items[i].wholeSectors |= (written[sector] == ~0U) << sector;
+    items[i].words = wordsWritten(access, members[i]);
   }
 }
 

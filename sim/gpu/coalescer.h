@@ -8,8 +8,9 @@ namespace parapet::sim {
 
 struct Transaction {
   VirtualAddress block;
-  SectorMask sectors, wholeSectors; ///< Within the block's line.
-  uint8_t repeats;                  ///< For an atomic, the most lanes that share a word.
+  WordMask words; ///< Of the block's line, that a store covers.
+  SectorMask sectors;
+  uint8_t repeats; ///< For an atomic, the most lanes that share a word.
 };
 
 struct Transactions {

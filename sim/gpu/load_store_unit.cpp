@@ -90,7 +90,7 @@ void LoadStoreUnit::start(ResidentWarp &warp, const ptx::Op &op, const ptx::Warp
     request->virtualAddress = transaction.block;
     request->wanted = request->sectors =
         transaction.sectors | blockSectors * sectorOf(transaction.block.value);
-    request->wholeSectors = transaction.wholeSectors;
+    request->words = transaction.words;
     request->repeats = transaction.repeats;
     lookup.gate ? lookup.gate->hold(request) : queue_.push(request);
   }
@@ -137,7 +137,7 @@ bool LoadStoreUnit::serve(Request *request, Cycle at) {
   if (CacheLine *victim = !line && request->usesL1 ? l1_.victim(key) : nullptr)
     line = &l1_.replace(*victim, key);
   if (reads && request->usesL1) ++misses_, ++request->site->l1Misses;
-  if (line && request->kind == Request::Kind::Write) line->valid |= request->wholeSectors;
+  if (line && request->kind == Request::Kind::Write) line->valid |= sectorsCoveredBy(request->words);
   if (line && request->kind == Request::Kind::Atomic && !line->pinned()) line->valid &= ~request->wanted;
   request->usesL1 = reads && line;
   request->sectors = missing;

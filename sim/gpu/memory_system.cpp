@@ -77,8 +77,9 @@ bool L2Slice::lookUp(Request *request) {
   if (victim) line = &tags_.replace(*victim, key);
   if (missing != 0) sendDown(Request::Kind::Read, key, missing, *line, at);
   line->pending |= missing;
-  // A partly written sector is dirty without being valid: DRAM takes masked writes, but a read must fetch it.
-  if (writes) line->valid |= request->wholeSectors;
+  // A sector is dirty without being valid until its words are all written: DRAM takes masked writes, but a read
+  // must fetch it.
+  if (writes) line->valid |= sectorsCoveredBy(line->written |= request->words);
   if (request->kind != Request::Kind::Read) line->dirty |= request->sectors;
 
   sectors_ += sectorCount(request->sectors);
@@ -113,9 +114,9 @@ void L2Slice::sendDown(Request::Kind kind, uint32_t key, SectorMask sectors, Cac
               .cookie = kind == Request::Kind::Read ? &line : nullptr,
               .slice = uint16_t(index_),
               .lineInSlice = key,
+              .words = wordsOf(line.valid),
               .kind = kind,
-              .sectors = sectors,
-              .wholeSectors = line.valid};
+              .sectors = sectors};
   system_.sendDown(request, at);
 }
 
@@ -165,7 +166,7 @@ void L2Slice::overwritten(uint32_t key, bool throughCache) {
     line = &tags_.replace(*victim, key);
   if (!line || line->pinned()) return;
   line->valid = throughCache ? allSectors : 0;
-  line->dirty = 0;
+  line->dirty = 0, line->written = 0;
 }
 
 MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned clockMegahertz)

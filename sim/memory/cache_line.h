@@ -8,7 +8,8 @@ namespace parapet::sim {
 
 struct CacheLine {
   LinkedQueue<Request> waiting;
-  Cycle filledAt = 0; ///< An L1 learns of a fill before it arrives.
+  Cycle filledAt = 0;   ///< An L1 learns of a fill before it arrives.
+  WordMask written = 0; ///< An L2 merges writes.
   SectorMask valid = 0, dirty = 0, pending = 0;
 
   bool pinned() const { return pending != 0; }

@@ -24,7 +24,7 @@ class MemoryEngine {
 public:
   virtual ~MemoryEngine() = default;
 
-  /// A fill, or a write-back whose `wholeSectors` are those that the cache holds. `address` starts a line.
+  /// A fill, or a write-back whose `words` are those that the cache holds. `address` starts a line.
   /// The request completes in an event of the cycle that it names.
   virtual void access(Request *request, Cycle at) = 0;
   /// If not, the cache keeps its dirty lines until the engine calls `onRoom`.

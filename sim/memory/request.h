@@ -17,6 +17,15 @@ constexpr SectorMask allSectors = 0xF;
 constexpr unsigned sectorCount(SectorMask sectors) { return 0x4332322132212110 >> 4 * sectors & 7; }
 constexpr SectorMask sectorOf(uint64_t address) { return 1U << address % lineBytes / sectorBytes; }
 
+/// A bit for each 4-byte word of a line.
+using WordMask = uint32_t;
+constexpr WordMask wordsOf(SectorMask sectors) { return (sectors * 0x204081U & 0x01010101) * 0xFF; }
+/// Those that have all their words.
+constexpr SectorMask sectorsCoveredBy(WordMask words) {
+  words &= words >> 4, words &= words >> 2, words &= words >> 1;
+  return (words & 0x01010101) * 0x01020408 >> 24;
+}
+
 struct Request;
 
 /// Whoever made a request. Both calls may come before the cycle that they name.
@@ -45,12 +54,12 @@ struct Request {
   uint16_t port = 0;    ///< Where on the crossbar its answer goes.
   uint16_t slice = 0;   ///< Of the L2.
   uint32_t lineInSlice = 0;
+  WordMask words = 0; ///< Those of which a write covers every byte.
   Kind kind = Kind::Read;
   SectorMask sectors = 0;
-  SectorMask wholeSectors = 0; ///< Those of which a write covers every byte.
-  SectorMask wanted = 0;       ///< All that the core needs; `sectors` leaves out what its L1 has.
-  uint8_t repeats = 1;         ///< How often an atomic updates its busiest word.
-  uint8_t home = 0;            ///< One more than the processor that has its line, unless that is its own GPU.
+  SectorMask wanted = 0; ///< All that the core needs; `sectors` leaves out what its L1 has.
+  uint8_t repeats = 1;   ///< How often an atomic updates its busiest word.
+  uint8_t home = 0;      ///< One more than the processor that has its line, unless that is its own GPU.
   bool translated = false;
   bool usesL1 = false;
   bool bypassesCaches = false; ///< A read that DRAM must serve, and that merges with no other.

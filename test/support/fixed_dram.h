@@ -32,8 +32,11 @@ inline sim::Cycle timeAccess(sim::Timeline &timeline, sim::MemoryEngine &engine,
     void completed(sim::Request * /*request*/, sim::Cycle at) override { answered = at; }
     sim::Cycle answered = sim::never;
   } waiter;
-  sim::Request request{
-      .requester = &waiter, .address = {address}, .kind = kind, .sectors = sectors, .wholeSectors = sectors};
+  sim::Request request{.requester = &waiter,
+                       .address = {address},
+                       .words = wordsOf(sectors),
+                       .kind = kind,
+                       .sectors = sectors};
   const sim::Cycle start = timeline.now();
   engine.access(&request, start);
   while (timeline.step()) {

@@ -95,7 +95,7 @@ Slots Engine::advance(LineBits &block, PhysicalAddress line) {
 void Engine::write(Request *request, bool advances, Cycle at) {
   const PhysicalAddress line = request->address;
   // Under a new counter the whole line changes, so what the cache lacks of it has to be read first.
-  const bool partial = sectorCount(request->wholeSectors) * sectorBytes < lineBytes_;
+  const bool partial = sectorCount(sectorsCoveredBy(request->words)) * sectorBytes < lineBytes_;
   ++writes_, ++writing_;
   Slots slots;
   Task *counters = !advances ? tree_.read(line, at) : tree_.modify(line, at, [&](LineBits &block) {

@@ -189,6 +189,15 @@ TEST_F(Timing, StoresReachDramOnlyWhenTheL2EvictsThem) {
   EXPECT_EQ(counters["dram.sectors_written"], (4 * MiB - 384 * KiB) / 32);
 }
 
+TEST_F(Timing, PartialWritesMergeIntoWholeSectors) {
+  const std::string pairs = "mul.wide.u32 %a1, %t, 8; add.u64 %a0, %a0, %a1; st.global.u32 [%a0], 1;",
+                    readBack = "ld.global.cg.u32 %t, [%a0]; st.global.u32 [%a0], %t;";
+  cycles("mov.u32 %t, %tid.x;" + pairs + readBack, 32);
+  EXPECT_EQ(counters["dram.sectors_read"], 8);
+  cycles("mov.u32 %t, %tid.x;" + pairs + "st.global.u32 [%a0+4], 1;" + readBack, 32);
+  EXPECT_EQ(counters["dram.sectors_read"], 0);
+}
+
 TEST_F(Timing, BlocksWaitForRoom) {
   set({{"gpu.sms", "1"}});
   const std::string work = ".shared .b8 big[40000]; mov.u32 %r1, big;" + repeated("add.u32 %t, %t, %t;", 100);
