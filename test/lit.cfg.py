@@ -16,6 +16,9 @@ config.environment["XDG_CACHE_HOME"] = os.path.join(config.test_exec_root, "cach
 config.substitutions += [
     ("%libs", os.path.join(config.build_root, "lib", "parapet")),
     ("%cuda", config.cuda_root),
+    ("%build", config.build_root),
+    ("%preload", ""),
+    ("%holds", os.path.join(config.test_source_root, "support", "holds")),
     ("%root", config.source_root),
     ("%exits", os.path.join(config.test_source_root, "support", "exits")),
 ]

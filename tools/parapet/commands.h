@@ -31,6 +31,8 @@ int run(const RunArguments &arguments);
 int compare(const RunArguments &arguments, unsigned jobs);
 /// `machine` decides which values the options show.
 int list(const std::string &what, const std::string &machine);
+/// `words` begin with "sweep" or "reproduce". Becomes the Python program that does both.
+int sweep(std::vector<std::string> words);
 int inspect(const std::string &path);
 
 } // namespace parapet::tools

@@ -85,6 +85,11 @@ int dispatch(int argc, char **argv) {
   inspectCommand.add_option("program", what, "A program, library, object file, fat binary or file of PTX")
       ->required();
 
+  app.add_subcommand("sweep", "Make the many runs that a TOML file describes, here or on Slurm");
+  app.add_subcommand("reproduce", "Draw one paper's figures, in an HTML report");
+  if (argc > 1 && (argv[1] == std::string_view("sweep") || argv[1] == std::string_view("reproduce")))
+    return sweep({argv + 1, argv + argc});
+
   std::vector<std::string> commands;
   for (const CLI::App *command : app.get_subcommands({})) commands.push_back(command->get_name());
   if (argc > 1 && argv[1][0] != '-' && std::ranges::find(commands, argv[1]) == commands.end())

@@ -139,7 +139,7 @@ std::string summarise(const json &results, bool explain) {
                   protections.empty() ? "unprotected" : fmt::format("with {}", fmt::join(protections, ", ")),
                   timed ? "" : ", without timing");
   if (results["partial"]) text += "  The program did not end normally, so these figures are partial.\n";
-  if (!onCpu && results["launches"] == 0 && results["copy_cycles"] == 0)
+  if (!onCpu && results["launches"] == 0 && results["copy_cycles"] == 0 && results["host_cycles"] == 0)
     return text + "  The program ran nothing on a GPU.\n";
 
   if (!onCpu)

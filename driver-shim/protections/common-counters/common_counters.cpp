@@ -27,8 +27,10 @@ public:
     }
     for (unsigned device = 0; device < system.gpuCount(); ++device) {
       MemorySystem &memory = system.gpu(device).memory();
-      auto &base = dynamic_cast<encryption::Engine &>(*memory.engine());
-      memory.attach(devices_.emplace_back(system, base, system.pages, device));
+      auto *base = dynamic_cast<encryption::Engine *>(memory.engine());
+      if (!base)
+        throw ConfigurationError("common-counters needs a scheme of memory encryption that has counters");
+      memory.attach(devices_.emplace_back(system, *base, system.pages, device));
       if (profile_) memory.onStore = [this](const Request &store) { count(store.virtualAddress, 1, false); };
     }
   }

@@ -1,0 +1,31 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BUILD = Path(os.environ.get("PARAPET_BUILD_DIR", ROOT / "build"))
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{BUILD / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("MPLCONFIGDIR", str(BUILD / "test" / "cache" / "matplotlib"))
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def parapet():
+    def run(*arguments, status=0):
+        done = subprocess.run(["parapet", *map(str, arguments)], capture_output=True, text=True, timeout=600)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,136 @@
+"""Figures, reports and the studies."""
+
+import json
+import random
+import shutil
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[3] / "tools" / "sweep"))
+from errors import UsageError
+from figure_data import near_paper
+from formulas import Formula
+from installation import Installation
+from main import check_figures
+from progress import Progress
+from sweep_file import read_sweep
+
+STUDIES = ["all-together", "common-counters", "ghostleg", "gpushield", "multi-gpu", "softvn"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_formulas_on_paper():
+    own = {"cycles": 250, "timed_thread_instructions": 1000, "a.x": 1, "a.y": 2, "b-c.01": 4}
+    base = {"cycles": 200, "timed_thread_instructions": 1000}
+    assert Formula("time_added")(own, base) == pytest.approx(25)
+    assert Formula("ipc_lost")(own, base) == pytest.approx(20)
+    assert Formula("-{a.*} + 2 * ({b-c.01} - {absent})")(own, base) == 5
+    assert near_paper(3.7, 0.8, "%") and not near_paper(3.9, 0.8, "%") and not near_paper(3, 1, "KiB")
+    assert near_paper(124, 100, "%") and not near_paper(126, 100, "%")
+
+
+def test_any_text_is_a_formula_or_is_refused():
+    chooser = random.Random(1)
+    pieces = ["{a}", "{base.a}", "{", "}", "1", "0", "1e999", "9" * 400, "_0", "x", "\0", "'", *"+-*/(). "]
+    accepted = 0
+    for _ in range(20000):
+        try:
+            formula = Formula("".join(chooser.choices(pieces, k=chooser.randint(0, 6))))
+        except UsageError:
+            continue
+        accepted += 1
+        assert isinstance(formula({"a": 2}, {"a": 0}), float)
+    assert accepted > 100
+
+
+def test_time_left_goes_by_program():
+    progress = Progress(["slow"] * 3 + ["quick"] * 3 + ["new"])
+    progress.workers = 2
+    progress.count("slow", 10)
+    progress.count("quick", 2)
+    assert progress.seconds_left() == (2 * 10 + 2 * 2 + 6) / 2
+
+
+def test_names_stay_text(parapet):
+    name = "=1+<script>$\\frac{$\"'&"
+    quoted = json.dumps(name)
+    Path("s.toml").write_text(f"""
+        title = {quoted}
+        programs.{quoted} = {{ command = ["echo", {quoted}] }}
+        programs.failing = {{ command = ["sh", "-c", "echo '</pre><script>'; false"] }}
+        [[figures]]
+        title = {quoted}
+        note = {quoted}
+        unit = {quoted}
+        value = "{{launches}} + 1"
+        series = [{{ label = {quoted}, paper = 1 }}, {{ label = "_other", seed = 1 }}]
+    """)
+    parapet("sweep", "s.toml", status=1)
+    page = Page("s-results/report.html")
+    assert "script" not in page.tags and page.texts.count(name) >= 5
+    assert any("Left out" in text and "failing" in text for text in page.texts)
+    assert pandas.read_json("s-results/results.json").program[0] == name
+    assert pandas.read_csv("s-results/results.csv").program[0] == "'" + name
+
+
+def test_every_kind_of_figure(parapet, root):
+    Path("s.toml").write_text(f"""
+        flags = "-O2 -fparapet=secrets"
+        programs.small = {{ source = "{root}/examples/aes.cu", args = "32" }}
+        programs.large = {{ source = "{root}/examples/aes.cu", args = "512" }}
+        programs.victim = {{ source = "{root}/examples/aes.cu", extra = true }}
+        figures = [
+          {{ name = "bars", protect = "bcoal" }},
+          {{ name = "means", kind = "means", parts = {{ hits = "{{l1.hits}}", misses = "{{l1.misses}}" }} }},
+          {{ name = "across", protect = "bcoal", across.gpus = [1, 2], series = [{{ paper = [1, nan] }}] }},
+          {{ name = "histogram", kind = "histogram", protect = "bcoal", value = "{{requests_per_load.real.*}}" }},
+          {{ name = "traffic", kind = "traffic", gpus = 2, set.link.traffic_interval = 1000 }},
+          {{ name = "attack", kind = "correlations", programs = "victim", attack_samples = 20, value = "1" }},
+          {{ name = "table", kind = "table", value = "{{launches}}" }},
+        ]
+    """)
+    printed = parapet("sweep", "s.toml").stdout
+    table = pandas.read_csv("s-results/results.csv").query("protect == 'bcoal' and gpus == 1")
+    mean = float(printed.split("bcoal")[1].split()[0])
+    assert mean != 0 and mean == pytest.approx(100 * (table.slowdown.mean() - 1), rel=0.01)
+    page = Page("s-results/report.html")
+    assert len(page.links) == 6 and all(link.startswith("data:image/svg+xml") for link in page.links)
+    assert len(list(Path("s-results/figures").glob("*.svg"))) == 6
+    assert Path("s-results/figures/bars.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_study_is_valid(parapet, root, study):
+    installation = Installation(Path(shutil.which("parapet")).parents[1])
+    quick, full = (read_sweep(root / "examples/studies" / f"{study}.toml", quick) for quick in (True, False))
+    assert 0 < len(quick.runs()) < len(full.runs())
+    check_figures(full, installation)
+    for setup in {run.setup for run in full.runs()}:
+        installation.resolve(setup)
+
+
+def test_reproduce_with_own_programs(parapet, root):
+    assert [line.split()[0] for line in parapet("reproduce", "--list").stdout.splitlines()] == STUDIES
+    assert "did you mean 'softvn'" in parapet("reproduce", "softvm", status=2).stderr
+    Path("own.toml").write_text(f'programs.mine = {{ source = "{root}/examples/saxpy.cu", flags = "-O2" }}')
+    printed = parapet("reproduce", "common-counters", "--programs", "own.toml").stdout
+    assert "quick look" in printed and "Figure 13b" in printed and "The paper" not in printed
+    page = Page("common-counters-quick-results/report.html")
+    assert "mine" in page.texts and any("quick look" in text for text in page.texts)

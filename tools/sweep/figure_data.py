@@ -1,0 +1,110 @@
+"""A figure's numbers, from its runs' results."""
+
+import math
+import statistics
+from typing import Any
+
+from model import Figure, Program, Run, Series
+from results import Records, numbers_of
+
+Rows = list[list[str]]
+
+
+def shown(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    digits = (
+        0
+        if abs(value) >= 1000 or value == int(value)
+        else 1
+        if abs(value) >= 10
+        else 2
+        if abs(value) >= 0.1
+        else 3
+    )
+    return f"{round(value, digits) + 0:,.{digits}f}"
+
+
+def near_paper(ours: float, paper: float, unit: str) -> bool:
+    """Within a quarter of the paper's value, or 3 points of a percentage."""
+    return abs(ours - paper) <= max(abs(paper) / 4, 3 if "%" in unit else 0)
+
+
+class FigureData:
+    def __init__(self, figure: Figure, records: Records) -> None:
+        self.figure = figure
+        self._records = records
+        self.groups = list(dict.fromkeys(series.group for series in figure.series))
+        # Means are over the same programs for every series.
+        failed = {run.program for run in figure.runs() if records[run]["status"] != "ok"}
+        self.programs = [program for program in figure.programs if program not in failed]
+        self.left_out = [program for program in figure.programs if program in failed]
+
+    def results(self, program: Program, series: Series) -> Any:
+        return self._records[Run(program, series.setup)]["results"]
+
+    def numbers(self, program: Program, series: Series) -> dict[str, float]:
+        return numbers_of(self._records[Run(program, series.setup)])
+
+    def parts(self, program: Program, series: Series) -> list[float]:
+        base = numbers_of(self._records[Run(program, series.baseline)]) if series.needs_baseline() else {}
+        own = self.numbers(program, series)
+        return [formula(own, base) for _, formula in series.parts]
+
+    def mean_parts(self, series: Series) -> list[float]:
+        """Arithmetic, over the programs for which they are defined."""
+        rows = [self.parts(program, series) for program in self.programs]
+        rows = [row for row in rows if not math.isnan(sum(row))]
+        return [statistics.fmean(column) for column in zip(*rows, strict=True)] or [math.nan] * len(
+            series.parts
+        )
+
+    def in_group(self, group: str) -> list[Series]:
+        return [series for series in self.figure.series if series.group == group]
+
+    def table(self) -> Rows:
+        """With a heading, and for each group its programs, their mean and the paper's."""
+        heading = [
+            f"{series.label}: {name}" if name else series.label
+            for series in self.in_group(self.groups[0])
+            for name, _ in series.parts
+        ]
+        rows = [[self.figure.across, "", *heading]]
+        for group in self.groups:
+            members = self.in_group(group)
+            for program in self.programs:
+                rows.append(
+                    [group, program.name, *(shown(x) for each in members for x in self.parts(program, each))]
+                )
+            if len(self.programs) > 1:
+                rows.append([group, "mean", *(shown(x) for each in members for x in self.mean_parts(each))])
+            if all(len(each.parts) == 1 for each in members) and any(
+                each.paper is not None for each in members
+            ):
+                rows.append(
+                    [
+                        group,
+                        "the paper",
+                        *(shown(math.nan if each.paper is None else each.paper) for each in members),
+                    ]
+                )
+        return rows if self.figure.across else [row[1:] for row in rows]
+
+    def summary(self) -> Rows:
+        """For each series: its name, its mean, the paper's, and whether they are near."""
+        rows = []
+        for series in self.figure.series:
+            name = series.label + f", {self.figure.across}={series.group}" * bool(self.figure.across)
+            parts = self.mean_parts(series)
+            ours = shown(sum(parts))
+            if len(parts) > 1:
+                ours += " = " + " + ".join(map(shown, parts))
+            verdict = (
+                ""
+                if series.paper is None
+                else "near"
+                if near_paper(sum(parts), series.paper, self.figure.unit)
+                else "differs"
+            )
+            rows.append([name, ours, "" if series.paper is None else shown(series.paper), verdict])
+        return rows

@@ -1,0 +1,53 @@
+"""The Parapet that makes a sweep's runs."""
+
+import functools
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from errors import UsageError
+from files import content_digest, digest_of
+from model import Setup
+
+
+class Installation:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.parapet = str(root / "bin" / "parapet")
+        self.compiler = str(root / "bin" / "parapet-cc")
+        self.studies = root / "share" / "parapet" / "examples" / "studies"
+
+    def _output(self, *arguments: str) -> str:
+        done = subprocess.run(
+            [self.parapet, *arguments],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            stdin=subprocess.DEVNULL,
+        )
+        if done.returncode != 0:
+            raise UsageError(done.stderr.strip().removeprefix("parapet: "))
+        return done.stdout
+
+    @functools.cached_property
+    def version(self) -> str:
+        return self._output("--version").split()[1]
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Changes with any rebuild that could change a result, and not only with the version."""
+        libraries = (path for path in (self.root / "lib" / "parapet").iterdir() if path.is_file())
+        files = [Path(self.parapet), Path(self.compiler), *sorted(libraries)]
+        return digest_of([self.version, *(content_digest(path) for path in files if path.suffix != ".cmake")])
+
+    def counters(self) -> set[str]:
+        return {line.split()[0] for line in self._output("list", "counters").splitlines()[1:]}
+
+    def resolve(self, setup: Setup) -> Any:
+        """The value of every option. Raises UsageError if there can be no such run."""
+        with tempfile.TemporaryDirectory() as folder:
+            stats = Path(folder) / "stats.json"
+            self._output("run", *setup.arguments(), "--stats", str(stats), "--", "true")
+            return json.loads(stats.read_bytes())["configuration"]

@@ -1,0 +1,187 @@
+"""parapet sweep and parapet reproduce. `parapet` starts this with its root, and then its arguments."""
+
+import argparse
+import importlib.util
+import os
+import signal
+import sys
+from pathlib import Path
+
+import slurm
+from cache import Cache, default_folder
+from errors import BAD_USAGE, VIOLATION, UsageError, unknown
+from files import write_whole
+from installation import Installation
+from jobs import Job, plan
+from model import Run, Sweep
+from progress import Progress, say
+from report import print_means, write_report
+from results import NAMES, Records, write_results
+from running import Runner
+from sweep_file import read_sweep, read_top
+from toml_table import within
+
+
+def positive(text: str) -> int:
+    if not 0 < int(text) <= 4096:
+        raise ValueError
+    return int(text)
+
+
+def parse(command: str, words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog=f"parapet {command}", allow_abbrev=False)
+    if command == "sweep":
+        parser.add_argument("file", type=Path, metavar="FILE.toml")
+        parser.add_argument(
+            "--quick", action="store_true", help="only the figures and programs that the file marks as quick"
+        )
+    else:
+        parser.add_argument("study", nargs="?", metavar="STUDY")
+        parser.add_argument("--list", action="store_true", help="print the studies")
+        parser.add_argument(
+            "--full", action="store_true", help="draw every figure at full size, and not a quick look at one"
+        )
+    parser.add_argument(
+        "--programs", type=Path, metavar="FILE.toml", help="use the programs of this sweep file instead"
+    )
+    parser.add_argument(
+        "--output", type=Path, metavar="FOLDER", help="where results go; NAME-results by default"
+    )
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        metavar="FOLDER",
+        help="where finished runs are kept; ~/.cache/parapet/sweeps by default",
+    )
+    parser.add_argument(
+        "--jobs",
+        type=positive,
+        metavar="N",
+        default=len(os.sched_getaffinity(0)),
+        help="runs at a time; one for each core by default",
+    )
+    parser.add_argument(
+        "--slurm", action="store_true", help="submit the runs as a job array, and wait for it"
+    )
+    parser.add_argument(
+        "--slurm-arg",
+        action="append",
+        default=[],
+        metavar="ARG",
+        help="for sbatch, as in --slurm-arg=--time=60",
+    )
+    arguments = parser.parse_args(words)
+    if arguments.slurm_arg and not arguments.slurm:
+        parser.error("--slurm-arg goes with --slurm")
+    return arguments
+
+
+def check_figures(sweep: Sweep, installation: Installation) -> None:
+    if sweep.figures and not importlib.util.find_spec("matplotlib"):
+        raise UsageError(
+            f"figures need matplotlib, which {sys.executable} lacks;"
+            " install python3-matplotlib, or set PARAPET_PYTHON"
+        )
+    counters = installation.counters()
+    known = NAMES | counters | {f"host.{name}" for name in counters if name.startswith("dram.")}
+    for figure in sweep.figures:
+        with within(f"figure '{figure.name}'"):
+            for _, formula in (part for series in figure.series for part in series.parts):
+                formula.check(known)
+
+
+def finish_jobs(
+    jobs: dict[Run, Job], installation: Installation, cache: Cache, arguments: argparse.Namespace
+) -> Records:
+    distinct = {job.key: job for job in jobs.values()}
+    records = {key: record for key in distinct if (record := cache.load(key))}
+    progress = Progress([job.program for job in distinct.values()])
+    progress.workers = arguments.jobs
+    for key, record in records.items():
+        progress.count(distinct[key].program, record["seconds"])
+    left = [job for key, job in distinct.items() if key not in records]
+    say(f"{len(distinct)} runs, of which the cache has {len(records)}")
+    if arguments.slurm and left:
+        finished = slurm.run_all(left, list(distinct), installation, cache, arguments.slurm_arg, progress)
+    else:
+        finished = Runner(cache).run_all(left, arguments.jobs)
+    try:
+        for job, record in finished:
+            records[job.key] = record
+            if record["status"] != "ok":
+                verb = "failed" if record["status"] == "failed" else "had a violation"
+                say(f"{job.label} {verb}:\n{record['output'].rstrip()}")
+            progress.count(job.program, record["seconds"])
+            progress.show(job.label)
+    finally:
+        finished.close()
+    return {run: records[job.key] for run, job in jobs.items()}
+
+
+def run_sweep(path: Path, quick: bool, installation: Installation, arguments: argparse.Namespace) -> int:
+    sweep = read_sweep(path, quick, arguments.programs)
+    cache = Cache(arguments.cache or default_folder())
+    output = arguments.output or Path(f"{path.stem}{'-quick' * quick}-results")
+    with within(path):
+        check_figures(sweep, installation)
+        jobs = plan(sweep, installation, cache, arguments.jobs)
+    output.mkdir(parents=True, exist_ok=True)
+    write_whole(output / ".probe", "")
+    (output / ".probe").unlink()
+
+    records = finish_jobs(jobs, installation, cache, arguments)
+    write_results(sweep, records, output)
+    if sweep.figures:
+        write_report(sweep, records, installation.version, output)
+        print_means(sweep, records)
+    statuses = [record["status"] for record in records.values()]
+    failures = f"{statuses.count('failed')} of {len(statuses)} runs failed. " * ("failed" in statuses)
+    say(f"{failures}The results are in {output / ('report.html' if sweep.figures else 'results.csv')}")
+    return VIOLATION if "violation" in statuses else int("failed" in statuses)
+
+
+def reproduce(installation: Installation, arguments: argparse.Namespace) -> int:
+    studies = {path.stem: path for path in sorted(installation.studies.glob("*.toml"))}
+    if arguments.list:
+        for name, path in studies.items():
+            print(f"{name:<17}{read_top(path).get('title', str)}")
+        return 0
+    if not arguments.study:
+        raise UsageError(f"name a study: {', '.join(studies)}")
+    if arguments.study.lower() not in studies:
+        raise unknown("study", arguments.study, studies)
+    return run_sweep(studies[arguments.study.lower()], not arguments.full, installation, arguments)
+
+
+class Stopped(KeyboardInterrupt):
+    """Its argument is the signal."""
+
+
+def stop(number: int, _frame: object) -> None:
+    raise Stopped(number)
+
+
+def main(root: str, command: str, *words: str) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    try:
+        if command == slurm.TASK_COMMAND:
+            slurm.run_task(Path(words[0]), int(words[1]))
+            return 0
+        installation, arguments = Installation(Path(root)), parse(command, list(words))
+        if command == "sweep":
+            return run_sweep(arguments.file, arguments.quick, installation, arguments)
+        return reproduce(installation, arguments)
+    except UsageError as error:
+        say(str(error))
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Stopped as stopped:
+        say("stopped. The finished runs are kept, and the same command goes on from them")
+        return 128 + int(stopped.args[0])
+    return BAD_USAGE
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

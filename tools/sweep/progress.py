@@ -1,0 +1,52 @@
+"""What a sweep says on standard error while it runs."""
+
+import shutil
+import statistics
+import sys
+from collections import Counter, defaultdict
+
+ERASE = "\r\033[K"
+
+
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() or each in "\n\t" else "?" for each in text)
+
+
+def say(message: str) -> None:
+    print(f"{ERASE * sys.stderr.isatty()}parapet: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+class Progress:
+    """Expects each run to take as long as its program's others did."""
+
+    def __init__(self, programs: list[str]) -> None:
+        """`programs` has an entry for each run."""
+        self.workers = 1
+        self._total = len(programs)
+        self._left = Counter(programs)
+        self._seconds: defaultdict[str, list[float]] = defaultdict(list)
+
+    def count(self, program: str, seconds: float) -> None:
+        self._left[program] -= 1
+        self._seconds[program].append(seconds)
+
+    def seconds_left(self) -> float:
+        means = {program: statistics.fmean(each) for program, each in self._seconds.items()}
+        usual = statistics.fmean(means.values())
+        return sum(count * means.get(program, usual) for program, count in self._left.items()) / self.workers
+
+    def show(self, latest: str) -> None:
+        left = self._left.total()
+        line = f"{self._total - left} of {self._total} runs done"
+        line += f", about {duration(self.seconds_left())} left" * (left > 0) + f": {latest}"
+        if sys.stderr.isatty() and left > 0:
+            text = f"parapet: {printable(line)}"[: shutil.get_terminal_size().columns - 1]
+            print(ERASE + text, end="", file=sys.stderr, flush=True)
+        else:
+            say(line)

@@ -1,0 +1,118 @@
+"""A sweep's figures as one HTML page that needs no other file, and their means as text."""
+
+import base64
+import shlex
+from html import escape
+from pathlib import Path
+
+from figure_data import FigureData, Rows
+from files import write_whole
+from model import Sweep
+from progress import printable
+from results import Records
+
+QUICK = "This is a quick look: the headline figure only, with fewer and smaller programs. Do not quote it."
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+body { color: #1a1a1a; background: white }
+h2 { margin: 2.5rem 0 0.3rem; font-size: 1.15rem }
+img { width: 100% }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 0.5rem 0 }
+th, td { padding: 0.15rem 0.7rem; text-align: right; border-bottom: 1px solid #e0e0e0 }
+th:first-child, td:first-child { text-align: left }
+.wide, pre { overflow-x: auto }
+pre { background: #f4f4f4; padding: 0.6rem; font-size: 13px }
+.warning { background: #fff3cd; border-left: 4px solid #e69f00; padding: 0.6rem }
+summary { cursor: pointer; color: #0072b2 }
+"""
+TABULATED = ("bars", "means", "table")
+
+
+def _table(rows: Rows) -> str:
+    cells = (
+        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+        for tag, row in zip(["th"] + ["td"] * len(rows), rows, strict=False)
+    )
+    return '<div class="wide"><table>' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table></div>"
+
+
+def _commands(data: FigureData) -> str:
+    lines = []
+    for series in data.figure.series:
+        for setup in [series.baseline] * series.needs_baseline() + [series.setup]:
+            mode = f"leak --aes --samples {setup.attack_samples}" if setup.attack_samples else "run"
+            built = f"   # built with {shlex.join(setup.flags)}" * bool(setup.flags)
+            lines.append(f"parapet {mode} {shlex.join(setup.arguments())} -- PROGRAM{built}")
+    formulas = [formula.text for series in data.figure.series for _, formula in series.parts]
+    programs = [f"{each.name}: {shlex.join(each.command + each.arguments)}" for each in data.programs]
+    return "".join(
+        f"<pre>{escape(chr(10).join(dict.fromkeys(each)))}</pre>" for each in (formulas, lines, programs)
+    )
+
+
+def _section(data: FigureData, svg: bytes | None) -> str:
+    figure = data.figure
+    html = f'<h2 id="{escape(figure.name)}">{escape(figure.title)}</h2><p>{escape(figure.note)}</p>'
+    if data.left_out:
+        names = ", ".join(program.name for program in data.left_out)
+        html += f'<p class="warning">Left out, because a run failed or had a violation: {escape(names)}.</p>'
+    if svg:
+        source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+        html += f'<img alt="{escape(figure.title)}" src="{source}">'
+    if figure.kind != "table" and any(series.paper is not None for series in figure.series):
+        html += _table([[figure.unit, "Parapet", "The paper", ""], *data.summary()])
+    numbers = _table(data.table()) if figure.kind in (*TABULATED, "correlations") else ""
+    if figure.kind == "table":
+        html, numbers = html + numbers, ""
+    return f"{html}<details><summary>Numbers and commands</summary>{numbers}{_commands(data)}</details>"
+
+
+def write_report(sweep: Sweep, records: Records, version: str, folder: Path) -> None:
+    from plots import draw  # Only figures need matplotlib.
+
+    body = f"<h1>{escape(sweep.title)}</h1>" + f'<p class="warning">{QUICK}</p>' * sweep.quick
+    body += "".join(f"<p>{escape(paragraph)}</p>" for paragraph in sweep.description.split("\n\n"))
+    body += (
+        f"<p>{len(records)} runs of Parapet {escape(version)}. Means are arithmetic. One is <em>near</em> the"
+        " paper's if it is within a quarter of it, or within 3 points of a percentage.</p>"
+    )
+    (folder / "figures").mkdir(exist_ok=True)
+    for figure in sweep.figures:
+        data = FigureData(figure, records)
+        files = draw(data)
+        for suffix, contents in files.items():
+            write_whole(folder / "figures" / f"{figure.name}.{suffix}", contents)
+        body += _section(data, files.get("svg"))
+    if bad := {run: record for run, record in records.items() if record["status"] != "ok"}:
+        body += "<h2>Runs that failed or had a violation</h2>"
+        for run, record in bad.items():
+            body += f"<details><summary>{escape(str(run))}</summary>"
+            body += f"<pre>{escape(record['output'])}</pre></details>"
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    head += f"<title>{escape(sweep.title)}</title>"
+    write_whole(
+        folder / "report.html",
+        f'<!DOCTYPE html>\n<html lang="en">{head}<style>{STYLE}</style>\n{body}</html>\n',
+    )
+
+
+def print_means(sweep: Sweep, records: Records) -> None:
+    print(printable(sweep.title) + f"\n{QUICK}" * sweep.quick)
+    for figure in sweep.figures:
+        if figure.kind in ("histogram", "traffic"):
+            continue
+        data = FigureData(figure, records)
+        compared = any(series.paper is not None for series in figure.series)
+        rows = (
+            data.table()
+            if figure.kind == "table"
+            else [[figure.unit, "Parapet", "The paper" * compared, ""], *data.summary()]
+        )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        print(f"\n{printable(figure.title)}")
+        for first, *rest in rows:
+            cells = [
+                first.ljust(widths[0]),
+                *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True)),
+            ]
+            print(printable("  " + "  ".join(cells)).rstrip())
