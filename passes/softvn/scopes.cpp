@@ -36,6 +36,16 @@ bool dependsOnData(const Value *value, const Loop &loop, DenseSet<const Value *>
                 [&](const Value *operand) { return dependsOnData(operand, loop, seen); });
 }
 
+/// A range is worked out before its loop, where a divisor that the loop would never use may be zero.
+struct GuardDivisions : SCEVRewriteVisitor<GuardDivisions> {
+  using SCEVRewriteVisitor::SCEVRewriteVisitor; // NOLINT(bugprone-crtp-constructor-accessibility)
+  const SCEV *
+  visitUDivExpr(const SCEVUDivExpr *division) { // NOLINT(bugprone-derived-method-shadowing-base-method)
+    return SE.getUDivExpr(visit(division->getLHS()),
+                          SE.getUMaxExpr(visit(division->getRHS()), SE.getOne(division->getType())));
+  }
+};
+
 class Planner {
 public:
   Planner(Function &function, FunctionAnalysisManager &analyses, Placement &placement)
@@ -221,9 +231,12 @@ private:
     if (auto failure = addWrites(loop, stores, repeats, scope)) return failure;
     if (auto failure = addReads(loop, loads, repeats, scope)) return failure;
     const SCEVExpander expander(evolution_, "softvn");
-    for (const Range &range : concat<Range>(scope.writes, scope.reads))
-      for (const SCEV *part : {range.start, range.bytes})
-        if (part && !expander.isSafeToExpandAt(part, scope.before)) return Failure{};
+    for (Range &range : concat<Range>(scope.writes, scope.reads))
+      for (const SCEV **part : {&range.start, &range.bytes}) {
+        if (!*part) continue;
+        *part = GuardDivisions(evolution_).visit(*part);
+        if (!expander.isSafeToExpandAt(*part, scope.before)) return Failure{};
+      }
     scopes.push_back(std::move(scope));
     return std::nullopt;
   }
