@@ -62,8 +62,12 @@ template <class C> PARAPET_INLINE bool laneIsSet(LaneMask lanes, unsigned lane) 
 }
 
 /// A whole row as one value, which the compiler splits into the host's vector registers.
-template <class C>
-using RowVector [[gnu::aligned(alignof(C))]] = C __attribute__((ext_vector_type(warpLanes)));
+/// An alias template would lose the alignment, and claim that of the whole vector.
+template <class C> struct RowVectorOf {
+  typedef C Type
+      __attribute__((ext_vector_type(warpLanes), aligned(alignof(C)))); // NOLINT(modernize-use-using)
+};
+template <class C> using RowVector = RowVectorOf<C>::Type;
 template <class C> PARAPET_INLINE RowVector<C> &asVector(C *row) {
   return *reinterpret_cast<RowVector<C> *>(row);
 }
