@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Parapet VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Layers.cmake)
 
 # All that a user needs, without the tests.
@@ -13,6 +14,7 @@ add_subdirectory(sim)
 add_subdirectory(driver-shim)
 add_subdirectory(runtime)
 add_subdirectory(tools)
+include(cmake/Install.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -126,11 +126,26 @@ def protections(parapet: Parapet, _: argparse.Namespace) -> None:
             report(f"{name}, {protection}", f"{ratio:.2f}x the time", "<= 2x", ratio <= 2)
 
 
+def together(parapet: Parapet, _: argparse.Namespace) -> None:
+    """Time to simulate with every GPU protection at once, against none"""
+    every = "--protect gpushield,ghostleg-key,common-counters,otp-dynamic,batching"
+    for count in (1, 4):
+        for name in ("aes", "bfs", "gemm", "relu", "spmv", "transpose"):
+            source = f"examples/workloads/{name}.cu"
+            plain, protected = (
+                parapet.time(f"--gpus {count} {each}", source).seconds for each in ("", every)
+            )
+            ratio = protected / plain
+            report(f"{name}, {count} GPUs", f"{ratio:.2f}x the time", "<= 2.5x", ratio <= 2.5)
+
+
 def gpus(parapet: Parapet, _: argparse.Namespace) -> None:
     """Time to simulate one program on 16 GPUs, against 4"""
     for protect in ("", "--protect otp-dynamic,batching"):
         few, many = (
-            parapet.time(f"--machine r9nano --gpus {count} {protect}", "examples/workloads/transpose.cu")
+            parapet.time(
+                f"--machine r9nano --gpus {count} {protect}", "examples/workloads/transpose.cu", "--managed"
+            )
             for count in (4, 16)
         )
         ratio = many.seconds / few.seconds
@@ -184,7 +199,7 @@ def instructions(parapet: Parapet, _: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    every = (speed, oclgrind, scaling, protections, gpus, cpu, accuracy, instructions)
+    every = (speed, oclgrind, scaling, protections, together, gpus, cpu, accuracy, instructions)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}; all but the last by default")

@@ -1,17 +1,14 @@
 # Installs what building and testing need. Sourced by ./dev, which sets $cache.
 
 debian_packages=(
-  ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ git libclc-22 libcli11-dev
+  ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake dpkg-dev file g++ git libclang-rt-22-dev libclc-22
+  libcli11-dev
   libfmt-dev libgmock-dev libgtest-dev liblz4-dev libomp-22-dev librapidcheck-dev libssl-dev libtomlplusplus-dev
   libzstd-dev lld-22 llvm-22-dev llvm-22-tools make ninja-build nlohmann-json3-dev ocl-icd-opencl-dev
   opencl-c-headers openssl python3 python3-matplotlib python3-pandas python3-pytest python3-venv slurm-wlm
   valgrind xz-utils
 )
-# Debian has no CUDA toolkit. These are NVIDIA's own packages: headers, libdevice, nvcc and ptxas.
-cuda_packages=(
-  nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88
-  nvidia-cuda-profiler-api==13.0.85 nvidia-cuda-runtime==13.0.96 nvidia-curand==10.4.0.35 nvidia-nvvm==13.0.88
-)
+mapfile -t cuda_packages < <(grep -v '^#' cmake/cuda-requirements.txt)
 linter_packages=(mypy==1.18.2 ruff==0.14.0)
 
 as_root() {

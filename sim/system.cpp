@@ -10,6 +10,9 @@ namespace {
 
 const IntegerOption hostThreads("run.threads", 0, 0, 1024,
                                 "Host threads for functional execution; 0 for one on each core.");
+const IntegerOption
+    kernelLimit("run.kernel_limit", 0, 0, uint64_t{1} << 62,
+                "End the run when one launch has executed about this many warp instructions; 0 for never.");
 
 Configuration checked(Configuration configuration) {
   if (configuration.gpus == 0 || configuration.gpus > 32) throw ConfigurationError("--gpus takes 1 to 32");
@@ -38,6 +41,7 @@ System::~System() = default;
 cpu::Cpu *System::cpu() { return host_ ? &host_->cpu : cpu_.get(); }
 
 void System::launch(unsigned device, ptx::Launch &launch, std::function<void()> done) {
+  launch.instructionLimit = configuration[kernelLimit];
   const Join join([this, &launch, done = std::move(done)] {
     timedThreadInstructions += launch.timedThreadInstructions;
     done();

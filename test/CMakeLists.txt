@@ -4,15 +4,16 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-# parapet_unit_tests(NAME SOURCES file... [LIBRARIES target...]): a GoogleTest program.
+# parapet_unit_tests(NAME SOURCES file... [LIBRARIES target...] [LABEL label]): a GoogleTest program.
 function(parapet_unit_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "LABEL" "SOURCES;LIBRARIES")
   add_executable(${name} ${ARG_SOURCES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   # Tests compile three times faster unoptimised, and spend their time in the optimised product.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE layer-test GTest::gmock GTest::gtest_main rapidcheck ${ARG_LIBRARIES})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 120)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST
+                       PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 120 LABELS "unit-${ARG_LABEL}")
 endfunction()
 
 # parapet_lit_tests(FOLDER): the lit tests under test/FOLDER, as one CTest test.
@@ -43,4 +44,17 @@ parapet_lit_tests(runtime/cuda)
 parapet_lit_tests(tools/parapet)
 parapet_lit_tests(protections)
 add_subdirectory(examples)
+add_subdirectory(fuzz)
+parapet_python_tests(tools/parapet)
 parapet_python_tests(tools/sweep)
+parapet_python_tests(package)
+parapet_python_tests(docs)
+
+# What has "threads" in its label also runs under TSan.
+set_tests_properties(tools/parapet/test_faults.py PROPERTIES LABELS threads)
+if(PARAPET_SANITIZE MATCHES thread)
+  foreach(file runtime/cuda/streams.cu programs/language.cu protections/softvn/threads.cpp)
+    parapet_lit_tests(${file})
+    set_tests_properties(lit.${file} PROPERTIES LABELS threads)
+  endforeach()
+endif()

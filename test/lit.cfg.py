@@ -12,12 +12,14 @@ config.test_exec_root = os.path.join(config.build_root, "test")
 tool_folders = [os.path.join(root, "bin") for root in (config.build_root, config.llvm_root, config.cuda_root)]
 config.environment["PATH"] = os.pathsep.join([*tool_folders, os.environ["PATH"]])
 config.environment["XDG_CACHE_HOME"] = os.path.join(config.test_exec_root, "cache")
+# The programs that these tests run are not ours to keep free of leaks. The unit tests do look for them.
+config.environment["ASAN_OPTIONS"] = "detect_leaks=0:handle_segv=0:allocator_may_return_null=1"
 
 config.substitutions += [
     ("%libs", os.path.join(config.build_root, "lib", "parapet")),
     ("%cuda", config.cuda_root),
     ("%build", config.build_root),
-    ("%preload", ""),
+    ("%preload", config.sanitizer_runtime and config.sanitizer_runtime + ":"),
     ("%holds", os.path.join(config.test_source_root, "support", "holds")),
     ("%root", config.source_root),
     ("%exits", os.path.join(config.test_source_root, "support", "exits")),

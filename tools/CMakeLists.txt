@@ -1,4 +1,5 @@
 parapet_layer(tools USES runtime)
+add_subdirectory(support)
 add_subdirectory(parapet-cc)
 add_subdirectory(parapet)
 add_subdirectory(sweep)

@@ -17,6 +17,8 @@ namespace parapet::driver {
 
 constexpr const char *sessionVariable = "PARAPET_SESSION";
 constexpr const char *configurationFile = "configuration.json";
+/// An empty file, which a process removes if it cannot write its report. That works on a full disk too.
+constexpr const char *intactFile = "intact";
 constexpr const char *itemiseFile = "itemise";
 /// If the folder has the first, with a number of samples, kernels with secrets are repeated. Each adds a line to the
 /// second: its cycles, and each source line's requests, in the samples with fixed and with random secrets.

@@ -204,7 +204,8 @@ void Reporter::flush(bool final) {
   flushedAt_ = Clock::now();
   pending_ += takeTotals(final);
   // Opened each time, since a program may close descriptors that it does not know.
-  if (!folder_.empty() && !(std::ofstream(file_, std::ios::app) << pending_ << std::flush))
+  if (!folder_.empty() && !(std::ofstream(file_, std::ios::app) << pending_ << std::flush) &&
+      unlink((folder_ + "/" + intactFile).c_str()) == 0)
     say("cannot write to " + folder_ + ", so the results will be partial");
   pending_.clear();
 }

@@ -1,8 +1,8 @@
 #include "driver-shim/secrets/replayer.h"
 
 #include "driver-shim/report/protocol.h"
-#include "sim/core/environment.h"
 #include "sim/core/error.h"
+#include "sim/core/host_cores.h"
 #include "sim/core/text.h"
 
 #include <fcntl.h>

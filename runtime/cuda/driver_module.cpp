@@ -2,7 +2,7 @@
 #include "runtime/cuda/driver_api.h"
 #include "runtime/cuda/launch.h"
 #include "runtime/cuda/module.h"
-#include "sim/core/environment.h"
+#include "sim/core/files.h"
 
 #include "abi/fat_binary.h"
 #include "driver-shim/fat_binary.h"

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <deque>
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <utility>
 
 namespace parapet::cuda {
@@ -53,12 +55,22 @@ std::string fileHolding(const void *address) {
   return dladdr(address, &info) != 0 && info.dli_fname ? info.dli_fname : "the program";
 }
 
+/// A fat binary in memory has only its own word for its length.
+std::span<const std::byte> mappedFatBinary(const void *start) {
+  const std::span<const std::byte> bytes = driver::fatBinaryAt(start);
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(start) % getpagesize();
+  if (bytes.size() > PTRDIFF_MAX || msync(const_cast<char *>(static_cast<const char *>(start) - offset),
+                                          offset + bytes.size(), MS_ASYNC) != 0)
+    throw sim::Unsupported("the fat binary is corrupt: it is cut short");
+  return bytes;
+}
+
 void parse(Binary &binary) {
   for (const void *fatBinary : std::exchange(binary.fatBinaries, {})) {
     if (binary.name.empty()) binary.name = fileHolding(fatBinary);
     try {
       auto text =
-          driver::extractPtx(driver::fatBinaryAt(fatBinary), Session::current().limits().computeCapability);
+          driver::extractPtx(mappedFatBinary(fatBinary), Session::current().limits().computeCapability);
       if (text) binary.modules.push_back(std::make_shared<Module>(binary.name, std::move(*text)));
     } catch (const sim::Unsupported &error) {
       throw sim::Unsupported("cannot load the device code of " + binary.name + ": " + error.what());

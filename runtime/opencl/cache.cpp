@@ -1,6 +1,6 @@
 #include "runtime/opencl/cache.h"
 
-#include "runtime/opencl/files.h"
+#include "sim/core/files.h"
 #include "sim/core/units.h"
 
 #include <fmt/format.h>
@@ -52,7 +52,7 @@ std::optional<Cache> Cache::open() {
 // An entry is a digest of the key and the rest, the PTX, a zero byte, and the log.
 
 std::optional<CompileResult> Cache::find(const std::string &key) const {
-  const std::string entry = readFile(folder_ / key).value_or("");
+  const std::string entry = sim::readFile(folder_ / key).value_or("");
   const size_t end = entry.find('\0', digestLength);
   if (end == entry.npos || !entry.starts_with(digestOf({key, std::string_view(entry).substr(digestLength)})))
     return std::nullopt;
@@ -64,11 +64,11 @@ std::optional<CompileResult> Cache::find(const std::string &key) const {
 void Cache::store(const std::string &key, const CompileResult &result) const try {
   const std::string contents = *result.output + '\0' + result.log;
   // A rename is atomic, so that no reader sees half of an entry.
-  const TemporaryFolder draft(folder_);
-  writeFile(draft.path() / key, digestOf({key, contents}) + contents);
+  const sim::TemporaryFolder draft(folder_);
+  sim::writeFile(draft.path() / key, digestOf({key, contents}) + contents);
   fs::rename(draft.path() / key, folder_ / key);
   evict();
-} catch (const fs::filesystem_error &) {
+} catch (const std::system_error &) {
   return;
 }
 

@@ -2,7 +2,7 @@
 
 #include "driver-shim/process.h"
 #include "runtime/opencl/cache.h"
-#include "runtime/opencl/files.h"
+#include "sim/core/files.h"
 
 #include <algorithm>
 #include <dlfcn.h>
@@ -29,7 +29,7 @@ const fs::path compilerPath = [] {
 bool runCompiler(Arguments arguments, const fs::path &log) {
   arguments.insert(arguments.begin(), compilerPath);
   const driver::ToolResult result = driver::runTool(std::move(arguments));
-  writeFile(log, result.output);
+  sim::writeFile(log, result.output);
   return result.succeeded;
 }
 
@@ -37,7 +37,8 @@ bool runCompiler(Arguments arguments, const fs::path &log) {
 class Workspace {
 public:
   explicit Workspace(const CompileJob &job) {
-    writeFile(sourceFile_, job.source);
+    fs::create_directory(sourceFile_.parent_path());
+    sim::writeFile(sourceFile_, job.source);
     for (const SourceFile &header : job.headers) addHeader(header);
     arguments_ = {"-I", headerFolder_};
     arguments_.insert(arguments_.end(), job.arguments.begin(), job.arguments.end());
@@ -55,9 +56,9 @@ public:
     arguments.insert(arguments.end(), arguments_.begin(), arguments_.end());
     arguments.insert(arguments.end(), {"-o", output});
     const bool succeeded = runCompiler(std::move(arguments), log);
-    std::optional<std::string> text = succeeded ? readFile(output) : std::nullopt;
+    std::optional<std::string> text = succeeded ? sim::readFile(output) : std::nullopt;
     if (text) text = withoutFolders(std::move(*text));
-    return {withoutFolders(readFile(log).value_or("")), std::move(text)};
+    return {withoutFolders(sim::readFile(log).value_or("")), std::move(text)};
   }
 
 private:
@@ -65,7 +66,8 @@ private:
     const fs::path name = fs::path(header.name).lexically_normal();
     if (!name.has_filename() || name.is_absolute() || *name.begin() == "..")
       throw std::runtime_error("the header name '" + header.name + "' is not a path within a folder");
-    if (!fs::exists(headerFolder_ / name)) writeFile(headerFolder_ / name, header.text);
+    fs::create_directories((headerFolder_ / name).parent_path());
+    if (!fs::exists(headerFolder_ / name)) sim::writeFile(headerFolder_ / name, header.text);
   }
 
   std::string withoutFolders(std::string text) const {
@@ -75,7 +77,7 @@ private:
     return text;
   }
 
-  TemporaryFolder folder_{fs::temp_directory_path()};
+  sim::TemporaryFolder folder_;
   fs::path sourceFile_ = folder_.path() / "source/program.cl", headerFolder_ = folder_.path() / "headers";
   Arguments arguments_;
 };

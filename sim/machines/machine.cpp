@@ -1,11 +1,13 @@
 #include "sim/machines/machine.h"
 
-#include "sim/core/environment.h"
 #include "sim/core/error.h"
+#include "sim/core/files.h"
 #include "sim/core/text.h"
 
+#include <cstring>
 #include <filesystem>
 #include <fmt/format.h>
+#include <set>
 #include <toml++/toml.h>
 
 namespace parapet::sim {
@@ -14,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view machineFormat = "1";
+/// Every option fits a few times over. The parser recurses for each dot in a key.
+constexpr size_t mostFileBytes = 1 << 16, mostDotsInLine = 200;
 
 const std::map<std::string, std::string_view> builtIn{
 #include "built_in_machines.inc"
@@ -24,6 +28,12 @@ const std::map<std::string, std::string_view> builtIn{
 }
 
 toml::table parse(const std::string &file, std::string_view text) {
+  size_t line = 1, dots = 0;
+  for (const char each : text) {
+    if (each == '\n') ++line, dots = 0;
+    if (each == '.' && ++dots > mostDotsInLine)
+      throw ConfigurationError(fmt::format("{}:{}: it is nested too deeply", file, line));
+  }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error &error) {
@@ -39,12 +49,14 @@ std::string textOf(const toml::node &node) {
   throw ConfigurationError("an option's value must be a number, a string or a boolean");
 }
 
-void applyTable(const std::string &file, const toml::table &table, const std::string &prefix,
-                Configuration &result) {
+void applyTable(const std::string &file, const toml::table &table, Configuration &result,
+                const std::string &prefix, std::set<std::string> &seen) {
   for (const auto &[key, node] : table) {
     const std::string name = prefix + normalised(key.str());
     if (const toml::table *inner = node.as_table()) {
-      applyTable(file, *inner, name + ".", result);
+      applyTable(file, *inner, result, name + ".", seen);
+    } else if (!seen.insert(name).second) {
+      fail(file, node.source(), name + " is given twice");
     } else if (name != "format" && name != "extends" && name != "description") {
       try {
         result.set(name, textOf(node));
@@ -53,6 +65,11 @@ void applyTable(const std::string &file, const toml::table &table, const std::st
       }
     }
   }
+}
+
+void applyTable(const std::string &file, const toml::table &table, Configuration &result) {
+  std::set<std::string> seen;
+  applyTable(file, table, result, "", seen);
 }
 
 const toml::node *heading(const toml::table &table, std::string_view name) {
@@ -64,14 +81,15 @@ const toml::node *heading(const toml::table &table, std::string_view name) {
 /// `chain` holds the files that extend this one.
 void applyMachine(const std::string &nameOrPath, std::vector<fs::path> chain, Configuration &result) {
   if (const auto found = builtIn.find(normalised(nameOrPath)); found != builtIn.end())
-    return applyTable(found->first, parse(found->first, found->second), "", result);
+    return applyTable(found->first, parse(found->first, found->second), result);
 
   const fs::path path = chain.empty() ? fs::path(nameOrPath) : chain.back().parent_path() / nameOrPath;
   std::error_code error;
-  const std::optional<std::string> contents = readFile(path);
+  const std::optional<std::string> contents = readFile(path, mostFileBytes);
+  const char *problem = errno == EFBIG ? "it is longer than 64 KiB" : std::strerror(errno);
   if (!contents) {
     if (nameOrPath.find_first_of("./") != std::string::npos)
-      throw ConfigurationError(fmt::format("cannot read the machine file '{}'", path.string()));
+      throw ConfigurationError(fmt::format("cannot read the machine file '{}': {}", path.string(), problem));
     std::vector<std::string> names;
     names.reserve(builtIn.size());
     for (const auto &[name, text] : builtIn) names.push_back(name);
@@ -90,7 +108,7 @@ void applyMachine(const std::string &nameOrPath, std::vector<fs::path> chain, Co
     throw ConfigurationError(path.string() +
                              " must say which machine it changes, as in: extends = \"titanx\"");
   applyMachine(textOf(*base), chain, result);
-  applyTable(path, table, "", result);
+  applyTable(path, table, result);
 }
 
 } // namespace

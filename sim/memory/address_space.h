@@ -88,7 +88,12 @@ public:
 
 private:
   enum Area : unsigned { DeviceArea, SharedWithHostArea, AdoptedArea, areas };
+#if __has_feature(                                                                                           \
+    thread_sanitizer) // It leaves programs only the lowest 2 TiB of this part of the host's addresses.
+  static constexpr uint64_t start = 0x0100'0000'0000, areaBytes = uint64_t{1} << 37;
+#else
   static constexpr uint64_t start = 0x2000'0000'0000, areaBytes = uint64_t{1} << 43;
+#endif
 
   static std::byte *backing(VirtualAddress address) {
     const bool hidden = address.value - start < areaBytes;

@@ -101,16 +101,21 @@ void Block::releaseIfComplete(Barrier &barrier) {
   });
 }
 
+std::string Block::describeWarps(const Warp *running, const Op *current) const {
+  std::string text;
+  for (const std::unique_ptr<Warp> &warp : warps())
+    for (const auto &[lanes, op] : warp->positions(warp.get() == running ? current : nullptr))
+      text += fmt::format("\n  warp {}, lanes {:#010x}: {} at {}", warp->index(), lanes,
+                          op->provenance->mnemonic, describeLocation(*op->provenance));
+  return text;
+}
+
 void Block::failIfDeadlocked() const {
   if (blocked_ == 0 || unsigned(std::popcount(blocked_)) < liveWarps_) return;
-  std::string message = "every warp of the block waits at a barrier that cannot complete";
-  for (const std::unique_ptr<Warp> &warp : warps())
-    for (const auto &[lanes, op] : warp->positions())
-      message += fmt::format("\n  warp {}, lanes {:#010x}: {} at {}", warp->index(), lanes,
-                             op->provenance->mnemonic, describeLocation(*op->provenance));
   const Warp &first = *warps_[std::countr_zero(blocked_)];
   const auto [lanes, op] = first.positions().front();
-  first.fail(Fault::Kind::Deadlock, *op, std::countr_zero(lanes), message);
+  first.fail(Fault::Kind::Deadlock, *op, std::countr_zero(lanes),
+             "every warp of the block waits at a barrier that cannot complete" + describeWarps());
 }
 
 void Block::takeCounts(uint64_t &warpInstructions, uint64_t &threadInstructions) {

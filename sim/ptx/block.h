@@ -3,6 +3,7 @@
 
 #include "sim/ptx/warp.h"
 
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -26,6 +27,7 @@ struct Grid {
   std::vector<RowStorage> origins;
   std::vector<RowStorage> threadIndexes; ///< For each warp of a block, a row each of x, y and z.
   std::mutex servicesMutex;
+  std::atomic<uint64_t> chargedInstructions = 0; ///< Against the launch's limit, if it has one.
 };
 
 /// What runs blocks: a simulated SM, or a host thread of a functional run.
@@ -60,6 +62,9 @@ public:
   uint32_t takeReleased() { return std::exchange(released_, 0); }
   /// Adds the warps' instruction counts to these, and resets them.
   void takeCounts(uint64_t &warpInstructions, uint64_t &threadInstructions);
+
+  /// A line for each path of each warp. One warp may be in the middle of an instruction.
+  std::string describeWarps(const Warp *running = nullptr, const Op *current = nullptr) const;
 
   /// What a barrier instruction gives back, in Op::mode. Its first operand receives it.
   enum Reduction : uint32_t { None, Count, All, Any };

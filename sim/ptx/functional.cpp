@@ -1,6 +1,6 @@
 #include "sim/ptx/functional.h"
 
-#include "sim/core/environment.h"
+#include "sim/core/host_cores.h"
 #include "sim/ptx/host_float.h"
 
 #include <atomic>

@@ -71,6 +71,7 @@ struct Launch {
   std::vector<std::byte> parameters;      ///< Laid out as Program::parameters says.
   std::array<uint32_t, 32> environment{}; ///< %envreg0 to %envreg31.
   uint32_t stackLimitBytes = 64 * KiB;    ///< For each thread, beyond the kernel's own frame.
+  uint64_t instructionLimit = 0;          ///< Of all its warps together; 0 for none.
   std::vector<ArgumentArray> argumentArrays;
   DeviceServices *services = nullptr;
   ObjectId heap = 0;

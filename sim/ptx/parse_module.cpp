@@ -9,6 +9,7 @@ namespace parapet::sim::ptx {
 namespace {
 
 using Kind = Token::Kind;
+constexpr uint64_t maxTextBytes = uint64_t{1} << 30;
 
 std::vector<Variable> parseParameters(Lexer &lexer) {
   std::vector<Variable> parameters;
@@ -153,6 +154,7 @@ std::vector<std::vector<uint8_t>> tablesOf(const Module &module, std::string_vie
 } // namespace
 
 Module::Module(std::string name, std::string text) : name(std::move(name)), text(std::move(text)) {
+  if (this->text.size() > maxTextBytes) throw Unsupported(this->name + ": its PTX is longer than 1 GiB");
   Lexer lexer(this->name, this->text, 1);
   if (!lexer.at(Kind::Directive) || lexer.peek().text != "version") lexer.failExpecting(".version");
   while (!lexer.at(Kind::End)) parseItem(lexer, *this);

@@ -12,6 +12,7 @@ namespace {
 constexpr unsigned maxCallDepth = 4096;
 /// Reading one address again and again suggests a wait. Any loop that polls gives way in the end.
 constexpr unsigned repeatedPollScore = 64, spinScore = 512;
+constexpr uint64_t instructionsPerCharge = 256;
 
 } // namespace
 
@@ -22,6 +23,7 @@ void Warp::start(Block &block, unsigned index, LaneMask lanes) {
   active_ = live_ = lanes;
   carry = pollScore_ = 0;
   passedMetadata = lastPolled_ = instructions = threadInstructions = 0;
+  chargeAt_ = block.grid().launch.instructionLimit != 0 ? instructionsPerCharge : ~uint64_t{0};
   spinning = false;
   arrival_ = {};
   waiting_.clear();
@@ -71,9 +73,23 @@ void Warp::fail(Fault::Kind kind, const Op &op, unsigned lane, std::string messa
   throw Fault{kind, std::move(message), op.provenance, block_->index(), threadIndex(lane)};
 }
 
-std::vector<std::pair<LaneMask, const Op *>> Warp::positions() const {
+void Warp::runAway(Fault::Kind kind, const Op &op, LaneMask lanes, const std::string &message) const {
+  fail(kind, op, std::countr_zero(lanes), message + block_->describeWarps(this, &op));
+}
+
+void Warp::charge(const Op &op, LaneMask lanes) {
+  Grid &grid = block_->grid();
+  const uint64_t more = instructions + instructionsPerCharge - chargeAt_;
+  chargeAt_ = instructions + instructionsPerCharge;
+  if ((grid.chargedInstructions += more) > grid.launch.instructionLimit)
+    runAway(Fault::Kind::Unsupported, op, lanes,
+            fmt::format("the kernel has not ended within run.kernel_limit, {} warp instructions",
+                        grid.launch.instructionLimit));
+}
+
+std::vector<std::pair<LaneMask, const Op *>> Warp::positions(const Op *current) const {
   std::vector<std::pair<LaneMask, const Op *>> result;
-  if (active_ != 0) result.emplace_back(active_, pc_);
+  if (active_ != 0) result.emplace_back(active_, current ? current : pc_);
   for (const Path &path : waiting_)
     result.emplace_back(path.lanes, path.blockedAt ? path.blockedAt : path.pc);
   return result;
@@ -127,7 +143,9 @@ void Warp::polled(uint64_t address) {
   pollScore_ += std::exchange(lastPolled_, address) == address ? repeatedPollScore : 1;
 }
 
-void Warp::jump(const Op *target, LaneMask lanes) {
+void Warp::jump(const Op &op, const Op *target, LaneMask lanes) {
+  if (instructions >= chargeAt_) [[unlikely]]
+    charge(op, lanes);
   if (lanes != active_) {
     park({target, frame_, lanes}); // The next instruction is a join, which chooses between the two.
     return;
@@ -145,17 +163,18 @@ void Warp::jump(const Op *target, LaneMask lanes) {
 void Warp::moveStackTop(const Op &op, uint64_t top, LaneMask lanes) {
   const Launch &launch = block_->grid().launch;
   if (top > uint64_t{launch.program->entry().stackBytes} + launch.stackLimitBytes)
-    fail(Fault::Kind::StackOverflow, op, std::countr_zero(lanes),
-         fmt::format("the stack grew past its limit of {} bytes, {} calls deep", launch.stackLimitBytes,
-                     frame_->depth));
+    runAway(Fault::Kind::StackOverflow, op, lanes,
+            fmt::format("the stack grew past its limit of {} bytes, {} calls deep", launch.stackLimitBytes,
+                        frame_->depth));
   if (top > frame_->top || lanes == frame_->lanes) frame_->top = alignUp(top, stackPiece);
   if (frame_->top > stackBytes()) stack_.resize(size_t{frame_->top} * warpLanes);
 }
 
 void Warp::call(const Op &op, const Routine &callee, uint32_t arguments, LaneMask lanes) {
+  if (instructions >= chargeAt_) charge(op, lanes);
   if (frame_->depth == maxCallDepth)
-    fail(Fault::Kind::StackOverflow, op, std::countr_zero(lanes),
-         fmt::format("calls are nested more than {} deep", maxCallDepth));
+    runAway(Fault::Kind::StackOverflow, op, lanes,
+            fmt::format("calls are nested more than {} deep", maxCallDepth));
   Frame *caller = frame_, *frame = newFrame(callee, lanes);
   frame->caller = caller;
   frame->returnTo = pc_;
@@ -177,6 +196,7 @@ void Warp::returnFromCall(LaneMask lanes) {
 }
 
 void Warp::exit(LaneMask lanes) {
+  if (chargeAt_ != ~uint64_t{0}) charge(pc_[-1], lanes);
   for (Frame *frame = frame_; frame; frame = frame->caller) leaveFrame(frame, lanes);
   live_ &= ~lanes;
   active_ &= ~lanes;

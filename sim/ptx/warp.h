@@ -52,8 +52,8 @@ public:
     if (!waiting_.empty() && active_ != 0 && (pc_->flags & Op::Joins)) reconverge();
     return lanes;
   }
-  /// Where its lanes stand, for a report.
-  std::vector<std::pair<LaneMask, const Op *>> positions() const;
+  /// Where its lanes stand, for a report. Within a handler, give it the instruction that is running.
+  std::vector<std::pair<LaneMask, const Op *>> positions(const Op *current = nullptr) const;
 
   uint64_t instructions = 0;
   /// Set when it seems to wait for another warp's store. The driver clears it.
@@ -89,7 +89,7 @@ public:
   /// Where a RegisterMetadata keeps what it knows of a call's arguments and results, on their way.
   uint64_t passedMetadata = 0;
 
-  void jump(const Op *target, LaneMask lanes);
+  void jump(const Op &op, const Op *target, LaneMask lanes);
   /// `arguments` is the stack address of the callee's results and parameters.
   void call(const Op &op, const Routine &callee, uint32_t arguments, LaneMask lanes);
   void returnFromCall(LaneMask lanes);
@@ -145,6 +145,8 @@ private:
   void enter(Frame *frame);
   Frame *newFrame(const Routine &routine, LaneMask lanes);
   void leaveFrame(Frame *frame, LaneMask lanes);
+  [[noreturn]] void runAway(Fault::Kind kind, const Op &op, LaneMask lanes, const std::string &message) const;
+  void charge(const Op &op, LaneMask lanes);
   void park(const Path &path);
   void reconverge();
   void schedule();
@@ -160,6 +162,7 @@ private:
   unsigned index_ = 0;
   unsigned pollScore_ = 0;
   uint64_t lastPolled_ = 0;
+  uint64_t chargeAt_ = 0; ///< Its count of instructions at which it next adds to the grid's.
   BarrierArrival arrival_;
   std::vector<std::byte> stack_;
   std::vector<std::unique_ptr<Frame>> frames_;

@@ -34,7 +34,7 @@ inline sim::Cycle timeAccess(sim::Timeline &timeline, sim::MemoryEngine &engine,
   } waiter;
   sim::Request request{.requester = &waiter,
                        .address = {address},
-                       .words = wordsOf(sectors),
+                       .words = sim::wordsOf(sectors),
                        .kind = kind,
                        .sectors = sectors};
   const sim::Cycle start = timeline.now();

@@ -1,15 +1,12 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(parapet-cc ${sources})
-target_compile_definitions(parapet-cc PRIVATE
-  PARAPET_VERSION="${PROJECT_VERSION}"
-  PARAPET_LLVM_ROOT="${PARAPET_LLVM_ROOT}"
-  PARAPET_CUDA_ROOT="${PARAPET_CUDA_ROOT}")
-target_link_libraries(parapet-cc PRIVATE layer-tools fmt::fmt)
+target_compile_definitions(parapet-cc PRIVATE PARAPET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(parapet-cc PRIVATE parapet-tools-support)
 add_dependencies(parapet-cc parapet-passes)
 add_dependencies(parapet-product parapet-cc)
 
-configure_file(${PROJECT_SOURCE_DIR}/cmake/parapet-toolchain.cmake.in
-               ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/toolchain.cmake @ONLY)
+configure_file(${PROJECT_SOURCE_DIR}/cmake/parapet-toolchain.cmake ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/toolchain.cmake
+               COPYONLY)
 
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/include include/*.h)
 foreach(header ${headers})

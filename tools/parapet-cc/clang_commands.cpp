@@ -1,7 +1,7 @@
 // The Clang command line for each step of a job, less the step's action and files.
 #include "tools/parapet-cc/clang_commands.h"
 
-#include "tools/parapet-cc/installation.h"
+#include "tools/support/installation.h"
 
 #include <fmt/core.h>
 
@@ -36,8 +36,10 @@ Arguments baseCommand(Language language) {
 /// The compatibility headers come before the toolkit's, which they wrap. Naming the toolkit as a system folder
 /// also makes Clang ignore a -I for it, which would have come first.
 Arguments includeFlags(const fs::path &toolkit) {
-  return {"-isystem", findOwnFile("compat"), "-isystem", installationRoot() / "include",
-          "-isystem", toolkit / "include",   "-isystem", toolkit / "include/cccl"};
+  Arguments flags{"-isystem", findOwnFile("compat")};
+  // /usr/include is searched anyway, and must stay behind the C++ library's folders.
+  if (installationRoot() != "/usr") flags += {"-isystem", installationRoot() / "include"};
+  return flags += {"-isystem", toolkit / "include", "-isystem", toolkit / "include/cccl"};
 }
 
 Arguments pluginFlags(const Job &job, std::string features) {
@@ -163,6 +165,8 @@ Arguments linkCommand(const Job &job, const Arguments &inputs) {
   // With lld a library may come before the objects that use it, as it may on nvcc's command line.
   Arguments command{findLlvmTool("clang++"), "-Qunused-arguments", "-Wno-unknown-warning-option",
                     "-fuse-ld=lld"};
+  if (const std::string sanitizer = sanitizerRuntime(); !sanitizer.empty())
+    command += {sanitizer, "-Wl,-rpath," + fs::path(sanitizer).parent_path().string()};
   // First, so that no folder of the user's can supply NVIDIA's runtime, now or when the program is loaded.
   command += {"-Wl,--enable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", runtime.parent_path()};
   command +=

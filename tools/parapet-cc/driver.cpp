@@ -4,8 +4,8 @@
 #include "abi/fat_binary.h"
 #include "tools/parapet-cc/clang_commands.h"
 #include "tools/parapet-cc/errors.h"
-#include "tools/parapet-cc/installation.h"
 #include "tools/parapet-cc/nvcc_syntax.h"
+#include "tools/support/installation.h"
 
 #include <fmt/core.h>
 

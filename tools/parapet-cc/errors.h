@@ -1,14 +1,12 @@
 // The ways in which parapet-cc fails.
 #pragma once
 
-#include <stdexcept>
+#include "sim/core/error.h"
 
 namespace parapet::tools::cc {
 
 /// Bad usage, or an installation that lacks something.
-struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+using UsageError = sim::ConfigurationError;
 
 /// A child process failed, and has said why.
 struct ToolFailed : std::exception {};

@@ -2,6 +2,7 @@
 #include "abi/exit_status.h"
 #include "tools/parapet-cc/driver.h"
 #include "tools/parapet-cc/errors.h"
+#include "tools/support/installation.h"
 
 #include <cstdio>
 
@@ -13,6 +14,10 @@ constexpr const char *help =
 Compiles a program to run under `parapet run`. An OpenCL source compiles to PTX.
 
   -fparapet=bounds       record each access's line and buffer for reports, and warn of provable overflows
+  -fparapet=bounds-soft  and compile the checks into the kernels, for real GPUs
+  -fparapet=secrets      and mark the loads whose address depends on a PARAPET_SECRET
+  -fparapet=cpu-trace    let the CPU model time the host code
+  -fparapet=softvn       and place its buffers in the SoftVN region
   -c, -dc                make objects; with -dc, device code may use that of other objects
   -ptx, -fatbin          make device code only
   -lib, -shared          make a static or a shared library
@@ -20,6 +25,7 @@ Compiles a program to run under `parapet run`. An OpenCL source compiles to PTX.
   -O0 ... -O3            device code is optimised unless -O0 or -G is given
   -Xcompiler LIST        options for the host side only
   --cuda-path=FOLDER     the CUDA toolkit; $PARAPET_CUDA_ROOT does the same
+  --print-cuda-path      print the toolkit that is found otherwise
   -v, --dryrun           print each command; print without running
 
 nvcc's other usual options are understood, and the rest go to Clang. docs/compiler.md lists them.
@@ -39,6 +45,8 @@ int fail(const std::exception &error, int status) {
 int main(int argc, char **argv) {
   using namespace parapet::tools::cc;
   try {
+    if (argc == 2 && argv[1] == std::string_view("--print-cuda-path"))
+      return std::puts(parapet::tools::findCudaToolkit().c_str()) < 0;
     Job job = parseCommandLine({argv + 1, argv + argc});
     if (job.goal == Goal::Help || job.goal == Goal::Version)
       std::fputs(job.goal == Goal::Help ? help : version, stdout);

@@ -1,7 +1,6 @@
 // Child processes, and the files that pass between them.
 #include "tools/parapet-cc/process.h"
 
-#include "sim/core/environment.h"
 #include "tools/parapet-cc/errors.h"
 
 #include <fmt/core.h>
@@ -79,28 +78,6 @@ Arguments splitWords(std::string_view text, std::string_view separators) {
 std::string readFile(const std::filesystem::path &path) {
   if (std::optional<std::string> contents = sim::readFile(path)) return std::move(*contents);
   throw UsageError(fmt::format("cannot read '{}': {}", path.string(), std::strerror(errno)));
-}
-
-void writeFile(const std::filesystem::path &path, std::string_view contents) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << contents << std::flush))
-    throw std::system_error(errno, std::generic_category(), "cannot write '" + path.string() + "'");
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "parapet-cc-XXXXXX";
-  if (!mkdtemp(pattern.data()))
-    throw std::system_error(errno, std::generic_category(), "cannot create " + pattern);
-  path_ = pattern;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
-std::string TemporaryFolder::newFile(const std::string &name) {
-  return path_ / fmt::format("{}-{}", files_++, name);
 }
 
 } // namespace parapet::tools::cc

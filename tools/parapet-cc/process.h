@@ -1,6 +1,8 @@
 // Child processes, and the files that pass between them.
 #pragma once
 
+#include "sim/core/files.h"
+
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -25,23 +27,9 @@ std::string quoteCommand(const Arguments &command);
 /// Splits at white space and at `separators`, except within quotes or after a backslash.
 Arguments splitWords(std::string_view text, std::string_view separators = "");
 
+/// Throws UsageError.
 std::string readFile(const std::filesystem::path &path);
-void writeFile(const std::filesystem::path &path, std::string_view contents);
-
-/// Removed, with all that it holds, on destruction.
-class TemporaryFolder {
-public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder &) = delete;
-  TemporaryFolder &operator=(const TemporaryFolder &) = delete;
-  ~TemporaryFolder();
-
-  /// A path that no earlier call gave, and that ends in `name`.
-  std::string newFile(const std::string &name);
-
-private:
-  std::filesystem::path path_;
-  int files_ = 0;
-};
+using sim::TemporaryFolder;
+using sim::writeFile;
 
 } // namespace parapet::tools::cc

@@ -33,6 +33,8 @@ int compare(const RunArguments &arguments, unsigned jobs);
 int list(const std::string &what, const std::string &machine);
 /// `words` begin with "sweep" or "reproduce". Becomes the Python program that does both.
 int sweep(std::vector<std::string> words);
+/// Says what is installed. If `thorough`, it also tries it, and fails if something that all runs need is missing.
+int doctor(bool thorough);
 int inspect(const std::string &path);
 
 } // namespace parapet::tools

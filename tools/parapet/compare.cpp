@@ -1,8 +1,9 @@
 // parapet compare: one program, unprotected and under each list of protections, several runs at a time.
 #include "abi/exit_status.h"
 #include "driver-shim/report/protocol.h"
-#include "sim/core/environment.h"
 #include "sim/core/error.h"
+#include "sim/core/files.h"
+#include "sim/core/host_cores.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/signals.h"
@@ -29,10 +30,8 @@ void redirect(int stream, const fs::path &path, int flags) {
 }
 
 /// A `parapet run` of its own, whose output and results go to files beside `stem`.
-pid_t startRun(RunArguments arguments, const std::string &stem) {
-  const pid_t process = fork();
-  if (process < 0) throw std::system_error(errno, std::generic_category(), "cannot start a run");
-  if (process != 0) return process;
+void startRun(RunArguments arguments, const std::string &stem) {
+  if (forkChild() != 0) return;
   int status = abi::exitBadUsage;
   try {
     // A file can be read from its start by each run. A pipe or a terminal cannot.
@@ -51,7 +50,7 @@ void runAll(const std::vector<RunArguments> &runs, const fs::path &folder, unsig
   outliveSignals();
   for (size_t started = 0, ended = 0; ended < started || (started < runs.size() && !interrupted());) {
     if (started < runs.size() && started - ended < jobs && !interrupted()) {
-      adoptChild(startRun(runs[started], folder / std::to_string(started)));
+      startRun(runs[started], folder / std::to_string(started));
       ++started;
     } else {
       waitForChild(-1);
@@ -78,13 +77,13 @@ int compare(const RunArguments &arguments, unsigned jobs) {
   for (const RunArguments &each : runs) configure(each);
   const OutputFile stats(arguments.statsFile);
   const Program checked(arguments.command);
-  const SessionFolder folder;
-  runAll(runs, folder.path, std::min(jobs == 0 ? sim::usableCores() : jobs, mostChildren));
+  const sim::TemporaryFolder folder;
+  runAll(runs, folder.path(), std::min(jobs == 0 ? sim::usableCores() : jobs, mostChildren));
 
   std::vector<json> results;
   int status = 0;
   for (size_t i = 0; i < runs.size(); ++i) {
-    const std::string stem = folder.path / std::to_string(i), output = contentsOf(stem + ".out");
+    const std::string stem = folder.path() / std::to_string(i), output = contentsOf(stem + ".out");
     const json &result = results.emplace_back(json::parse(contentsOf(stem + ".json"), nullptr, false));
     if (result.is_discarded()) {
       fmt::print(stderr, "{}parapet: the run '{}' gave no results\n", contentsOf(stem + ".err"), names[i]);
@@ -93,7 +92,7 @@ int compare(const RunArguments &arguments, unsigned jobs) {
     if (result["exit_status"] != 0)
       fmt::print(stderr, "parapet: the run '{}' failed, and wrote:\n{}{}", names[i], output,
                  contentsOf(stem + ".err"));
-    else if (output != contentsOf(folder.path / "0.out"))
+    else if (output != contentsOf(folder.path() / "0.out"))
       fmt::print(stderr, "parapet: under {}, the program's output is not that of the unprotected run\n",
                  names[i]);
     if (status == 0 || result["exit_status"] == abi::exitViolation) status = result["exit_status"];

@@ -6,16 +6,29 @@
 #include "tools/parapet/commands.h"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <fmt/format.h>
 
 namespace parapet::tools {
 namespace {
+
+/// The parser would take 010 for octal, and wrap -1 around.
+const CLI::Validator decimal(
+    [](std::string &text) -> std::string {
+      uint64_t value = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      if (error != std::errc() || *end != '\0') return "'" + text + "' is no whole number from 0 to 2^64 - 1";
+      text = std::to_string(value);
+      return "";
+    },
+    "");
 
 void declareRun(CLI::App &command, RunArguments &arguments) {
   command.add_option("--machine", arguments.machine, "A built-in machine, or a TOML file that extends one")
       ->type_name("NAME|FILE.toml")
       ->capture_default_str();
   command.add_option("--gpus", arguments.gpus, "How many GPUs: one large device, unless gpus.mode=separate")
+      ->transform(decimal)
       ->type_name("N");
   command.add_option("--protect", arguments.protections, "Protections, separated by commas")
       ->type_name("LIST")
@@ -26,6 +39,7 @@ void declareRun(CLI::App &command, RunArguments &arguments) {
   command.add_flag("--functional", arguments.functional,
                    "Run without timing, on all cores, with the checks on");
   command.add_option("--seed", arguments.seed, "Seeds the protections' keys and random choices")
+      ->transform(decimal)
       ->type_name("N");
   command.add_option("--stats", arguments.statsFile, "Write the results as JSON")->type_name("FILE");
   command.footer(
@@ -51,7 +65,8 @@ std::vector<std::string> programFrom(const CLI::App &command, const std::vector<
 
 int dispatch(int argc, char **argv) {
   CLI::App app("Runs CUDA and OpenCL programs on a simulated GPU, with or without protections.", "parapet");
-  app.set_version_flag("--version", "parapet " PARAPET_VERSION);
+  app.add_flag("--version")->description("Print the version, and the compiler and CUDA headers in use");
+  if (argc == 2 && argv[1] == std::string_view("--version")) return doctor(false);
   app.require_subcommand(1);
   RunArguments arguments{.machine = std::string(sim::defaultMachine)};
   CLI::App &runCommand = *app.add_subcommand("run", "Run a program, and report its cycles and violations");
@@ -64,13 +79,16 @@ int dispatch(int argc, char **argv) {
   CLI::App &compareCommand = *app.add_subcommand(
       "compare", "Run a program unprotected and under each --protect, and print the costs");
   declareRun(compareCommand, arguments);
-  compareCommand.add_option("--jobs", jobs, "Runs at a time; one for each core by default")->type_name("N");
+  compareCommand.add_option("--jobs", jobs, "Runs at a time; one for each core by default")
+      ->transform(decimal)
+      ->type_name("N");
   LeakArguments leakArguments;
   CLI::App &leakCommand = *app.add_subcommand("leak", "Test whether a kernel's time depends on its secret");
   declareRun(leakCommand, arguments);
   leakCommand
       .add_option("--samples", leakArguments.samples, "Repeats of each kernel: 200, or a million with --aes")
       ->check(CLI::Range(4, 100000000))
+      ->transform(decimal)
       ->type_name("N");
   leakCommand.add_flag("--aes", leakArguments.aes, "Attack the key of PROGRAM, a build of examples/aes.cu");
   leakCommand.add_option("--plot", leakArguments.plotFile, "With --aes, draw the correlations")
@@ -85,6 +103,8 @@ int dispatch(int argc, char **argv) {
   inspectCommand.add_option("program", what, "A program, library, object file, fat binary or file of PTX")
       ->required();
 
+  const CLI::App &doctorCommand =
+      *app.add_subcommand("doctor", "Check the installation, and say what it lacks");
   app.add_subcommand("sweep", "Make the many runs that a TOML file describes, here or on Slurm");
   app.add_subcommand("reproduce", "Draw one paper's figures, in an HTML report");
   if (argc > 1 && (argv[1] == std::string_view("sweep") || argv[1] == std::string_view("reproduce")))
@@ -98,8 +118,10 @@ int dispatch(int argc, char **argv) {
   try {
     app.parse(int(dashes - argv), argv);
   } catch (const CLI::ParseError &error) {
-    return app.exit(error) == 0 ? 0 : abi::exitBadUsage;
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw sim::ConfigurationError(fmt::format("{}; --help has the usage", error.what()));
   }
+  if (doctorCommand.parsed()) return doctor(true);
   if (listCommand.parsed()) return list(what, arguments.machine);
   if (inspectCommand.parsed()) return inspect(what);
   arguments.command = programFrom(*app.get_subcommands().front(), {std::min(dashes + 1, end), end});
@@ -113,7 +135,10 @@ int dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
   using namespace parapet;
   try {
-    return tools::dispatch(argc, argv);
+    const int status = tools::dispatch(argc, argv);
+    if (std::fflush(stdout) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write its output");
+    return status;
   } catch (const std::exception &error) {
     std::fprintf(stderr, "parapet: %s\n", error.what());
     return dynamic_cast<const sim::Unsupported *>(&error) ? abi::exitUnsupported : abi::exitBadUsage;

@@ -14,6 +14,10 @@ namespace fs = std::filesystem;
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (!wanted()) return;
   std::error_code error;
+  // A link to a plain file stands for that file, unless it is one of the process's own streams.
+  if (fs::is_symlink(path_, error) && fs::is_regular_file(path_, error) &&
+      !path_.string().starts_with("/dev/") && !path_.string().starts_with("/proc/"))
+    path_ = fs::canonical(path_);
   const fs::file_status status = fs::symlink_status(path_, error);
   if (fs::is_directory(path_, error)) fail(EISDIR);
   if (fs::exists(path_, error) && access(path_.c_str(), W_OK) != 0) fail(errno);

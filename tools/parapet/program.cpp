@@ -3,13 +3,14 @@
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
 #include "tools/parapet/elf_file.h"
-#include "tools/parapet/installation.h"
 #include "tools/parapet/signals.h"
+#include "tools/support/installation.h"
 
+#include <array>
 #include <cstring>
 #include <elf.h>
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sstream>
 #include <unistd.h>
 
@@ -100,20 +101,34 @@ Program::Program(std::vector<std::string> command)
 }
 
 int Program::run(const fs::path &sessionFolder) const {
-  const fs::path libraries = libraryFolder();
+  const fs::path libraries = findOwnFile("libparapet.so").parent_path();
   setenv(driver::sessionVariable, sessionFolder.c_str(), 1);
   setenv("OCL_ICD_VENDORS", (libraries / "libparapet-opencl.so").c_str(), 1);
   prependTo("LD_LIBRARY_PATH", libraries);
   if (needsPreload_) prependTo("LD_PRELOAD", libraries / ourRuntime);
+  if (!sanitizerRuntime().empty()) prependTo("LD_PRELOAD", sanitizerRuntime());
 
   outliveSignals();
   std::vector<char *> words(command_.size() + 1);
   for (size_t i = 0; i < command_.size(); ++i) words[i] = const_cast<char *>(command_[i].c_str());
-  pid_t process = 0;
-  if (const int error = posix_spawn(&process, path_.c_str(), nullptr, nullptr, words.data(), environ))
+  // The pipe closes at a successful exec, and else carries the error.
+  std::array<int, 2> pipeEnds{};
+  if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+  const pid_t process = forkChild();
+  if (process == 0) {
+    execv(path_.c_str(), words.data());
+    const int error = errno;
+    std::_Exit(write(pipeEnds[1], &error, sizeof error) < 0 ? 126 : 127);
+  }
+  close(pipeEnds[1]);
+  int error = 0;
+  const bool failed = read(pipeEnds[0], &error, sizeof error) > 0;
+  close(pipeEnds[0]);
+  const int status = waitForChild(process).waitStatus;
+  if (failed)
     throw sim::ConfigurationError(fmt::format("cannot run '{}': {}", command_.front(), std::strerror(error)));
-  adoptChild(process);
-  return waitForChild(process).waitStatus;
+  return status;
 }
 
 } // namespace parapet::tools

@@ -1,5 +1,6 @@
 // parapet run: checks the configuration, supervises the program, and reports for all of its processes.
 #include "driver-shim/report/protocol.h"
+#include "sim/core/error.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/supervisor.h"
@@ -10,11 +11,13 @@ namespace parapet::tools {
 
 int run(const RunArguments &arguments) {
   const sim::Configuration configuration = configure(arguments);
+  if (!arguments.statsFile.empty() && arguments.statsFile == arguments.traceFile)
+    throw sim::ConfigurationError("--stats and --trace name the same file");
   const OutputFile stats(arguments.statsFile), trace(arguments.traceFile);
   const Program program(arguments.command);
-  const SessionFolder session;
+  const sim::TemporaryFolder session;
   // A record of each launch costs more than a small kernel does.
-  if (stats.wanted() || trace.wanted()) OutputFile(session.path / driver::itemiseFile).write("");
+  if (stats.wanted() || trace.wanted()) OutputFile(session.path() / driver::itemiseFile).write("");
 
   const nlohmann::json results = supervise(program, configuration, session);
   fmt::print(stderr, "{}", summarise(results, arguments.explain));

@@ -5,8 +5,10 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <system_error>
+#include <unistd.h>
 
 namespace parapet::tools {
 namespace {
@@ -42,7 +44,13 @@ void outliveSignals() {
 
 bool interrupted() { return signalled; }
 
-void adoptChild(pid_t child) { replace(0, child); }
+pid_t forkChild() {
+  const pid_t parent = getpid(), child = fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child != 0) replace(0, child);
+  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) std::_Exit(1);
+  return child;
+}
 
 EndedChild waitForChild(pid_t child) {
   EndedChild ended{};

@@ -11,7 +11,8 @@ void outliveSignals();
 bool interrupted();
 
 constexpr unsigned mostChildren = 256;
-void adoptChild(pid_t child);
+/// Forks. The child is adopted, and is killed if this process is.
+pid_t forkChild();
 
 struct EndedChild {
   pid_t process;

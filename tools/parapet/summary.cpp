@@ -138,7 +138,8 @@ std::string summarise(const json &results, bool explain) {
                   configuration["machine"].get<std::string>(),
                   protections.empty() ? "unprotected" : fmt::format("with {}", fmt::join(protections, ", ")),
                   timed ? "" : ", without timing");
-  if (results["partial"]) text += "  The program did not end normally, so these figures are partial.\n";
+  if (results["partial"])
+    text += "  These figures are partial: the program did not end normally, or its report was lost.\n";
   if (!onCpu && results["launches"] == 0 && results["copy_cycles"] == 0 && results["host_cycles"] == 0)
     return text + "  The program ran nothing on a GPU.\n";
 

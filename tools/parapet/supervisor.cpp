@@ -8,6 +8,7 @@
 #include "sim/machines/machine.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
+#include "tools/parapet/signals.h"
 
 #include <cstring>
 #include <fmt/format.h>
@@ -53,24 +54,13 @@ sim::Configuration configure(const RunArguments &arguments) {
   return configuration;
 }
 
-SessionFolder::SessionFolder() {
-  std::string pattern = fs::absolute(fs::temp_directory_path()) / "parapet-XXXXXX";
-  if (!mkdtemp(pattern.data()))
-    throw sim::ConfigurationError(fmt::format("cannot create {}: {}", pattern, std::strerror(errno)));
-  path = pattern;
-}
-
-SessionFolder::~SessionFolder() {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
-
 json supervise(const Program &program, const sim::Configuration &configuration,
-               const SessionFolder &session) {
+               const sim::TemporaryFolder &session) {
   const json resolved = driver::toJson(configuration);
-  OutputFile(session.path / driver::configurationFile).write(driver::toText(resolved));
-  const int waitStatus = program.run(session.path);
-  json results = mergeReports(session.path);
+  OutputFile(session.path() / driver::configurationFile).write(driver::toText(resolved));
+  OutputFile(session.path() / driver::intactFile).write("");
+  const int waitStatus = program.run(session.path());
+  json results = mergeReports(session.path());
   results["exit_status"] = exitStatusFor(results, waitStatus);
   if (!resolved["options"]["cpu.enabled"])
     results["estimated_joules"] = sim::estimateEnergy(configuration, [&](const std::string &name) {
@@ -79,8 +69,9 @@ json supervise(const Program &program, const sim::Configuration &configuration,
   results["configuration"] = resolved;
   results["command"] = program.command();
   results["version"] = PARAPET_VERSION;
-  if (WIFSIGNALED(waitStatus)) {
+  if (WIFSIGNALED(waitStatus) || interrupted() || !fs::exists(session.path() / driver::intactFile))
     results["partial"] = true;
+  if (WIFSIGNALED(waitStatus)) {
     fmt::print(stderr, "parapet: {} was ended by a signal: {}\n", program.command().front(),
                strsignal(WTERMSIG(waitStatus)));
   }

@@ -1,6 +1,7 @@
 // Running one program under one configuration, for the commands that do so.
 #pragma once
 
+#include "sim/core/files.h"
 #include "sim/core/options.h"
 #include "tools/parapet/commands.h"
 #include "tools/parapet/program.h"
@@ -12,19 +13,9 @@ namespace parapet::tools {
 /// Throws ConfigurationError unless the machine can be built, with these protections on it.
 sim::Configuration configure(const RunArguments &arguments);
 
-/// A private temporary folder, which is removed with all that it holds.
-class SessionFolder {
-public:
-  SessionFolder();
-  SessionFolder(const SessionFolder &) = delete;
-  ~SessionFolder();
-
-  std::filesystem::path path;
-};
-
 /// Runs the program, and returns what --stats writes. The folder is new, but may hold requests to the
 /// program's processes (driver-shim/report/protocol.h).
 nlohmann::json supervise(const Program &program, const sim::Configuration &configuration,
-                         const SessionFolder &session);
+                         const sim::TemporaryFolder &session);
 
 } // namespace parapet::tools

@@ -1,7 +1,7 @@
 // parapet sweep and parapet reproduce, which are written in Python (tools/sweep).
 #include "sim/core/error.h"
 #include "tools/parapet/commands.h"
-#include "tools/parapet/installation.h"
+#include "tools/support/installation.h"
 
 #include <cstring>
 #include <fmt/core.h>
@@ -10,7 +10,7 @@
 namespace parapet::tools {
 
 int sweep(std::vector<std::string> words) {
-  words.insert(words.begin(), {python(), "-B", libraryFolder() / "python" / "main.py", installationRoot()});
+  words.insert(words.begin(), {python(), "-B", findOwnFile("python/main.py"), installationRoot()});
   std::vector<char *> pointers(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
   execvp(pointers[0], pointers.data());

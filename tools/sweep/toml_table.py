@@ -10,17 +10,22 @@ import tomllib
 
 from errors import UsageError, unknown
 
+MOST_CHARACTERS = 1 << 24
 TYPE_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
 
 
 def load(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+        if len(text) > MOST_CHARACTERS:
+            raise UsageError("it is longer than 16 MiB")
+        return tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"cannot read it: {error.strerror}") from None
     except UnicodeError:
         raise UsageError("it is not in UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise UsageError(str(error)) from None
 
 
@@ -31,6 +36,8 @@ def within(place: object) -> Iterator[None]:
         yield
     except UsageError as error:
         raise UsageError(f"{place}: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{place}: it is nested too deeply") from None
 
 
 def checked(key: str, value: Any, kind: type) -> Any:

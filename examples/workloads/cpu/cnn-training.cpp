@@ -40,5 +40,5 @@ int main(int argc, char **argv) {
   Parapet_EndRegion();
   Matrix after(classes);
   multiplyTransposed(after, pooled, weights, pooled.count);
-  return verdict(right && samplesMatch(after, [&](size_t i) { return scores[i] / 2; }));
+  return verdict(right && samplesMatch(after, [&](size_t i) { return network.scores[i] / 2; }));
 }

@@ -35,7 +35,7 @@ void emitTransfer(Decoder &d, Handler handler) {
 }
 
 void branch(Warp &warp, const Op &op, LaneMask lanes) {
-  warp.jump(reinterpret_cast<const Op *>(op.immediate), lanes);
+  warp.jump(op, reinterpret_cast<const Op *>(op.immediate), lanes);
 }
 
 void decodeBranch(Decoder &d) {
@@ -49,7 +49,7 @@ void branchByIndex(Warp &warp, const Op &op, LaneMask lanes) {
     if (index >= table.size())
       warp.fail(Fault::Kind::InvalidProgramCounter, op, std::countr_zero(same),
                 "a jump past the end of its table");
-    warp.jump(table[index], same);
+    warp.jump(op, table[index], same);
   });
 }
 

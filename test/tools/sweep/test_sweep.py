@@ -133,6 +133,7 @@ def test_killed_sweep_resumes(parapet, ending):
     [
         ("format = 2\nfuture = 1", "format 1 only"),
         ("title = ", "line 1"),
+        pytest.param("set." + "a." * 2000 + "b = 1", "nested too deeply", id="deep"),
         ("titel = 'x'", "unknown key 'titel'; did you mean 'title'"),
         ("timeout = 'long'", "timeout takes a number"),
         ("grid.protections = ['none', 'sc182']", "did you mean 'sc128'"),

@@ -3,8 +3,8 @@
 
 #include "abi/fat_binary.h"
 #include "driver-shim/fat_binary.h"
-#include "sim/core/environment.h"
 #include "sim/core/error.h"
+#include "sim/core/files.h"
 #include "tools/parapet/commands.h"
 
 #include <cstring>
@@ -22,30 +22,35 @@ std::map<std::string, InspectedPass::Print> &passes() {
   return all;
 }
 
+std::optional<std::string> ptxIn(std::string_view fatBinary, const std::string &name) try {
+  return driver::extractPtx(std::as_bytes(std::span(fatBinary)), newestCapability);
+} catch (const sim::Unsupported &error) {
+  throw sim::Unsupported(name + ": " + error.what());
+}
+
 /// The linker puts the objects' fat binaries one after the other, with padding.
 void addFatBinaries(std::string_view bytes, const std::string &name, InspectedFile &file) {
   for (size_t at = bytes.find(fatBinaryMagic); at != std::string_view::npos;
        at = bytes.find(fatBinaryMagic)) {
     bytes.remove_prefix(at);
     // This refuses one that is cut short, so its header can be trusted afterwards.
-    if (std::optional<std::string> ptx =
-            driver::extractPtx(std::as_bytes(std::span(bytes)), newestCapability))
+    if (std::optional<std::string> ptx = ptxIn(bytes, name))
       file.modules.push_back(std::make_unique<sim::ptx::Module>(name, std::move(*ptx)));
     bytes.remove_prefix(driver::fatBinaryAt(bytes.data()).size());
   }
 }
 
 InspectedFile load(const std::string &path) {
-  const std::optional<std::string> contents = sim::readFile(path);
-  if (!contents)
-    throw sim::ConfigurationError(fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
   InspectedFile file{ElfFile(path)};
   if (!file.host.sections().empty()) {
     for (const char *section : {".nv_fatbin", "__nv_relfatbin"})
       addFatBinaries(file.host.contents(section), path, file);
     return file;
   }
-  const std::string &text = *contents;
+  std::optional<std::string> contents = sim::readFile(path);
+  if (!contents)
+    throw sim::ConfigurationError(fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
+  std::string &text = *contents;
   if (text.starts_with(fatBinaryMagic))
     addFatBinaries(text, path, file);
   else if (text.starts_with(".version") || text.find("\n.version ") < text.find('\0'))

@@ -23,7 +23,7 @@ nlohmann::json attackAes(const RunArguments &arguments, uint64_t samples, const 
   command.insert(command.end(),
                  {"--record", std::to_string(samples), fmt::format("/dev/fd/{}", pipeEnds[1])});
   const Program program(command);
-  const SessionFolder session;
+  const sim::TemporaryFolder session;
 
   // The key comes first. It only scores the attack.
   std::array<uint8_t, 16> key{};

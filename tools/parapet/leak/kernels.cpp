@@ -93,12 +93,12 @@ json judgeKernel(const json &replayed, uint64_t samples) {
 json testKernels(const RunArguments &arguments, uint64_t samples) {
   const sim::Configuration configuration = configure(arguments);
   const Program program(arguments.command);
-  const SessionFolder session;
-  OutputFile(session.path / driver::replayRequestFile).write(std::to_string(samples));
+  const sim::TemporaryFolder session;
+  OutputFile(session.path() / driver::replayRequestFile).write(std::to_string(samples));
   json results = supervise(program, configuration, session);
 
   json &leak = results["leak"] = {{"found", false}, {"kernels", json::array()}};
-  std::ifstream replayed(session.path / driver::replayResultsFile);
+  std::ifstream replayed(session.path() / driver::replayResultsFile);
   for (std::string line; std::getline(replayed, line);) {
     leak["kernels"].push_back(judgeKernel(json::parse(line), samples));
     if (leak["kernels"].back()["depends"] == true) leak["found"] = true;

@@ -1,15 +1,13 @@
 # Builds another project's CUDA sources with parapet-cc:
 #
-#   cmake --toolchain PARAPET/build/lib/parapet/toolchain.cmake -DCMAKE_CUDA_FLAGS=-fparapet=bounds ...
+#   cmake --toolchain PARAPET/lib/parapet/toolchain.cmake -DCMAKE_CUDA_FLAGS=-fparapet=bounds ...
 #
 # parapet-cc takes nvcc's options, so CMake is told that it is nvcc, and what probing nvcc would have found.
 
 get_filename_component(_parapet_root "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)
 set(_parapet_runtime "${CMAKE_CURRENT_LIST_DIR}/libcudart.so")
-set(_parapet_toolkit "@PARAPET_CUDA_ROOT@")
-if(NOT "$ENV{PARAPET_CUDA_ROOT}" STREQUAL "")
-  set(_parapet_toolkit "$ENV{PARAPET_CUDA_ROOT}")
-endif()
+execute_process(COMMAND "${_parapet_root}/bin/parapet-cc" --print-cuda-path OUTPUT_VARIABLE _parapet_toolkit
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
 set(CMAKE_CUDA_COMPILER "${_parapet_root}/bin/parapet-cc")
 set(CMAKE_CUDA_COMPILER_ID NVIDIA)

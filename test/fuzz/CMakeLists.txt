@@ -1,0 +1,16 @@
+# In a build for ./dev fuzz each target is a fuzzer. In any other it is a test, which replays what they have found.
+foreach(name fat-binary ptx bounds-table)
+  string(REPLACE - _ source ${name}.cpp)
+  add_executable(fuzz-${name} ${source})
+  set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(fuzz-${name} PRIVATE layer-test parapet)
+  if(PARAPET_SANITIZE MATCHES fuzzer)
+    # Clang would put the C++ library first, where the sanitizers' must be.
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer -nostdlib++)
+    target_link_libraries(fuzz-${name} PRIVATE stdc++)
+  else()
+    target_sources(fuzz-${name} PRIVATE replay.cpp)
+    add_test(NAME fuzz.${name} COMMAND fuzz-${name} ${CMAKE_CURRENT_SOURCE_DIR}/found/${name})
+    set_tests_properties(fuzz.${name} PROPERTIES TIMEOUT 60)
+  endif()
+endforeach()
