@@ -39,7 +39,8 @@ void enterDriver() {
 }
 
 void leaveDriver() {
-  if (depth == 0 || --depth != 0) return;
+  if (depth == 0) return;
+  if (--depth != 0) return;
   if (traced) host.load()->resumeAt(now());
   traced = false;
   trace.resume();

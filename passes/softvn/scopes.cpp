@@ -38,9 +38,9 @@ bool dependsOnData(const Value *value, const Loop &loop, DenseSet<const Value *>
 
 /// A range is worked out before its loop, where a divisor that the loop would never use may be zero.
 struct GuardDivisions : SCEVRewriteVisitor<GuardDivisions> {
-  using SCEVRewriteVisitor::SCEVRewriteVisitor; // NOLINT(bugprone-crtp-constructor-accessibility)
-  const SCEV *
-  visitUDivExpr(const SCEVUDivExpr *division) { // NOLINT(bugprone-derived-method-shadowing-base-method)
+  using SCEVRewriteVisitor::SCEVRewriteVisitor;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
+  const SCEV *visitUDivExpr(const SCEVUDivExpr *division) {
     return SE.getUDivExpr(visit(division->getLHS()),
                           SE.getUMaxExpr(visit(division->getRHS()), SE.getOne(division->getType())));
   }

@@ -23,6 +23,9 @@ constexpr driver::TraceSwitch traceSwitch{
     [] { return (suspended = std::exchange(cpuAccess, CpuAccess::Shut)) == CpuAccess::Open; },
     [] { cpuAccess = suspended; }};
 
+/// As an API call would, so that the code since the last one counts.
+void meetDriver() { const driver::Lock lock; }
+
 } // namespace
 
 void place(sim::cpu::Cpu &model, uint64_t host, uint64_t bytes) {
@@ -43,7 +46,7 @@ void attachThread() {
   // The stack starts anywhere, but its frames lie at fixed distances from this one.
   place(*cpu, addressOf(__builtin_frame_address(0)) - stackBelow, stackBelow + stackAbove);
   driver::Session::current().atExit([] {
-    driver::Lock(); // The code since the last API call counts too.
+    meetDriver();
     cpuAccess = CpuAccess::Shut;
   });
   driver::joinClocks(traceSwitch);

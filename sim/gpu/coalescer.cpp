@@ -33,10 +33,12 @@ WordMask wordsWritten(const WarpAccess &access, ptx::LaneMask lanes) {
   uint8_t bytes[lineBytes / wordBytes] = {};
   forEachLane(lanes, [&](unsigned lane) {
     const unsigned word = access.address[lane] % lineBytes / wordBytes;
-    if (access.bytes >= wordBytes)
+    if (access.bytes >= wordBytes) {
       words |= ((1U << access.bytes / wordBytes) - 1) << word;
-    else if ((bytes[word] |= ((1U << access.bytes) - 1) << access.address[lane] % wordBytes) == 0xF)
-      words |= 1U << word;
+    } else {
+      bytes[word] |= ((1U << access.bytes) - 1) << access.address[lane] % wordBytes;
+      words |= WordMask{bytes[word] == 0xF} << word;
+    }
   });
   return words;
 }

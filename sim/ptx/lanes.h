@@ -64,8 +64,8 @@ template <class C> PARAPET_INLINE bool laneIsSet(LaneMask lanes, unsigned lane) 
 /// A whole row as one value, which the compiler splits into the host's vector registers.
 /// An alias template would lose the alignment, and claim that of the whole vector.
 template <class C> struct RowVectorOf {
-  typedef C Type
-      __attribute__((ext_vector_type(warpLanes), aligned(alignof(C)))); // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef C Type __attribute__((ext_vector_type(warpLanes), aligned(alignof(C))));
 };
 template <class C> using RowVector = RowVectorOf<C>::Type;
 template <class C> PARAPET_INLINE RowVector<C> &asVector(C *row) {

@@ -81,7 +81,7 @@ void Warp::charge(const Op &op, LaneMask lanes) {
   Grid &grid = block_->grid();
   const uint64_t more = instructions + instructionsPerCharge - chargeAt_;
   chargeAt_ = instructions + instructionsPerCharge;
-  if ((grid.chargedInstructions += more) > grid.launch.instructionLimit)
+  if (grid.chargedInstructions.fetch_add(more) + more > grid.launch.instructionLimit)
     runAway(Fault::Kind::Unsupported, op, lanes,
             fmt::format("the kernel has not ended within run.kernel_limit, {} warp instructions",
                         grid.launch.instructionLimit));

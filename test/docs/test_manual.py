@@ -58,7 +58,7 @@ def checkout(build, app, monkeypatch):
         shutil.copy(ROOT / source, name)
     for name, text in TEXTS.items():
         Path(name).write_text(text)
-    Path("own.toml").write_text('programs.app.command = "./app"')
+    Path("own.toml").write_text('programs.app = { source = "app.c", flags = "-O2" }')
     monkeypatch.setenv("HOME", os.getcwd())
     monkeypatch.setenv(
         "CUDA_PATH", subprocess.check_output(["parapet-cc", "--print-cuda-path"], text=True).strip()

@@ -153,9 +153,9 @@ def _histogram(canvas: Any, data: FigureData) -> None:
             width = 0.8 / len(series)
             places = [place - 0.4 + width * (column + 0.5) for place in range(len(names))]
             axes.bar(places, [numbers[name] for name in names], width, color=_colour(column))
-            axes.set_xticks(
-                range(len(names)), [name.rpartition(".")[2].lstrip("0") for name in names], fontsize=6
-            )
+            labels = [name.rpartition(".")[2].lstrip("0") for name in names]
+            ticks = range(0, len(names), len(names) // 12 + 1)
+            axes.set_xticks(ticks, [labels[tick] for tick in ticks])
         axes.set_title(program.name)
     panels[0].set_ylabel(data.figure.unit)
     _legend(panels[-1], [(each.label, Patch(color=_colour(column))) for column, each in enumerate(series)])
@@ -200,10 +200,11 @@ def _traffic(canvas: Any, data: FigureData) -> None:
 def _correlations(canvas: Any, data: FigureData) -> None:
     """Of every guess at each byte of the key, with the true one marked."""
     attacks = [(each.label, data.results(data.programs[0], each).get("leak")) for each in data.figure.series]
-    panels = canvas.subplots(1, len(attacks), squeeze=False, sharey=True)[0]
+    panels = canvas.subplots(1, len(attacks), squeeze=False)[0]
     for axes, (label, leak) in zip(panels, attacks, strict=True):
         axes.set_title(label)
         axes.set_xlabel("byte of the key")
+        axes.set_xticks(range(0, 16, 3))
         for byte, guesses in enumerate(leak["correlations"] if leak else []):
             axes.plot([byte] * len(guesses), guesses, ".", color="#999999", markersize=2)
             axes.plot(byte, guesses[leak["key"][byte]], "o", color=_colour(5), markersize=4)
