@@ -61,9 +61,6 @@ def checkout(build, app, monkeypatch):
     Path("own.toml").write_text('programs.app = { source = "app.c", flags = "-O2" }')
     monkeypatch.setenv("HOME", os.getcwd())
     monkeypatch.setenv(
-        "CUDA_PATH", subprocess.check_output(["parapet-cc", "--print-cuda-path"], text=True).strip()
-    )
-    monkeypatch.setenv(
         "PRELOAD",
         re.sub(
             r"(.+)", r"\1:", re.search(r'runtime = r"(.*)"', (build / "test/lit.site.cfg.py").read_text())[1]

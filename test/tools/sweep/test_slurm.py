@@ -59,6 +59,8 @@ def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slurm")
     text = CONFIGURATION.format(host="localhost", ports=free_ports(), user=getpass.getuser(), folder=folder)
     (folder / "slurm.conf").write_text(text)
+    # It uses no control groups. Left to itself, slurmd would look for them, and for systemd to manage them.
+    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as daemons:
 
         def start(*command):
