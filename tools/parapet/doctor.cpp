@@ -3,7 +3,6 @@
 #include "sim/core/error.h"
 #include "sim/core/files.h"
 #include "tools/parapet/commands.h"
-#include "tools/parapet/supervisor.h"
 #include "tools/support/installation.h"
 
 #include <dlfcn.h>

@@ -13,15 +13,12 @@ Rows = list[list[str]]
 def shown(value: float) -> str:
     if math.isnan(value):
         return "-"
-    digits = (
-        0
-        if abs(value) >= 1000 or value == int(value)
-        else 1
-        if abs(value) >= 10
-        else 2
-        if abs(value) >= 0.1
-        else 3
-    )
+    if abs(value) >= 1000 or value == int(value):
+        digits = 0
+    elif abs(value) >= 10:
+        digits = 1
+    else:
+        digits = 2 if abs(value) >= 0.1 else 3
     return f"{round(value, digits) + 0:,.{digits}f}"
 
 
@@ -99,12 +96,9 @@ class FigureData:
             ours = shown(sum(parts))
             if len(parts) > 1:
                 ours += " = " + " + ".join(map(shown, parts))
-            verdict = (
-                ""
-                if series.paper is None
-                else "near"
-                if near_paper(sum(parts), series.paper, self.figure.unit)
-                else "differs"
-            )
-            rows.append([name, ours, "" if series.paper is None else shown(series.paper), verdict])
+            if series.paper is None:
+                rows.append([name, ours, "", ""])
+            else:
+                near = near_paper(sum(parts), series.paper, self.figure.unit)
+                rows.append([name, ours, shown(series.paper), "near" if near else "differs"])
         return rows

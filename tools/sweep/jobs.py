@@ -108,12 +108,11 @@ def plan(sweep: Sweep, installation: Installation, cache: Cache, workers: int) -
         if program.command and setup.flags:
             obstacle = f"it has no source to build with {' '.join(setup.flags)}"
         content = obstacle or content_digest(Path(str(made)))
-        mode = ["leak", "--aes", "--samples", str(setup.attack_samples)] if setup.attack_samples else ["run"]
         jobs[run] = Job(
             key=digest_of([installation.identity, content, inputs[program], configurations[setup]]),
             label=str(run),
             program=program.name,
-            options=[installation.parapet, *mode, *setup.arguments()],
+            options=[installation.parapet, *setup.subcommand(), *setup.arguments()],
             command=[str(made), *program.command[1:], *program.arguments],
             directory=str(program.directory),
             stdin=str(program.stdin or os.devnull),

@@ -42,6 +42,9 @@ class Setup:
         kept = (each for each in self.options if not any(fnmatchcase(each[0], mask) for mask in tuning))
         return replace(self, protect=UNPROTECTED, options=tuple(kept))
 
+    def subcommand(self) -> list[str]:
+        return ["leak", "--aes", "--samples", str(self.attack_samples)] if self.attack_samples else ["run"]
+
     def arguments(self) -> list[str]:
         words = ["--machine", self.machine, "--gpus", str(self.gpus), "--seed", str(self.seed)]
         words += [] if self.protect == UNPROTECTED else ["--protect", self.protect]

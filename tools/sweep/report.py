@@ -25,7 +25,7 @@ pre { background: #f4f4f4; padding: 0.6rem; font-size: 13px }
 .warning { background: #fff3cd; border-left: 4px solid #e69f00; padding: 0.6rem }
 summary { cursor: pointer; color: #0072b2 }
 """
-TABULATED = ("bars", "means", "table")
+TABULATED = ("bars", "means", "table", "correlations")
 
 
 def _table(rows: Rows) -> str:
@@ -40,9 +40,8 @@ def _commands(data: FigureData) -> str:
     lines = []
     for series in data.figure.series:
         for setup in [series.baseline] * series.needs_baseline() + [series.setup]:
-            mode = f"leak --aes --samples {setup.attack_samples}" if setup.attack_samples else "run"
             built = f"   # built with {shlex.join(setup.flags)}" * bool(setup.flags)
-            lines.append(f"parapet {mode} {shlex.join(setup.arguments())} -- PROGRAM{built}")
+            lines.append(f"parapet {shlex.join(setup.subcommand() + setup.arguments())} -- PROGRAM{built}")
     formulas = [formula.text for series in data.figure.series for _, formula in series.parts]
     programs = [f"{each.name}: {shlex.join(each.command + each.arguments)}" for each in data.programs]
     return "".join(
@@ -61,7 +60,7 @@ def _section(data: FigureData, svg: bytes | None) -> str:
         html += f'<img alt="{escape(figure.title)}" src="{source}">'
     if figure.kind != "table" and any(series.paper is not None for series in figure.series):
         html += _table([[figure.unit, "Parapet", "The paper", ""], *data.summary()])
-    numbers = _table(data.table()) if figure.kind in (*TABULATED, "correlations") else ""
+    numbers = _table(data.table()) if figure.kind in TABULATED else ""
     if figure.kind == "table":
         html, numbers = html + numbers, ""
     return f"{html}<details><summary>Numbers and commands</summary>{numbers}{_commands(data)}</details>"
