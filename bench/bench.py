@@ -9,7 +9,8 @@ import shlex
 import statistics
 from pathlib import Path
 
-from harness import CORES, ROOT, Parapet, measure
+from growth import report_growth
+from harness import CORES, ROOT, Parapet, measure, report
 
 LIKE_GPGPU_SIM = ["--machine", str(ROOT / "examples/machines/gpgpu-sim-titanx.toml")]
 SCALING = "bench/programs/scaling.cu"
@@ -29,11 +30,6 @@ PUBLISHED_V100 = {
     "L2 bandwidth": 2155,
     "DRAM bandwidth": 750,
 }
-
-
-def report(name: str, value: str, target: str = "", met: bool | None = None) -> None:
-    verdict = {None: "", True: "met", False: "MISSED"}[met]
-    print(f"  {name:<40}{value:>30}  {target:<16}{verdict}".rstrip(), flush=True)
 
 
 @functools.cache
@@ -99,6 +95,7 @@ def scaling(parapet: Parapet, _: argparse.Namespace) -> None:
         few, many = (parapet.time(options, SCALING, "launch", n).seconds for n in (2000, 22000))
         each = (many - few) / 20000 * 1e6
         report(f"empty launch, {options}", f"{each:.1f} us", "< 20 us", each < 20)
+    report_growth(parapet)
 
 
 def protections(parapet: Parapet, _: argparse.Namespace) -> None:
@@ -185,10 +182,12 @@ def accuracy(parapet: Parapet, _: argparse.Namespace) -> None:
 def instructions(parapet: Parapet, _: argparse.Namespace) -> None:
     """Host instructions, by callgrind: the same on a noisy machine"""
     # Debian 12's valgrind cannot read Clang's debugging information, so it gets copies without.
-    for library in ("libparapet.so", "libcudart.so.13"):
+    libraries = ("libparapet.so", "libcudart.so.13", "libparapet-follow.so")
+    for library in libraries:
         original = parapet.tools.parent / "lib/parapet" / library
         measure(["llvm-strip-22", "--strip-debug", str(original), "-o", str(parapet.folder / library)])
-    callgrind = ["env", f"LD_LIBRARY_PATH={parapet.folder}", "valgrind", "--tool=callgrind"]
+    copies = ":".join(str(parapet.folder / library) for library in libraries)
+    callgrind = ["env", f"LD_PRELOAD={copies}", "valgrind", "--tool=callgrind"]
     callgrind.append("--callgrind-out-file=/dev/null")
     for name, row in recorded().items():
         for mode, options in (("timed", LIKE_GPGPU_SIM), ("functional", ["--functional"])):

@@ -20,7 +20,12 @@ class Measurement:
     output: str
 
 
-def measure(command: list[str], repeats: int = 1, cores: int = 1) -> Measurement:
+def report(name: str, value: str, target: str = "", met: bool | None = None) -> None:
+    verdict = {None: "", True: "met", False: "MISSED"}[met]
+    print(f"  {name:<40}{value:>30}  {target:<16}{verdict}".rstrip(), flush=True)
+
+
+def measure(command: list[str], repeats: int = 1, cores: int = 1, exit_status: int = 0) -> Measurement:
     """The quickest of the runs, by the wall clock, confined to this many cores."""
     runs = []
     for _ in range(repeats):
@@ -36,7 +41,7 @@ def measure(command: list[str], repeats: int = 1, cores: int = 1) -> Measurement
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         runs.append(Measurement(time.perf_counter() - start, usage.ru_maxrss / 1024, output))
-        if status != 0:
+        if os.waitstatus_to_exitcode(status) != exit_status:
             sys.exit(f"bench: {' '.join(command)} failed:\n{output}")
     return min(runs, key=lambda run: run.seconds)
 

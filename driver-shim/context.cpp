@@ -4,6 +4,7 @@
 #include "driver-shim/session.h"
 
 #include <algorithm>
+#include <fmt/format.h>
 
 namespace parapet::driver {
 namespace {
@@ -19,6 +20,21 @@ constexpr uint64_t mostPinnedBytes = 256 * sim::GiB;
 sim::ContextId contextsMade = 0;
 
 } // namespace
+
+std::string explain(LaunchProblem problem, const sim::ptx::Launch &launch) {
+  const auto text = [](sim::ptx::Dim3 size) { return fmt::format("({}, {}, {})", size.x, size.y, size.z); };
+  switch (problem) {
+  case LaunchProblem::Grid: return "its grid of " + text(launch.grid) + " is empty or too large";
+  case LaunchProblem::Block: return "its block of " + text(launch.block) + " is empty or too large";
+  case LaunchProblem::BlockForKernel:
+    return "its block of " + text(launch.block) + " is against its launch bounds";
+  case LaunchProblem::SharedMemory:
+    return fmt::format("it needs {} bytes of shared memory, and an SM has {}", launch.sharedBytes(),
+                       Session::current().limits().sharedBytesPerSm);
+  case LaunchProblem::Registers: return "its block does not fit on an SM";
+  }
+  return {};
+}
 
 Context::Context(unsigned device) : device_(device), id_(++contextsMade) {}
 
@@ -71,6 +87,12 @@ uint64_t Context::freeBytes() const {
   Session &session = Session::current();
   const uint64_t capacity = session.limits().memoryBytes;
   return capacity - std::min(capacity, session.memory().bytesInUse(device_));
+}
+
+void Context::warnOfFullMemory(uint64_t bytes, const std::string &origin) const {
+  Session::current().warn(
+      {"allocation-error", fmt::format("{} of {} bytes failed; the device has {} bytes free (gpu.memory)",
+                                       origin, bytes, freeBytes())});
 }
 
 std::optional<LaunchProblem> Context::check(const sim::ptx::Launch &launch) const {

@@ -19,6 +19,9 @@ enum class LaunchProblem : uint8_t {
   Registers,
 };
 
+/// As the end of a sentence that has named the launch.
+std::string explain(LaunchProblem problem, const sim::ptx::Launch &launch);
+
 /// Needs a driver::Lock.
 class Context {
 public:
@@ -40,6 +43,8 @@ public:
   /// At once: the caller sees to it that no queued work needs the object.
   void release(const sim::MemoryObject &object);
   uint64_t freeBytes() const;
+  /// For an allocation that has failed. Many programs never look at the error.
+  void warnOfFullMemory(uint64_t bytes, const std::string &origin) const;
 
   std::optional<LaunchProblem> check(const sim::ptx::Launch &launch) const;
   /// The largest block that this kernel can be launched with.

@@ -1,11 +1,11 @@
 #include "driver-shim/host_threads.h"
 
 #include "sim/core/own_thread.h"
+#include "sim/core/processes.h"
 
 #include <algorithm>
 #include <ctime>
 #include <filesystem>
-#include <fstream>
 #include <pthread.h>
 #include <thread>
 
@@ -20,14 +20,10 @@ ThreadCensus takeCensus() {
   ThreadCensus census;
   std::error_code error;
   for (const auto &task : std::filesystem::directory_iterator("/proc/self/task", error)) {
-    std::string status; // "ID (NAME) STATE ..."
-    std::getline(std::ifstream(task.path() / "stat"), status);
-    const size_t nameEnd = status.rfind(") ");
-    if (nameEnd == std::string::npos ||
-        status.find(std::string("(").append(sim::ownThreadPrefix)) != std::string::npos)
-      continue;
+    const std::optional<sim::ProcessStatus> thread = sim::processStatus(task.path());
+    if (!thread || thread->name.starts_with(sim::ownThreadPrefix)) continue;
     ++census.total;
-    census.awake += status[nameEnd + 2] != 'S';
+    census.awake += thread->state != 'S';
   }
   return census;
 }

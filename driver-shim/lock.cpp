@@ -1,14 +1,14 @@
 #include "driver-shim/lock.h"
 
 #include "driver-shim/host_clock.h"
+#include "driver-shim/lifetime.h"
 #include "driver-shim/session.h"
-
-#include <utility>
 
 namespace parapet::driver {
 namespace {
 
-/// Only the outermost level touches the mutex.
+/// Only the outermost level touches the mutex. It counts from before the mutex is locked until after it is unlocked,
+/// so that a signal handler never waits for its own thread.
 thread_local unsigned heldLevels = 0;
 
 } // namespace
@@ -20,18 +20,24 @@ Lock::Lock() {
 }
 
 Lock::~Lock() {
-  if (--heldLevels != 0) return;
-  leaveDriver();
-  Session::mutex().unlock();
+  if (heldLevels == 1) {
+    leaveDriver();
+    endIfInterrupted();
+    Session::mutex().unlock();
+  }
+  --heldLevels;
 }
 
-Unlock::Unlock() : levels_(std::exchange(heldLevels, 0)) {
+bool Lock::isHeld() { return heldLevels != 0; }
+
+Unlock::Unlock() : levels_(heldLevels) {
   if (levels_ != 0) Session::mutex().unlock();
+  heldLevels = 0;
 }
 
 Unlock::~Unlock() {
-  if (levels_ != 0) Session::mutex().lock();
   heldLevels = levels_;
+  if (levels_ != 0) Session::mutex().lock();
 }
 
 } // namespace parapet::driver

@@ -10,6 +10,9 @@ public:
   Lock();
   Lock(const Lock &) = delete;
   ~Lock();
+
+  /// By the calling thread.
+  static bool isHeld();
 };
 
 /// Lets other threads into the driver while it lives.

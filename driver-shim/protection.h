@@ -3,6 +3,7 @@
 
 #include "driver-shim/host_request.h"
 #include "driver-shim/report/violation.h"
+#include "driver-shim/report/warning.h"
 #include "sim/gpu/transfer.h"
 #include "sim/ptx/register_metadata.h"
 #include "sim/system.h"
@@ -45,6 +46,8 @@ public:
 
   /// For violations that belong to no launch. Set by the session after create().
   std::function<void(const Violation &)> report;
+  /// Names a kind of access that it should check and cannot, for the run's verdict. Set likewise.
+  std::function<void(const std::string &)> reportUnchecked;
 };
 
 struct ProtectionInfo {
@@ -59,6 +62,8 @@ struct ProtectionInfo {
   std::string addsTo, defaultBase;
   /// Throws ConfigurationError if the system cannot host it. Null if its base does all the work.
   std::unique_ptr<Protection> (*create)(sim::System &) = nullptr;
+  /// Says after a run, from the totals of all its processes, if the protection cannot have done what was meant.
+  std::optional<Warning> (*review)(const sim::Configuration &, const sim::CounterTotals &) = nullptr;
 };
 
 /// As a global, registers a protection.

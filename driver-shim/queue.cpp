@@ -23,6 +23,13 @@ void whenEnded(const Event &event, std::function<void()> observer) {
   Scheduler::current().observe(*event, std::move(observer));
 }
 
+void onEnd(const Event &event, std::function<void()> action) {
+  if (event->ended())
+    action();
+  else
+    event->onEnd_ = std::move(action);
+}
+
 Event makeUserEvent() {
   Event event = std::make_shared<Command>();
   event->queuedAt = event->startedAt = Session::current().timeline().now();

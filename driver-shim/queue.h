@@ -26,6 +26,7 @@ public:
 
 private:
   friend class Scheduler;
+  friend void onEnd(const Event &event, std::function<void()> action);
   State state_ = State::Queued;
   bool doomed_ = false;
   unsigned blockers_ = 0;
@@ -35,6 +36,7 @@ private:
   /// Each with whether it fails if this does.
   std::vector<std::pair<Event, bool>> dependents_;
   std::vector<std::function<void()>> observers_;
+  std::function<void()> onEnd_;
 };
 
 /// Queued work goes on after its queue is destroyed.
@@ -65,6 +67,10 @@ void drain(const Context &context);
 /// Calls `observer` without the lock, from a wait or poll, once the event has ended. It may call the API.
 /// If the event has ended already, it is called at once.
 void whenEnded(const Event &event, std::function<void()> observer);
+
+/// For a runtime's own bookkeeping: calls `action` with the lock, at the moment when the event ends, or now if it
+/// has. It must not call the API or the program. An event can have one.
+void onEnd(const Event &event, std::function<void()> action);
 
 /// An event that only the host ends.
 Event makeUserEvent();

@@ -2,9 +2,11 @@
 
 #include "driver-shim/context.h"
 #include "driver-shim/host_threads.h"
+#include "driver-shim/lifetime.h"
 #include "driver-shim/lock.h"
 #include "sim/core/error.h"
 #include "sim/ptx/host_float.h"
+#include "sim/system.h"
 
 #include <algorithm>
 #include <thread>
@@ -26,6 +28,17 @@ void giveWay() {
   std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
+/// Counts a thread as blocked while it lives.
+class Blocked {
+public:
+  explicit Blocked(int &count) : count_(++count) {}
+  Blocked(const Blocked &) = delete;
+  ~Blocked() { --count_; }
+
+private:
+  int &count_;
+};
+
 } // namespace
 
 Scheduler &Scheduler::current() {
@@ -33,19 +46,45 @@ Scheduler &Scheduler::current() {
   return scheduler;
 }
 
-Scheduler::Scheduler() : session_(Session::current()) {
+Scheduler::Scheduler() : session_(Session::current()), spinJudge_(session_) {
+  session_.setBacklog(*this);
   session_.atExit([this] { finishAtExit(); });
-  session_.afterFork([this] {
-    inherited_ = submitted_;
-    runningCallbacks_ = ownCallbacks;
-    awaited_.clear();
-    watching_ = false;
-  });
+}
+
+/// A child then starts with the results of its parent's work, and has none of it left to run again.
+void Scheduler::settle() {
+  if (live_.empty()) return;
+  settling_ = true;
+  runUntil([&] { return live_.empty(); });
+  settling_ = false;
+  std::fflush(stdout); // What the kernels have printed would be copied by a fork, or lost by an exec.
+}
+
+void Scheduler::forked(bool leavesWorkToParent) {
+  runningCallbacks_ = ownCallbacks;
+  blockedThreads_ = 0;
+  awaited_.clear();
+  watching_ = false;
+  if (!leavesWorkToParent || ownCallbacks != 0) return;
+
+  // What is left waits for a callback or for the parent's other code. Here it ends without doing anything. The
+  // callbacks that are due are never destroyed, since that too may call the program.
+  static auto &parentsCallbacks = *new std::deque<decltype(callbacks_)>;
+  parentsCallbacks.push_back(std::exchange(callbacks_, {}));
+  expectedCallbacks_ = 0;
+  for (const auto &[serial, command] : std::map(live_)) {
+    command->observers_.clear();
+    if (command->state_ == Command::State::Queued)
+      command->work_ = Marker{std::make_shared<Work>(std::move(command->work_))};
+    else if (std::holds_alternative<HostCall>(command->work_))
+      end(*command, false);
+  }
 }
 
 Event Scheduler::submit(Context &context, Work work, const Event &previous, const std::vector<Event> &after) {
   // A global's destructor is using the device. Its work must be finished after it, too.
-  if (std::exchange(finished_, false)) session_.finishAgainAtExit();
+  if (std::exchange(finished_, false)) finishAgainAtExit();
+  session_.workQueued();
   if (std::holds_alternative<HostCall>(work)) expectCallback();
   Event command = std::make_shared<Command>();
   command->context_ = &context;
@@ -81,11 +120,17 @@ void Scheduler::runCallbacks() {
 
 /// False if nothing is left to run before `limit`.
 template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycle limit) {
-  sim::Timeline &timeline = session_.timeline();
+  sim::System &system = session_.system();
+  sim::Timeline &timeline = system.timeline;
   const sim::ptx::HostFloatScope plainArithmetic; // Timed kernels run from the timeline.
   try {
     for (unsigned steps = 1;; ++steps) {
-      if (!callbacks_.empty()) {
+      endIfInterrupted();
+      if (system.spinWatch.due() && allKernelsSpin()) {
+        if (settling_) return false;
+        spinJudge_.allSpin(hostIsStuck());
+        giveWay();
+      } else if (!callbacks_.empty() && !settling_) {
         runCallbacks();
       } else if (!ready_.empty()) {
         const Event command = std::move(ready_.front());
@@ -95,13 +140,16 @@ template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycl
         return true;
       } else if (onTimeline_ == 0) {
         return false;
-      } else if (!timeline.step(limit)) {
+      } else if (timeline.step(limit)) {
+        if (steps % stepsPerTurn == 0 && !settling_) giveWay();
+      } else if (system.resumePaused()) {
+        if (limit != sim::never) return false;
+        if (!settling_) giveWay();
+      } else {
         if (limit == sim::never)
           throw sim::Unsupported("the device stopped with work left: a bug in Parapet");
         if (limit > timeline.now()) timeline.advanceTo(limit);
         return false;
-      } else if (steps % stepsPerTurn == 0) {
-        giveWay();
       }
     }
   } catch (const sim::Unsupported &error) {
@@ -109,16 +157,31 @@ template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycl
   }
 }
 
+/// And nothing else is under way or due that could release them.
+bool Scheduler::allKernelsSpin() {
+  sim::System &system = session_.system();
+  return system.allLaunchesSpin() && system.runningLaunches() == onTimeline_ && ready_.empty() &&
+         (callbacks_.empty() || settling_);
+}
+
+bool Scheduler::hostIsStuck() const {
+  return exiting_ || (runningCallbacks_ == ownCallbacks && programThreads() <= blockedThreads_);
+}
+
 /// Gives up when only a user event could bring progress.
 template <class Condition> void Scheduler::runWhatCan(Condition reached) {
+  const Blocked blocked(blockedThreads_);
   while (!runUntil(reached) && runningCallbacks_ > ownCallbacks) giveWay();
 }
 
 void Scheduler::relieve() {
-  if (live_.size() > deepQueue) runUntil([&] { return live_.size() <= deepQueue / 2; });
+  if (live_.size() <= deepQueue) return;
+  const Blocked blocked(blockedThreads_);
+  runUntil([&] { return live_.size() <= deepQueue / 2; });
 }
 
 bool Scheduler::wait(const Command &command) {
+  const Blocked blocked(blockedThreads_);
   while (!runUntil([&] { return command.ended(); })) {
     const auto stuck = std::ranges::count_if(awaited_, [](const Command *other) { return !other->ended(); });
     if (runningCallbacks_ == ownCallbacks && programThreads() <= stuck + 1) return false;
@@ -164,6 +227,7 @@ void Scheduler::observe(Command &command, std::function<void()> observer) {
 void Scheduler::end(Command &command, bool failed) {
   command.state_ = failed ? Command::State::Failed : Command::State::Complete;
   command.endedAt = session_.timeline().now();
+  if (const std::function<void()> action = std::exchange(command.onEnd_, nullptr)) action();
   for (auto &[dependent, sharesFailure] : std::exchange(command.dependents_, {})) {
     dependent->doomed_ |= failed && sharesFailure;
     if (--dependent->blockers_ == 0) ready_.push_back(std::move(dependent));
@@ -183,6 +247,7 @@ void Scheduler::start(const Event &command) {
   command->state_ = Command::State::Running;
   command->startedAt = session_.timeline().now();
   command->doomed_ = command->doomed_ || command->context_->fault;
+  if (command->doomed_ && std::holds_alternative<KernelRun>(command->work_)) session_.launchDropped();
   if (command->doomed_ && !std::holds_alternative<HostCall>(command->work_)) return end(*command, true);
   std::visit([&](const auto &work) { start(command, work); }, command->work_);
 }
@@ -195,8 +260,8 @@ void Scheduler::start(const Event &command, const KernelRun &run) {
   ++onTimeline_;
   session_.launch(context.device(), run.launch, [this, command, &launch = *run.launch, &context] {
     --onTimeline_;
-    if (launch.fault && !context.fault) context.fault = launch.fault->kind;
-    end(*command, launch.fault.has_value());
+    if (launch.hasFaulted() && !context.fault) context.fault = launch.fault->kind;
+    end(*command, launch.hasFaulted());
   });
 }
 
@@ -279,8 +344,13 @@ void Scheduler::expectCallback() {
 void Scheduler::finishAtExit() {
   const Lock lock;
   exiting_ = true;
-  // A child that has queued nothing leaves its parent's work alone.
-  if (submitted_ != inherited_) runUntil([&] { return live_.empty(); });
+  runUntil([&] { return live_.empty(); });
+  // The rest waits for user events that the program has not set, so no card would run it either.
+  for (const auto &[serial, command] : std::map(live_)) {
+    if (command->state_ != Command::State::Queued) continue;
+    if (std::holds_alternative<KernelRun>(command->work_)) session_.launchDropped();
+    live_.erase(serial);
+  }
   exiting_ = false;
   finished_ = true;
 }

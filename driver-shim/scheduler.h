@@ -3,6 +3,7 @@
 
 #include "driver-shim/queue.h"
 #include "driver-shim/session.h"
+#include "driver-shim/spin_judge.h"
 
 #include <deque>
 #include <map>
@@ -10,7 +11,7 @@
 
 namespace parapet::driver {
 
-class Scheduler {
+class Scheduler final : Session::Backlog {
 public:
   /// Like the session, it is never destroyed.
   static Scheduler &current();
@@ -33,8 +34,14 @@ public:
 private:
   Scheduler();
 
+  bool isEmpty() const override { return live_.empty(); }
+  void settle() override;
+  void forked(bool leavesWorkToParent) override;
+
   template <class Condition> bool runUntil(Condition reached, sim::Cycle limit = sim::never);
   template <class Condition> void runWhatCan(Condition reached);
+  bool allKernelsSpin();
+  bool hostIsStuck() const;
   void start(const Event &command);
   void start(const Event &command, const Marker &marker);
   void start(const Event &command, const KernelRun &run);
@@ -49,17 +56,18 @@ private:
   void finishAtExit();
 
   Session &session_;
+  SpinJudge spinJudge_;
   std::map<uint64_t, Event> live_; ///< The commands that have not ended, by serial number.
   std::map<const Context *, uint64_t> liveCounts_;
   std::deque<Event> ready_;
   std::deque<std::function<void()>> callbacks_; ///< Due, and run between steps of the timeline.
   std::multiset<const Command *> awaited_;      ///< By the threads that are blocked.
   uint64_t submitted_ = 0;
-  uint64_t inherited_ = 0; ///< In a forked child, how many of those its parent submitted.
   uint64_t expectedCallbacks_ = 0;
   unsigned onTimeline_ = 0;
   unsigned runningCallbacks_ = 0;
-  bool watching_ = false, exiting_ = false, finished_ = false;
+  int blockedThreads_ = 0; ///< The program's threads that cannot return to it until some work has ended.
+  bool watching_ = false, exiting_ = false, finished_ = false, settling_ = false;
 };
 
 } // namespace parapet::driver

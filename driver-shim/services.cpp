@@ -1,6 +1,7 @@
 #include "driver-shim/services.h"
 
 #include "driver-shim/format.h"
+#include "driver-shim/session.h"
 
 #include <cstdio>
 
@@ -11,8 +12,8 @@ int Services::print(uint64_t format, uint64_t arguments, const sim::ptx::MemoryR
   if (format == 0) return -1;
   const std::optional<Formatted> formatted = formatForKernel(format, arguments, read);
   if (!formatted) {
-    std::fputs("parapet: a kernel's printf was dropped: its format or an argument points outside memory\n",
-               stderr);
+    Session::current().warn(
+        {"printf-dropped", "a kernel's printf was dropped: its format or an argument points outside memory"});
     return -2;
   }
   std::fwrite(formatted->text.data(), 1, formatted->text.size(), stdout);

@@ -1,6 +1,7 @@
 #include "driver-shim/session.h"
 
 #include "abi/exit_status.h"
+#include "driver-shim/lifetime.h"
 #include "driver-shim/lock.h"
 #include "driver-shim/protection.h"
 #include "driver-shim/report/protocol.h"
@@ -13,33 +14,24 @@
 #include "sim/gpu/gpu.h"
 #include "sim/machines/machine.h"
 
-#include <atomic>
 #include <fmt/format.h>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <pthread.h>
 
 namespace parapet::driver {
 namespace {
 
 using sim::ptx::Fault;
 
-std::atomic<bool> started = false;
-sim::cpu::Cpu *sessionCpu = nullptr;
-/// Held across fork(), so that the child never has a machine that another thread was changing.
-thread_local Lock *forking = nullptr;
-
-std::string sessionFolder() {
-  const char *folder = std::getenv(sessionVariable);
-  return folder ? folder : "";
+const std::string &sessionFolder() {
+  static const std::string &folder = *new std::string(findSessionFolder());
+  return folder;
 }
 
 sim::Configuration readConfiguration(const std::string &folder) {
   if (folder.empty()) return sim::loadMachine(std::string(sim::defaultMachine));
   std::ifstream file(folder + "/" + configurationFile);
-  if (!file)
-    throw std::runtime_error(
-        "the `parapet run` that started this process has ended; a script must wait for its children");
+  if (!file) throw std::runtime_error("the `parapet run` that started this process has ended");
   return configurationFromJson(nlohmann::json::parse(file));
 }
 
@@ -68,9 +60,14 @@ struct Session::State {
       protections.insert(protections.begin(), std::move(replayer));
       replays = true;
     }
-    for (const std::unique_ptr<Protection> &protection : protections)
+    for (const std::unique_ptr<Protection> &protection : protections) {
       protection->report = std::bind_front(&Reporter::violation, &reporter);
-    system.reportProgress = std::bind_front(&Reporter::showProgress, &reporter);
+      protection->reportUnchecked = std::bind_front(&Reporter::unchecked, &reporter);
+    }
+    system.reportProgress = [this](const sim::ptx::Launch &launch, uint64_t blocksStarted) {
+      reporter.showProgress(launch, blocksStarted);
+      return isInterrupted();
+    };
   }
 
   /// Lets each protection from `first` on do its timed work, one after another.
@@ -78,16 +75,25 @@ struct Session::State {
     if (first == protections.size()) return done();
     work(*protections[first], [this, work, done = std::move(done), first] { inTurn(work, done, first + 1); });
   }
-  void kernelEnded(unsigned device, sim::ptx::Launch &launch);
+  void kernelEnded(uint64_t serial);
+  void reportAll();
+
+  struct Running {
+    unsigned device;
+    std::shared_ptr<sim::ptx::Launch> launch;
+    bool inherited = false; ///< From the parent of a forked child, which reports it.
+  };
 
   sim::System system;
   std::vector<const ProtectionInfo *> chosen;
   std::vector<std::unique_ptr<Protection>> protections;
   Reporter reporter;
-  sim::DeviceLimits limits; ///< Of what programs see as one device.
+  sim::DeviceLimits limits;            ///< Of what programs see as one device.
+  std::map<uint64_t, Running> running; ///< By serial number.
+  uint64_t launches = 0;
+  Backlog *backlog = nullptr;
   std::vector<std::function<void()>> exitActions, forkActions;
-  std::set<std::string> noted;
-  bool exiting = false, replays = false;
+  bool replays = false;
 };
 
 Session &Session::current() {
@@ -101,51 +107,91 @@ Session::Session() {
     state_ = std::make_unique<State>(sessionFolder());
   } catch (const std::exception &error) {
     fmt::print(stderr, "parapet: cannot start the simulator: {}\n", error.what());
+    // Whoever started this process may not look at its status.
+    if (!sessionFolder().empty()) std::remove((sessionFolder() + "/" + intactFile).c_str());
     std::_Exit(abi::exitBadUsage);
   }
-  sessionCpu = state_->system.cpu();
-  started = true;
+  watchDepartures();
 }
 
-sim::cpu::Cpu *tracedCpu() {
-  if (!sessionFolder().empty()) Session::current();
-  return sessionCpu;
-}
+sim::cpu::Cpu *tracedCpu() { return sessionFolder().empty() ? nullptr : Session::current().system().cpu(); }
 
 std::mutex &Session::mutex() {
   static auto *mutex = [] {
-    // Exit handlers run in reverse, so this one follows those that the program registers from now on.
-    std::atexit(finish);
-    pthread_atfork([] { forking = new Lock; }, [] { delete forking; }, [] { forked(), delete forking; });
+    watchExitAndFork();
     return new std::mutex;
   }();
   return *mutex;
 }
 
-void Session::forked() {
-  if (!started) return;
-  State &state = *current().state_;
-  for (const std::function<void()> &action : state.forkActions) action();
-  if (state.system.isCpu()) sessionCpu->takeCycles(); // They are the parent's.
-  state.reporter.startAfresh();
+void Session::beforeFork() {
+  if (state_->backlog) state_->backlog->settle();
+}
+
+void Session::afterFork(bool leavesWorkToParent) {
+  if (leavesWorkToParent) {
+    for (auto &[serial, kernel] : state_->running) {
+      kernel.inherited = true;
+      system().stop(*kernel.launch, {Fault::Kind::Abandoned});
+    }
+  }
+  for (const std::function<void()> &action : state_->forkActions) action();
+  if (state_->backlog) state_->backlog->forked(leavesWorkToParent);
+  if (system().isCpu()) system().cpu()->takeCycles(); // They are the parent's.
+  state_->reporter.startAfresh();
+}
+
+/// The exec may fail, so the process must be able to go on.
+void Session::beforeExec() {
+  const Lock lock;
+  if (state_->backlog) state_->backlog->settle();
+  state_->reportAll();
 }
 
 void Session::finish() {
-  if (!started) return;
-  State &state = *current().state_;
   // One may add another.
-  for (size_t done = 0; done < state.exitActions.size();) std::function(state.exitActions[done++])();
+  for (size_t done = 0; done < state_->exitActions.size();) std::function(state_->exitActions[done++])();
   const Lock lock;
-  for (const std::unique_ptr<Protection> &protection : state.protections) protection->runEnding();
-  if (state.system.isCpu()) state.reporter.cpuRan(sessionCpu->takeCycles());
-  state.system.links().reportTraffic();
-  state.exiting = true;
-  current().flush();
+  state_->reportAll();
+}
+
+void Session::State::reportAll() {
+  for (const std::unique_ptr<Protection> &protection : protections) protection->runEnding();
+  if (system.isCpu()) reporter.cpuRan(system.cpu()->takeCycles());
+  system.links().reportTraffic();
+  reporter.clearProgress();
+  reporter.flush(!backlog || backlog->isEmpty());
+}
+
+void Session::reportRunningKernels() {
+  for (sim::ptx::Block *block : system().residentBlocks()) {
+    sim::ptx::Launch &launch = block->grid().launch;
+    block->takeCounts(launch.warpInstructions, launch.threadInstructions);
+  }
+
+  while (!state_->running.empty()) {
+    const auto &[serial, kernel] = *state_->running.begin();
+    sim::ptx::Launch &launch = *kernel.launch;
+    if (launch.startedAt == 0) {
+      state_->running.erase(state_->running.begin()); // It is still on its way to the GPU.
+      continue;
+    }
+    if (!launch.fault) launch.fault = {Fault::Kind::Abandoned};
+    if (system().timing) launch.finishedAt = timeline().now();
+    state_->kernelEnded(serial);
+  }
+  state_->reporter.clearProgress();
+}
+
+void Session::reportWhatHasEnded() {
+  if (system().isCpu()) state_->reporter.cpuRan(system().cpu()->takeCyclesSoFar());
+  state_->reporter.flush(!state_->backlog || state_->backlog->isEmpty());
 }
 
 Session::~Session() = default;
 
 const sim::Configuration &Session::configuration() const { return state_->system.configuration; }
+sim::System &Session::system() { return state_->system; }
 sim::Timeline &Session::timeline() { return state_->system.timeline; }
 sim::AddressSpace &Session::memory() { return state_->system.memory; }
 sim::cpu::Host *Session::host() { return state_->system.host(); }
@@ -169,34 +215,45 @@ std::string Session::compilerPasses() const {
   return fmt::format("{}", fmt::join(passes, ","));
 }
 
-void Session::State::kernelEnded(unsigned device, sim::ptx::Launch &launch) {
-  reporter.kernelEnded(device, launch);
+void Session::State::kernelEnded(uint64_t serial) {
+  const Running kernel = std::move(running.extract(serial).mapped());
+  sim::ptx::Launch &launch = *kernel.launch;
+  if (!kernel.inherited && launch.replay == 0) reporter.kernelEnded(kernel.device, launch);
   for (const std::unique_ptr<Protection> &protection : protections)
-    for (const Violation &violation : protection->kernelEnded(launch)) reporter.violation(violation);
-  if (const std::optional<Fault> &fault = launch.fault) {
-    if (fault->kind == Fault::Kind::Unsupported) current().stopUnsupported(describe(*fault, launch));
-    if (fault->kind != Fault::Kind::Refused && !fault->reported) reporter.say(describe(*fault, launch));
-  }
+    for (const Violation &violation : protection->kernelEnded(launch))
+      if (!kernel.inherited) reporter.violation(violation);
+
+  const std::optional<Fault> &fault = launch.fault;
+  if (!launch.hasFaulted() || fault->kind == Fault::Kind::Refused || fault->reported) return;
+  if (fault->kind == Fault::Kind::Unsupported) current().stopUnsupported(describe(*fault, launch));
+  reporter.say(describe(*fault, launch));
+  reporter.warning({"kernel-fault",
+                    fmt::format("kernel {} did not finish: it stopped at {}",
+                                sim::readableName(launch.program->name()), describeLocation(*fault->where))});
 }
 
 void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, std::function<void()> done) {
-  if (state_->system.isCpu())
+  if (system().isCpu())
     stopUnsupported("the machine " + configuration().machine + " is a CPU, and cannot run kernels");
   for (const std::unique_ptr<Protection> &protection : state_->protections)
     protection->kernelStarting(device, *launch);
+
   sim::ptx::Launch &started = *launch;
-  state_->system.launch(device, started, [this, device, launch = std::move(launch), done = std::move(done)] {
+  const uint64_t serial = ++state_->launches;
+  state_->running.emplace(serial, State::Running{device, std::move(launch)});
+  system().launch(device, started, [this, device, serial, &started, done = std::move(done)] {
     state_->inTurn(
         [device](Protection &each, const Protection::Done &next) { each.afterKernel(device, next); },
-        [this, device, launch, done, ranUntil = timeline().now()] {
-          if (timeline().now() != ranUntil) launch->finishedAt = timeline().now();
-          state_->kernelEnded(device, *launch);
+        [this, serial, &started, done, ranUntil = timeline().now()] {
+          if (timeline().now() != ranUntil) started.finishedAt = timeline().now();
+          state_->kernelEnded(serial);
           done();
         });
   });
-  // A repeat never returns to the program.
+
+  // A repeat never returns to the program, and has no report.
   while (started.replay != 0)
-    if (!timeline().step()) std::_Exit(abi::exitUnsupported);
+    if (isInterrupted() || !(timeline().step() || system().resumePaused())) endAtOnce(abi::exitUnsupported);
 }
 
 void Session::transfer(unsigned device, const sim::Transfer &transfer, std::function<void()> moveBytes,
@@ -251,22 +308,42 @@ void Session::release(const sim::MemoryObject &object) {
 
 void Session::retire(sim::ContextId context) { state_->system.pages.retire(context); }
 
-void Session::flush() { state_->exiting ? state_->reporter.flush(true) : state_->reporter.flushSoon(); }
+void Session::flush() {
+  state_->reporter.clearProgress(); // The program may print now.
+  state_->reporter.flushSoon();
+}
 
-void Session::atExit(std::function<void()> action) { state_->exitActions.push_back(std::move(action)); }
+void Session::say(const std::string &message) { state_->reporter.say(message); }
 
-void Session::finishAgainAtExit() { std::atexit(finish); }
+void Session::warn(const Warning &warning) { state_->reporter.warning(warning); }
 
-void Session::afterFork(std::function<void()> action) { state_->forkActions.push_back(std::move(action)); }
+void Session::launchRefused(const std::string &message) {
+  state_->reporter.launchRefused();
+  warn({"launch-error", message});
+}
+
+void Session::launchDropped() { state_->reporter.launchDropped(); }
 
 void Session::noteUnsupported(const std::string &what) {
-  if (state_->noted.insert(what).second) state_->reporter.say(what + " is not supported");
+  state_->reporter.unsupported(what + " is not supported");
+}
+
+void Session::noteUnsupportedQuery(const std::string &what) {
+  warn({"unsupported-query", what + " is not supported"});
 }
 
 void Session::stopUnsupported(const std::string &message) {
   state_->reporter.unsupported(message);
   std::fflush(nullptr);
-  std::_Exit(abi::exitUnsupported);
+  endAtOnce(abi::exitUnsupported);
 }
+
+void Session::setBacklog(Backlog &backlog) { state_->backlog = &backlog; }
+
+void Session::workQueued() { state_->reporter.reopen(); }
+
+void Session::atExit(std::function<void()> action) { state_->exitActions.push_back(std::move(action)); }
+
+void Session::atFork(std::function<void()> action) { state_->forkActions.push_back(std::move(action)); }
 
 } // namespace parapet::driver

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver-shim/host_request.h"
+#include "driver-shim/report/warning.h"
 #include "sim/core/options.h"
 #include "sim/core/timeline.h"
 #include "sim/gpu/limits.h"
@@ -14,9 +15,12 @@
 #include <memory>
 #include <mutex>
 
-namespace parapet::sim::cpu {
+namespace parapet::sim {
+class System;
+namespace cpu {
 class Host;
 }
+} // namespace parapet::sim
 
 namespace parapet::driver {
 
@@ -30,6 +34,7 @@ public:
   static std::mutex &mutex();
 
   const sim::Configuration &configuration() const;
+  sim::System &system();
   sim::Timeline &timeline();
   sim::AddressSpace &memory();
   /// Null unless a CPU model is the GPUs' host.
@@ -66,22 +71,53 @@ public:
 
   /// Sends what has happened so far to `parapet run`. Call it when the host has waited for a device.
   void flush();
-  /// Runs `action` at exit, before the last report: the place to finish queued work.
-  void atExit(std::function<void()> action);
-  /// During exit: runs those actions, and reports, once more after the handler that is running now.
-  void finishAgainAtExit();
-  /// Runs `action` in each forked child, which has a copy of the machine and none of the other threads.
-  void afterFork(std::function<void()> action);
-  /// Says once, on standard error, that a call or feature is not supported. The program goes on.
+  /// Writes "parapet: MESSAGE" on standard error.
+  void say(const std::string &message);
+  void warn(const Warning &warning);
+  /// The API has answered a launch with an error, for the reason that the message gives.
+  void launchRefused(const std::string &message);
+  /// A launch will not run, because of an earlier fault or an event that never came.
+  void launchDropped();
+  /// A call has been refused as not supported. The program goes on, but the run cannot succeed.
   void noteUnsupported(const std::string &what);
+  /// The same for a call that only asks. That is a warning.
+  void noteUnsupportedQuery(const std::string &what);
   /// Says what cannot be simulated, and ends the process with the exit status for that.
   [[noreturn]] void stopUnsupported(const std::string &message);
+
+  /// What holds the work that has yet to end.
+  class Backlog {
+  public:
+    virtual bool isEmpty() const = 0;
+    /// Runs all that can run without calling the program's code or waiting for it.
+    virtual void settle() = 0;
+    /// In a forked child, which has a copy of the machine and none of the other threads.
+    virtual void forked(bool leavesWorkToParent) = 0;
+
+  protected:
+    ~Backlog() = default;
+  };
+  void setBacklog(Backlog &backlog);
+  /// The backlog has gained something.
+  void workQueued();
+  /// Runs `action` at exit, before the last report: the place to finish queued work.
+  void atExit(std::function<void()> action);
+  /// Runs `action` in each forked child.
+  void atFork(std::function<void()> action);
+
+  // For lifetime.h.
+  void beforeFork();
+  void afterFork(bool leavesWorkToParent);
+  void beforeExec();
+  void finish();
+  /// Counts the kernels that are under way as far as they have come, with their violations. Nothing may run after it.
+  void reportRunningKernels();
+  /// A signal handler may call this.
+  void reportWhatHasEnded();
 
 private:
   Session();
   ~Session();
-  static void finish();
-  static void forked();
 
   struct State;
   std::unique_ptr<State> state_;

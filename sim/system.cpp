@@ -5,6 +5,8 @@
 #include "sim/fabric/remote_memory.h"
 #include "sim/gpu/gpu.h"
 
+#include <set>
+
 namespace parapet::sim {
 namespace {
 
@@ -34,6 +36,8 @@ System::System(Configuration wanted)
   for (unsigned index = 0; index < configuration.gpus; ++index)
     gpus_.emplace_back(std::make_unique<Gpu>(*this, index))->memory().onRemote =
         std::bind_front(&RemoteMemory::access, remote_.get(), index);
+  memory.onLap = std::bind_front(&System::forgetFreedPages, this);
+  pages.onExhausted = memory.onLap;
 }
 
 System::~System() = default;
@@ -42,7 +46,9 @@ cpu::Cpu *System::cpu() { return host_ ? &host_->cpu : cpu_.get(); }
 
 void System::launch(unsigned device, ptx::Launch &launch, std::function<void()> done) {
   launch.instructionLimit = configuration[kernelLimit];
+  ++runningLaunches_;
   const Join join([this, &launch, done = std::move(done)] {
+    --runningLaunches_;
     timedThreadInstructions += launch.timedThreadInstructions;
     done();
   });
@@ -55,7 +61,60 @@ void System::launch(unsigned device, ptx::Launch &launch, std::function<void()> 
       gpu(device + share).launch(launch, id, startOf(share), startOf(share + 1), join.add());
 }
 
+void System::stop(ptx::Launch &launch, ptx::Fault fault) {
+  launch.fault = std::move(fault);
+  for (const std::unique_ptr<Gpu> &gpu : gpus_) gpu->abandon(launch);
+}
+
+bool System::resumePaused() {
+  bool any = false;
+  for (const std::unique_ptr<Gpu> &gpu : gpus_) any |= gpu->resumePaused();
+  return any;
+}
+
+std::vector<ptx::Block *> System::residentBlocks() {
+  std::vector<ptx::Block *> blocks;
+  for (const std::unique_ptr<Gpu> &gpu : gpus_) gpu->listBlocks(blocks);
+  return blocks;
+}
+
+bool System::allLaunchesSpin() {
+  if (!spinWatch.confirm(residentBlocks())) return false;
+
+  bool moreCanStart = false;
+  std::set<const ptx::Launch *> begun;
+  for (const std::unique_ptr<Gpu> &gpu : gpus_) {
+    moreCanStart |= gpu->fillPaused();
+    for (const ResidentKernel &kernel : gpu->kernels()) begun.insert(&kernel.launch());
+  }
+  if (moreCanStart) spinWatch.progressed();
+  return !moreCanStart && begun.size() == runningLaunches_;
+}
+
+std::vector<std::pair<ptx::Launch *, ptx::Fault>> System::describeSpins() {
+  std::map<uint64_t, std::vector<ptx::Block *>> blocksOf;
+  for (ptx::Block *block : residentBlocks()) blocksOf[block->grid().id].push_back(block);
+  std::map<uint64_t, uint64_t> unstarted;
+  for (const std::unique_ptr<Gpu> &gpu : gpus_)
+    for (const ResidentKernel &kernel : gpu->kernels())
+      unstarted[kernel.grid.id] += kernel.work.endBlock - kernel.work.nextBlock;
+
+  std::vector<std::pair<ptx::Launch *, ptx::Fault>> spins;
+  spins.reserve(blocksOf.size());
+  for (const auto &[id, blocks] : blocksOf)
+    spins.emplace_back(&blocks.front()->grid().launch, ptx::describeSpin(blocks, unstarted[id]));
+  return spins;
+}
+
+/// Before their addresses or their frames are used again, nothing may remember the pages that hold only freed objects.
+void System::forgetFreedPages() {
+  pager_->releaseFreedPages();
+  pages.releaseFreedPages();
+  for (const std::unique_ptr<Gpu> &gpu : gpus_) gpu->mmu().forgetUnmapped();
+}
+
 void System::written(VirtualAddress start, uint64_t bytes, unsigned device) {
+  spinWatch.progressed();
   if (!timing) return;
   pages.forEachPage(start, bytes, [&](uint64_t page, uint64_t offset, uint64_t piece) {
     const PageTable::Mapping mapping = pages.map(page, device);

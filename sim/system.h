@@ -4,6 +4,7 @@
 #include "sim/core/simulation.h"
 #include "sim/memory/page_table.h"
 #include "sim/ptx/functional.h"
+#include "sim/ptx/spin_watch.h"
 
 #include <memory>
 
@@ -39,6 +40,21 @@ public:
 
   /// Gives each GPU of the device an equal stretch of the blocks. `done` is called from a later event.
   void launch(unsigned device, ptx::Launch &launch, std::function<void()> done);
+  /// Ends a launch with a fault. Its `done` is called later, as usual.
+  void stop(ptx::Launch &launch, ptx::Fault fault);
+  /// Runs the functional kernels that have paused up to their next pause, in no simulated time. Call it when the
+  /// timeline has nothing to do. False if there is none.
+  bool resumePaused();
+  /// Those whose `done` has yet to be called.
+  uint64_t runningLaunches() const { return runningLaunches_; }
+  /// The blocks of all GPUs that have been started and have not retired.
+  std::vector<ptx::Block *> residentBlocks();
+
+  /// Call it when the spin watch is due. True if every launch spins, or waits for the room that those hold.
+  bool allLaunchesSpin();
+  /// Then, the report on each launch that has blocks resident.
+  std::vector<std::pair<ptx::Launch *, ptx::Fault>> describeSpins();
+
   /// A copy on this device has put new bytes in memory.
   void written(VirtualAddress start, uint64_t bytes, unsigned device);
 
@@ -46,12 +62,19 @@ public:
   PageTable pages;
   ptx::PointerShadow shadow;
   ptx::FunctionalRunner functional;
+  ptx::SpinWatch spinWatch;
   bool timing; ///< Off from the start in a functional run, and from its limit on in a timed one.
   uint64_t launches = 0, timedThreadInstructions = 0;
-  /// Called often while a kernel runs, with the number of blocks that it has started.
-  std::function<void(const ptx::Launch &, uint64_t)> reportProgress = [](const ptx::Launch &, uint64_t) {};
+  /// Called often while a kernel runs, with the number of blocks that it has started. True asks a functional
+  /// kernel to pause.
+  std::function<bool(const ptx::Launch &, uint64_t)> reportProgress = [](const ptx::Launch &, uint64_t) {
+    return false;
+  };
 
 private:
+  void forgetFreedPages();
+
+  uint64_t runningLaunches_ = 0;
   std::unique_ptr<cpu::Cpu> cpu_;
   std::unique_ptr<cpu::Host> host_;
   std::unique_ptr<Links> links_;

@@ -36,3 +36,16 @@ def parapet():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def compile_input(tmp_path_factory):
+    """Builds a source from the Inputs folder beside a test's file."""
+
+    def compile_(test_file, name, *flags):
+        program = tmp_path_factory.mktemp("app") / Path(name).stem
+        source = Path(test_file).parent / "Inputs" / name
+        subprocess.run([BUILD / "bin/parapet-cc", "-O2", *flags, source, "-o", program], check=True)
+        return program
+
+    return compile_

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fmt/core.h>
 #include <link.h>
+#include <map>
 #include <sstream>
 
 namespace parapet::driver {
@@ -48,7 +49,14 @@ bool isToolkitHeader(std::string_view file) {
   return stack;
 }
 
+/// The symbolizer takes a tenth of a second, and a loop gives the same stack again and again.
 HostStack::Place HostStack::describe() const {
+  static auto &known = *new std::map<std::vector<void *>, Place>;
+  const auto found = known.find(frames_);
+  return found != known.end() ? found->second : known.emplace(frames_, symbolize()).first->second;
+}
+
+HostStack::Place HostStack::symbolize() const {
   std::vector<std::string> command{PARAPET_LLVM_ROOT "/bin/llvm-symbolizer", "--relativenames",
                                    "--no-debuginfod"};
   const size_t options = command.size();

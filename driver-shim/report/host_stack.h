@@ -18,6 +18,8 @@ public:
   Place describe() const;
 
 private:
+  Place symbolize() const;
+
   std::vector<void *> frames_;
 };
 

@@ -1,11 +1,14 @@
 // How `parapet run` and the processes that it starts talk.
 //
-// An environment variable names a private folder. The supervisor leaves the configuration there, and each
-// process that touches a GPU adds a file of JSON lines. Each line is an object with one key:
+// The supervisor leaves the configuration in a private folder, and each process that touches a GPU adds a file of
+// JSON lines. Each line is an object with one key:
 //   kernel, copy   one that has ended; only if the folder has the file that asks for them
+//   traffic        an interval of the links' traffic
 //   violation      as in the results
+//   warning        likewise
+//   unchecked      a kind of access that a protection could not check
+//   unsupported    something that the process was refused, or stopped at
 //   totals         what the sums, counters and source lines have gained since the last such line
-//   unsupported    the message with which the process stopped
 // A process whose last totals are not marked "final" did not get to report everything.
 #pragma once
 
@@ -15,7 +18,7 @@
 
 namespace parapet::driver {
 
-constexpr const char *sessionVariable = "PARAPET_SESSION";
+/// The supervisor keeps it open, so that a descendant that has lost its environment can still find the folder.
 constexpr const char *configurationFile = "configuration.json";
 /// An empty file, which a process removes if it cannot write its report. That works on a full disk too.
 constexpr const char *intactFile = "intact";
@@ -24,6 +27,9 @@ constexpr const char *itemiseFile = "itemise";
 /// second: its cycles, and each source line's requests, in the samples with fixed and with random secrets.
 constexpr const char *replayRequestFile = "replay", *replayResultsFile = "replayed";
 constexpr const char *reportExtension = ".jsonl";
+
+/// The folder of the run that this process belongs to; empty if there is none.
+std::string findSessionFolder();
 
 /// With the value of every option, defaults included.
 nlohmann::json toJson(const sim::Configuration &configuration);

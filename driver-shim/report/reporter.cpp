@@ -1,10 +1,11 @@
 #include "driver-shim/report/reporter.h"
 
 #include "driver-shim/report/protocol.h"
+#include "driver-shim/report/report_file.h"
+#include "sim/core/digest.h"
 #include "sim/core/text.h"
 
 #include <fmt/format.h>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
@@ -13,6 +14,16 @@ namespace {
 
 using nlohmann::json;
 using namespace std::chrono_literals;
+
+/// A loop may fail with another size each time.
+constexpr unsigned mostWarnings = 100;
+
+uint64_t digestOf(const sim::ptx::Launch &launch) {
+  uint64_t result = sim::digest(0, std::as_bytes(std::span(launch.program->kernel().name)));
+  for (const sim::ptx::Dim3 size : {launch.grid, launch.block})
+    result = sim::digest(sim::digest(sim::digest(result, size.x), size.y), size.z);
+  return result;
+}
 
 json toJson(sim::ptx::Dim3 size) { return {size.x, size.y, size.z}; }
 
@@ -36,17 +47,21 @@ json toJson(const Violation &v) {
 
 Reporter::Reporter(const sim::Simulation &simulation, const sim::Simulation *host, std::string folder)
     : simulation_(simulation), host_(host), folder_(std::move(folder)),
+      intactFile_(folder_ + "/" + intactFile),
       itemises_(!folder_.empty() && access((folder_ + "/" + itemiseFile).c_str(), F_OK) == 0),
       onTerminal_(!folder_.empty() && isatty(STDERR_FILENO) == 1) {
   startAfresh();
-  reportedCounts_.clear(); // Some counters are set as the machine is built.
+  // Some counters are set as the machine is built.
+  for (const auto &[name, help] : sim::Counter::all()) reportedCounts_[name] = reportedHostCounts_[name] = 0;
   flush(false);
 }
 
 void Reporter::startAfresh() {
-  takeTotals(false);
-  pending_.clear();
-  flushedAt_ = {}; // Its first wait must leave a report, in case it ends without a last one.
+  for (const auto &[name, value] : simulation_.counters.values()) reportedCounts_[name] = value;
+  if (host_)
+    for (const auto &[name, value] : host_->counters.values()) reportedHostCounts_[name] = value;
+  forgetTotals();
+  final_ = true; // It has nothing to lose yet.
   // Names sort in the order in which the processes began.
   file_ = fmt::format("{}/{:020}-{}{}", folder_, Clock::now().time_since_epoch().count(), getpid(),
                       reportExtension);
@@ -91,13 +106,16 @@ void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch) {
       name->second, device, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
       launch.block.z, program.registersPerThread, launch.sharedBytes(), launch.startedAt,
       launch.finishedAt - launch.startedAt, launch.warpInstructions, launch.threadInstructions,
-      launch.timedWarpInstructions, launch.timedThreadInstructions, launch.fault.has_value());
+      launch.timedWarpInstructions, launch.timedThreadInstructions, launch.hasFaulted());
 }
 
 void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch) {
   ++kernels_;
   if (folder_.empty()) return;
   ++sums_.launches;
+  sums_.faultedLaunches += launch.hasFaulted();
+  sums_.deadlockedLaunches += launch.fault && launch.fault->kind == sim::ptx::Fault::Kind::Deadlock;
+  sums_.launchDigest += digestOf(launch);
   sums_.cycles += kernelTime_.add(launch.startedAt, launch.finishedAt);
   coverDevice(launch.startedAt, launch.finishedAt);
   sums_.warpInstructions += launch.warpInstructions;
@@ -105,15 +123,21 @@ void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch) {
   sums_.timedWarpInstructions += launch.timedWarpInstructions;
   sums_.timedThreadInstructions += launch.timedThreadInstructions;
   if (itemises_) itemise(device, launch);
+  countLines(launch);
+  flushSoon();
+}
 
+void Reporter::countLines(const sim::ptx::Launch &launch) {
   const sim::ptx::Program &program = *launch.program;
   const sim::SiteCounts *site = launch.sites.data();
   for (size_t i = 0; site && i < program.routines.size(); ++i)
     for (const sim::ptx::Provenance &provenance : program.routines[i].provenance) {
       const sim::SiteCounts &counts = *site++;
       if (counts.requests == 0) continue;
-      sim::ptx::SourceLocation source = sourceOf(provenance);
-      sim::SiteCounts &line = lines_[{std::move(source.file), source.line}];
+      const sim::ptx::SourceLocation source = sourceOf(provenance);
+      std::string &file = fileNames_[source.file];
+      if (file.empty()) file = toText(source.file);
+      sim::SiteCounts &line = lines_[{file, source.line}];
       line = {line.requests + counts.requests, line.l1Misses + counts.l1Misses,
               line.l2Misses + counts.l2Misses};
     }
@@ -128,6 +152,7 @@ void Reporter::copyEnded(unsigned device, std::string_view direction, uint64_t b
                  R"({{"copy":{{"direction":"{}","device":{},"bytes":{},"start":{},"cycles":{}}}}})"
                  "\n",
                  direction, device, bytes, start, end - start);
+  flushSoon();
 }
 
 void Reporter::coverDevice(sim::Cycle start, sim::Cycle end) {
@@ -153,62 +178,103 @@ void Reporter::violation(const Violation &violation) {
                                ? violation.location
                                : fmt::format("{}:{}", violation.source.file, violation.source.line);
   if (described_.insert(violation.kind + violation.access + line).second) say(violation.describe());
-  pending_ += toText({{"violation", toJson(violation)}}) + "\n";
-  flush(false);
+  add(toText({{"violation", toJson(violation)}}));
 }
 
 void Reporter::unsupported(const std::string &message) {
+  if (!added_.insert(message).second) return;
   say(message);
-  pending_ += toText({{"unsupported", message}}) + "\n";
-  flush(false);
+  add(toText({{"unsupported", message}}));
 }
 
-std::string Reporter::takeTotals(bool final) {
-  json counters = json::object(), lines = json::array();
-  const auto count = [&](const std::string &name, uint64_t value) {
-    counters[name] = value - std::exchange(reportedCounts_[name], value);
+void Reporter::warning(const Warning &warning) {
+  if (warnings_ == mostWarnings || !added_.insert(warning.message).second) return;
+  ++warnings_;
+  // In a run, the summary has it.
+  if (folder_.empty()) say("warning: " + warning.message);
+  add(toText({{"warning", {{"kind", warning.kind}, {"message", warning.message}}}}));
+}
+
+void Reporter::unchecked(const std::string &what) {
+  if (added_.insert(what).second) add(toText({{"unchecked", what}}));
+}
+
+/// At once, so that not even SIGKILL loses it.
+void Reporter::add(const std::string &record) {
+  pending_ += record + "\n";
+  flush(final_);
+}
+
+void Reporter::writeCounters(ReportFile &file) {
+  const char *separator = "";
+  const auto write = [&](const char *prefix, std::string_view name, uint64_t value, uint64_t &reported) {
+    file.print(R"({}"{}{}":{})", std::exchange(separator, ","), prefix, name, value - reported);
+    reported = value;
   };
-  for (const auto &[name, value] : simulation_.counters.values()) count(std::string(name), value);
-  if (host_)
-    for (const auto &[name, value] : host_->counters.values())
-      count((simulation_.counters.values().contains(name) ? "host." : "") + std::string(name), value);
-  for (const auto &[place, counts] : std::exchange(lines_, {}))
-    lines.push_back({{"file", place.first},
-                     {"line", place.second},
-                     {"requests", counts.requests},
-                     {"l1_misses", counts.l1Misses},
-                     {"l2_misses", counts.l2Misses}});
-  const sim::Cycle now = simulation_.timeline.now(), elapsed = now - std::exchange(reportedCycles_, now);
-  const Sums gained = std::exchange(sums_, {});
-  const json sums{{"launches", gained.launches},
-                  {"cycles", gained.cycles},
-                  {"copy_cycles", gained.copyCycles},
-                  {"host_cycles", gained.hostCycles},
-                  {"device_cycles", gained.deviceCycles},
-                  {"busy_cycles", gained.busyCycles},
-                  {"elapsed_cycles", elapsed},
-                  {"warp_instructions", gained.warpInstructions},
-                  {"thread_instructions", gained.threadInstructions},
-                  {"timed_warp_instructions", gained.timedWarpInstructions},
-                  {"timed_thread_instructions", gained.timedThreadInstructions}};
-  return toText({{"totals", {{"sums", sums}, {"counters", counters}, {"lines", lines}, {"final", final}}}}) +
-         "\n";
+  for (const auto &[name, value] : simulation_.counters.values())
+    write("", name, value, reportedCounts_.at(name));
+  if (!host_) return;
+  for (const auto &[name, value] : host_->counters.values())
+    write(simulation_.counters.values().contains(name) ? "host." : "", name, value,
+          reportedHostCounts_.at(name));
+}
+
+void Reporter::writeTotals(ReportFile &file) {
+  const std::pair<const char *, uint64_t> sums[] = {
+      {"launches", sums_.launches},
+      {"refused_launches", sums_.refusedLaunches},
+      {"dropped_launches", sums_.droppedLaunches},
+      {"faulted_launches", sums_.faultedLaunches},
+      {"deadlocked_launches", sums_.deadlockedLaunches},
+      {"launch_digest", sums_.launchDigest},
+      {"cycles", sums_.cycles},
+      {"copy_cycles", sums_.copyCycles},
+      {"host_cycles", sums_.hostCycles},
+      {"device_cycles", sums_.deviceCycles},
+      {"busy_cycles", sums_.busyCycles},
+      {"elapsed_cycles", simulation_.timeline.now() - reportedCycles_},
+      {"warp_instructions", sums_.warpInstructions},
+      {"thread_instructions", sums_.threadInstructions},
+      {"timed_warp_instructions", sums_.timedWarpInstructions},
+      {"timed_thread_instructions", sums_.timedThreadInstructions}};
+  file.print(R"({{"totals":{{"sums":{{)");
+  const char *separator = "";
+  for (const auto &[name, sum] : sums) file.print(R"({}"{}":{})", std::exchange(separator, ","), name, sum);
+
+  file.print(R"(}},"counters":{{)");
+  writeCounters(file);
+
+  file.print(R"(}},"lines":[)");
+  separator = "";
+  for (const auto &[place, counts] : lines_)
+    if (counts.requests != 0)
+      file.print(R"({}{{"file":{},"line":{},"requests":{},"l1_misses":{},"l2_misses":{}}})",
+                 std::exchange(separator, ","), place.first, place.second, counts.requests, counts.l1Misses,
+                 counts.l2Misses);
+  file.print("],\"final\":{}}}}}\n", final_);
+}
+
+void Reporter::forgetTotals() {
+  pending_.clear();
+  sums_ = {};
+  reportedCycles_ = simulation_.timeline.now();
+  for (auto &[place, counts] : lines_) counts = {};
 }
 
 void Reporter::flushSoon() {
-  clearProgress(); // The program may print now.
-  if (Clock::now() - flushedAt_ > 100ms) flush(false);
+  if (Clock::now() - flushedAt_ > 100ms) flush(final_);
 }
 
 void Reporter::flush(bool final) {
-  clearProgress();
+  final_ = final;
   flushedAt_ = Clock::now();
-  pending_ += takeTotals(final);
-  // Opened each time, since a program may close descriptors that it does not know.
-  if (!folder_.empty() && !(std::ofstream(file_, std::ios::app) << pending_ << std::flush) &&
-      unlink((folder_ + "/" + intactFile).c_str()) == 0)
-    say("cannot write to " + folder_ + ", so the results will be partial");
-  pending_.clear();
+  if (!folder_.empty()) {
+    ReportFile file(file_.c_str());
+    file.print("{}", pending_);
+    writeTotals(file);
+    if (!file.flush()) unlink(intactFile_.c_str());
+  }
+  forgetTotals();
 }
 
 } // namespace parapet::driver

@@ -3,6 +3,7 @@
 
 #include "driver-shim/report/coverage.h"
 #include "driver-shim/report/violation.h"
+#include "driver-shim/report/warning.h"
 #include "sim/core/simulation.h"
 #include "sim/ptx/launch.h"
 
@@ -10,6 +11,8 @@
 #include <set>
 
 namespace parapet::driver {
+
+class ReportFile;
 
 class Reporter {
 public:
@@ -23,6 +26,10 @@ public:
   void showProgress(const sim::ptx::Launch &launch, uint64_t blocksStarted);
 
   void kernelEnded(unsigned device, const sim::ptx::Launch &launch);
+  /// The API has answered a launch with an error.
+  void launchRefused() { ++sums_.refusedLaunches; }
+  /// A launch did not run, because of an earlier fault or an event that never came.
+  void launchDropped() { ++sums_.droppedLaunches; }
   void copyEnded(unsigned device, std::string_view direction, uint64_t bytes, sim::Cycle start,
                  sim::Cycle end);
   void cpuRan(sim::Cycle cycles) { sums_.cycles += cycles; }
@@ -30,11 +37,20 @@ public:
   void traffic(sim::Cycle start, unsigned from, unsigned to, uint64_t messages);
   /// Also describes it on standard error, if it is the first of its kind at its line.
   void violation(const Violation &violation);
+  // Each of these is reported once, however often it is called.
   void unsupported(const std::string &message);
+  void warning(const Warning &warning);
+  void unchecked(const std::string &what);
 
   /// Writes what has gathered, unless it has just done so.
   void flushSoon();
+  /// Writes what has gathered. `final` says that the process may end now with nothing lost. It does not allocate.
   void flush(bool final);
+  /// There is new work, so the report must not stand as final.
+  void reopen() {
+    if (final_) flush(false);
+  }
+  void clearProgress();
   /// In a forked child: leaves to the parent all that has happened so far.
   void startAfresh();
 
@@ -43,29 +59,37 @@ private:
 
   struct Sums {
     uint64_t launches = 0, cycles = 0, copyCycles = 0, hostCycles = 0;
-    uint64_t deviceCycles = 0,
-             busyCycles = 0; ///< Of kernels and copies together; and with the host's code too.
+    uint64_t refusedLaunches = 0, droppedLaunches = 0, faultedLaunches = 0, deadlockedLaunches = 0;
+    uint64_t launchDigest = 0; ///< The sum of each launch's, which covers its kernel and its dimensions.
+    uint64_t deviceCycles = 0; ///< Of kernels and copies together.
+    uint64_t busyCycles = 0;   ///< Of those and the host's code.
     uint64_t warpInstructions = 0, threadInstructions = 0, timedWarpInstructions = 0,
              timedThreadInstructions = 0;
   };
 
   void itemise(unsigned device, const sim::ptx::Launch &launch);
   void coverDevice(sim::Cycle start, sim::Cycle end);
-  std::string takeTotals(bool final);
-  void clearProgress();
+  void countLines(const sim::ptx::Launch &launch);
+  void add(const std::string &record);
+  void writeTotals(ReportFile &file);
+  void writeCounters(ReportFile &file);
+  void forgetTotals();
 
   const sim::Simulation &simulation_, *host_;
-  std::string folder_, file_, pending_;
+  std::string folder_, file_, intactFile_, pending_;
   Clock::time_point startedAt_ = Clock::now(), flushedAt_, progressAt_;
-  bool itemises_, onTerminal_, showingProgress_ = false;
+  bool itemises_, onTerminal_, showingProgress_ = false, final_ = false;
   uint64_t kernels_ = 0;
   Coverage kernelTime_, copyTime_, deviceTime_, busyTime_;
   Sums sums_;                                                   ///< Since the last totals.
   std::map<std::string, std::string, std::less<>> kernelNames_; ///< As JSON strings, by symbol.
+  /// Since the last totals, by the file's name as a JSON string, and the line.
   std::map<std::pair<std::string, uint32_t>, sim::SiteCounts> lines_;
-  std::map<std::string, uint64_t> reportedCounts_;
+  std::map<std::string, std::string> fileNames_;                             ///< As JSON strings.
+  std::map<std::string_view, uint64_t> reportedCounts_, reportedHostCounts_; ///< Of every declared counter.
   sim::Cycle reportedCycles_ = 0;
-  std::set<std::string> described_;
+  std::set<std::string> described_, added_;
+  unsigned warnings_ = 0;
 };
 
 } // namespace parapet::driver

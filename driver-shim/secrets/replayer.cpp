@@ -1,5 +1,6 @@
 #include "driver-shim/secrets/replayer.h"
 
+#include "driver-shim/lifetime.h"
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
 #include "sim/core/host_cores.h"
@@ -49,6 +50,7 @@ void Replayer::kernelStarting(unsigned /*device*/, sim::ptx::Launch &launch) {
 
   std::deque<pid_t> forks;
   for (uint64_t sample = 0; sample < samples_ || !forks.empty();) {
+    endIfInterrupted();
     if (sample < samples_ && forks.size() < sim::usableCores()) {
       if (forks.emplace_back(fork()) == 0) return becomeRepeat(launch, secrets, sample);
       ++sample;
@@ -81,7 +83,7 @@ std::vector<Violation> Replayer::kernelEnded(sim::ptx::Launch &launch) {
   uint64_t *row = rowOf(launch.replay - 1);
   row[0] = launch.fault ? 0 : launch.finishedAt - launch.startedAt;
   for (size_t i = 0; i < launch.sites.size(); ++i) row[1 + lineOf_[i]] += launch.sites[i].requests;
-  std::_Exit(0);
+  endAtOnce(0);
 }
 
 void Replayer::report(const sim::ptx::Launch &launch, const SecretBuffers::Resolved &secrets) const {

@@ -68,6 +68,11 @@ SecretBuffers::Resolved SecretBuffers::launching(const sim::ptx::Launch &launch)
         resolved.condition |= input.bit;
     }
   }
+  resolved.hasSecret = resolved.condition != abi::alwaysSecret || !summary->bytes.empty() ||
+                       std::ranges::any_of(summary->inputs, &SecretInput::marked) ||
+                       std::ranges::any_of(summary->marks, [](const abi::SecretMark &mark) {
+                         return ((mark.address | mark.value) & abi::alwaysSecret) != 0;
+                       });
   return resolved;
 }
 

@@ -16,6 +16,7 @@ public:
     std::set<sim::ObjectId> marked;
     std::set<sim::ObjectId> inputs;    ///< Those that the kernel names, and that are secret when it starts.
     std::set<uint64_t> parameterBytes; ///< Offsets in Launch::parameters.
+    bool hasSecret = false;
   };
   /// Resolves the kernel's summary against the buffers, and notes what it will make secret.
   Resolved launching(const sim::ptx::Launch &launch);

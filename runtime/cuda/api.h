@@ -26,8 +26,10 @@ template <class T> T &at(T *pointer) {
   return *pointer;
 }
 
-/// Ends the call with cudaErrorNotSupported, and names the feature to the user once.
+/// Ends the call with cudaErrorNotSupported, and names the feature to the user once. The run then cannot succeed.
 [[noreturn]] void refuse(const std::string &feature);
+/// The same for a call that only asks about something, which is a warning.
+[[noreturn]] void refuseQuery(const std::string &feature);
 
 struct ThreadState {
   cudaError_t lastError = cudaSuccess;

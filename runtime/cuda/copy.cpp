@@ -6,7 +6,7 @@
 #include "runtime/cuda/module.h"
 #include "runtime/cuda/stream.h"
 
-#include <cstdio>
+#include <fmt/format.h>
 #include <utility>
 
 namespace parapet::cuda {
@@ -29,10 +29,10 @@ void noteOverrun(const void *pointer, uint64_t bytes) {
   const std::optional<Target> target = targetOf(pointer);
   if (!target || target->object->holds(target->address, bytes) || std::exchange(noted, true)) return;
   const sim::MemoryObject &object = *target->object;
-  std::fprintf(stderr,
-               "parapet: a copy or fill of %lu bytes at offset %lu overruns a %lu-byte object (%s), so it "
-               "fails with cudaErrorInvalidValue\n",
-               bytes, target->address - object.base, object.size, object.origin.c_str());
+  Session::current().warn(
+      {"copy-error", fmt::format("a copy or fill of {} bytes at offset {} overruns a {}-byte object "
+                                 "({}), so it fails with cudaErrorInvalidValue",
+                                 bytes, target->address - object.base, object.size, object.origin)});
 }
 
 /// With unified addressing the pointer tells where the memory is. The stated direction only adds a check.

@@ -228,10 +228,14 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t graph, cudaStream_t stream) {
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t streamHandle) {
   return api([&] {
-    Stream &stream = streamOf(streamHandle);
-    forbidCapture(stream);
     ExecutableGraph &graph = state().executableGraphs[handle];
     driver::Context &context = deviceAt(graph.device).context;
+    for (const Node &node : graph.nodes)
+      if (context.fault && holds_alternative<driver::KernelRun>(node.work))
+        Session::current().launchDropped();
+
+    Stream &stream = streamOf(streamHandle);
+    forbidCapture(stream);
     const driver::Event start = submit(stream, driver::Marker{}, {graph.lastRun});
     // Each node has a queue to itself, so that branches overlap.
     std::vector<driver::Event> events;

@@ -3,8 +3,10 @@
 
 #include "runtime/cuda/module.h"
 #include "runtime/cuda/stream.h"
+#include "sim/core/text.h"
 
 #include <cstring>
+#include <fmt/format.h>
 
 namespace parapet::cuda {
 namespace {
@@ -52,24 +54,57 @@ thread_local struct {
   size_t depth = 0;
 } configurations;
 
-} // namespace
+/// What to tell the user if a launch fails.
+struct Diagnosis {
+  const sim::ptx::Program *program = nullptr;
+  std::string reason;
+};
 
-void launch(const LaunchRequest &request) {
+void checkAndSubmit(const LaunchRequest &request, Diagnosis &diagnosis) {
   Device &device = currentDevice();
+  const LoadedKernel &kernel = load(device, kernelOf(request.function));
+  diagnosis.program = kernel.program;
   Stream &stream = streamOf(request.stream);
   require(stream.device == device.index, cudaErrorInvalidResourceHandle);
-  const LoadedKernel &kernel = load(device, kernelOf(request.function));
 
   auto run = std::make_shared<Launch>();
   run->program = kernel.program;
   run->grid = {request.grid.x, request.grid.y, request.grid.z};
   run->block = {request.block.x, request.block.y, request.block.z};
-  require(request.sharedBytes <= kernel.maxDynamicSharedBytes);
+  if (request.sharedBytes > kernel.maxDynamicSharedBytes) {
+    diagnosis.reason = fmt::format("it asks for {} bytes of dynamic shared memory, and may have {}",
+                                   request.sharedBytes, kernel.maxDynamicSharedBytes);
+    throw Failure{cudaErrorInvalidValue};
+  }
   run->dynamicSharedBytes = request.sharedBytes;
-  if (const auto problem = device.context.check(*run)) throw Failure{errorFor(*problem)};
+  if (const auto problem = device.context.check(*run)) {
+    diagnosis.reason = driver::explain(*problem, *run);
+    throw Failure{errorFor(*problem)};
+  }
+
   packArguments(*run, request);
   if (request.cooperative) makeCooperative(*run, stream);
   submit(stream, driver::KernelRun{std::move(run)});
+}
+
+} // namespace
+
+/// Many programs never look at a launch's error, so the run's results keep it.
+void launch(const LaunchRequest &request) {
+  Diagnosis diagnosis;
+  try {
+    checkAndSubmit(request, diagnosis);
+  } catch (const Failure &failure) {
+    if (deviceAt(thisThread().device).context.fault) {
+      Session::current().launchDropped();
+      throw;
+    }
+    Session::current().launchRefused(fmt::format(
+        "a launch of {} failed with {}{}{}",
+        diagnosis.program ? "kernel " + sim::readableName(diagnosis.program->name()) : "an unknown kernel",
+        cudaGetErrorName(failure.code), diagnosis.reason.empty() ? "" : ": ", diagnosis.reason));
+    throw;
+  }
 }
 
 } // namespace parapet::cuda

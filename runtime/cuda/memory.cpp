@@ -53,6 +53,7 @@ const sim::MemoryObject &allocate(Device &device, uint64_t bytes, const char *or
     drainAllDevices(); // A cudaFreeAsync may be queued.
     object = device.context.allocate(bytes, origin, placement);
   }
+  if (!object) device.context.warnOfFullMemory(bytes, origin);
   require(object, cudaErrorMemoryAllocation);
   return *object;
 }

@@ -7,9 +7,9 @@ using namespace parapet::cuda;
 
 namespace {
 
-uint64_t &attributeOf(cudaMemPool_t pool, cudaMemPoolAttr attribute) {
+uint64_t &attributeOf(cudaMemPool_t pool, cudaMemPoolAttr attribute, void (*refusal)(const std::string &)) {
   if (attribute != cudaMemPoolAttrReleaseThreshold)
-    refuse("memory pool attribute " + std::to_string(attribute));
+    refusal("memory pool attribute " + std::to_string(attribute));
   return state().pools[pool].releaseThreshold;
 }
 
@@ -83,11 +83,11 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
-  return api([&] { attributeOf(pool, attribute) = at(static_cast<uint64_t *>(value)); });
+  return api([&] { attributeOf(pool, attribute, refuse) = at(static_cast<uint64_t *>(value)); });
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
-  return api([&] { at(static_cast<uint64_t *>(value)) = attributeOf(pool, attribute); });
+  return api([&] { at(static_cast<uint64_t *>(value)) = attributeOf(pool, attribute, refuseQuery); });
 }
 
 /// All devices can reach all memory.

@@ -9,8 +9,30 @@ void refuse(const std::string &feature) {
   throw Failure{cudaErrorNotSupported};
 }
 
+void refuseQuery(const std::string &feature) {
+  Session::current().noteUnsupportedQuery(feature);
+  throw Failure{cudaErrorNotSupported};
+}
+
+namespace {
+
+/// Some calls with Get in their name hand out the means to do work: a handle to share, a mapping, or code.
+bool isQuery(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  return std::ranges::any_of(std::array{"Get", "Query", "Occupancy", "CanAccess", "IsCapturing"}, has) &&
+         std::ranges::none_of(std::array{"Ipc", "GetMapped", "GetHandle", "LibraryGet", "GetFunction",
+                                         "GetLevel", "ArrayLevel", "GetPlane", "GetTexRef", "GetSurfRef",
+                                         "GetExportTable"},
+                              has);
+}
+
+} // namespace
+
 int refuseEntryPoint(const char *name) {
-  return api([&] { refuse(name); });
+  return api([&] {
+    if (isQuery(name)) refuseQuery(name);
+    refuse(name);
+  });
 }
 
 ThreadState &thisThread() {

@@ -11,7 +11,11 @@ namespace {
 template <class Result, class... Parameters>
 Result refuse(const char *name, cl_int code, [[maybe_unused]] Parameters... arguments) {
   const driver::Lock lock;
-  driver::Session::current().noteUnsupported(name);
+  if (std::string_view(name).starts_with("clGet"))
+    driver::Session::current().noteUnsupportedQuery(name);
+  else
+    driver::Session::current().noteUnsupported(name);
+
   if constexpr (std::is_same_v<Result, cl_int>) {
     return code;
   } else {

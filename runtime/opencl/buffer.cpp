@@ -12,6 +12,7 @@ _cl_mem::_cl_mem(std::shared_ptr<_cl_context> context, cl_mem_flags flags, size_
       hostPointer(static_cast<std::byte *>(hostPointer)),
       object_(this->context->home().allocate(size, "clCreateBuffer", sim::Placement::Device,
                                              flags & CL_MEM_READ_ONLY)) {
+  if (!object_) this->context->home().warnOfFullMemory(size, "clCreateBuffer");
   opencl::require(object_, CL_MEM_OBJECT_ALLOCATION_FAILURE);
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fmt/core.h>
 #include <utility>
 
 namespace parapet::opencl {
@@ -98,8 +99,8 @@ void checkFits(const driver::Context &device, Launch &launch) {
   require(!problem, CL_OUT_OF_RESOURCES);
 }
 
-Request runRange(Queue &queue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
-                 const size_t *globalSize, const size_t *groupSize) {
+Request requestFor(Queue &queue, cl_kernel handle, cl_uint dimensions, const size_t *offset,
+                   const size_t *globalSize, const size_t *groupSize) {
   const Kernel &kernel = Kernel::from(handle);
   require(kernel.program->context == queue.context, CL_INVALID_CONTEXT);
   const auto launch = std::make_shared<Launch>();
@@ -125,6 +126,19 @@ Request runRange(Queue &queue, cl_kernel handle, cl_uint dimensions, const size_
   setArguments(*launch, kernel, request.uses);
   checkFits(device, *launch);
   return request;
+}
+
+/// Many programs never look at a launch's error, so the run's results keep it.
+Request runRange(Queue &queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                 const size_t *globalSize, const size_t *groupSize) {
+  const std::string &name = Kernel::from(kernel).info.name;
+  try {
+    return requestFor(queue, kernel, dimensions, offset, globalSize, groupSize);
+  } catch (const Error &error) {
+    driver::Session::current().launchRefused(
+        fmt::format("a launch of kernel {} failed with OpenCL's error {}", name, error.code));
+    throw;
+  }
 }
 
 Request runTask(Queue &queue, cl_kernel kernel) {

@@ -3,15 +3,17 @@
 #include "runtime/opencl/event.h"
 
 #include <algorithm>
+#include <utility>
 
 using namespace parapet;
 
 namespace {
 
-/// The queues that have pending commands. These outlive the program's references.
-std::vector<std::shared_ptr<opencl::Queue>> &busyQueues() {
-  static auto &queues = *new std::vector<std::shared_ptr<opencl::Queue>>;
-  return queues;
+/// What commands that have ended were keeping alive. It is dropped at the end of an API call, since a buffer's
+/// destructor callback may call the API.
+std::vector<std::shared_ptr<const void>> &released() {
+  static auto &objects = *new std::vector<std::shared_ptr<const void>>;
+  return objects;
 }
 
 } // namespace
@@ -29,8 +31,12 @@ std::vector<driver::Event> _cl_command_queue::waitList(cl_uint count, const cl_e
 driver::Event _cl_command_queue::enqueueOutOfOrder(opencl::Request &request,
                                                    std::vector<driver::Event> after) {
   const bool barrier = request.type == CL_COMMAND_BARRIER;
-  if ((barrier || request.type == CL_COMMAND_MARKER) && after.empty())
-    for (const Pending &earlier : pending) after.push_back(earlier.command);
+  if ((barrier || request.type == CL_COMMAND_MARKER) && after.empty()) {
+    // The last command that waited for all before it stands for those.
+    for (auto earlier = pending.lower_bound(lastJoin_); earlier != pending.end(); ++earlier)
+      after.push_back(earlier->second.command);
+    lastJoin_ = submitted_;
+  }
   if (barrier_ && !barrier_->ended()) after.push_back(barrier_);
   driver::Event command = driver::Queue(inOrder_.context()).enqueue(std::move(request.work), after);
   if (barrier) barrier_ = command;
@@ -41,8 +47,14 @@ void _cl_command_queue::submit(opencl::Request request, std::vector<driver::Even
   const driver::Event command = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
                                     ? enqueueOutOfOrder(request, std::move(after))
                                     : inOrder_.enqueue(std::move(request.work), after);
-  if (pending.empty()) busyQueues().push_back(shared_from_this());
-  pending.push_back({command, std::move(request.uses)});
+  const uint64_t serial = submitted_++;
+  pending.emplace(serial, Pending{command, std::move(request.uses)});
+  // The queue outlives the program's references while it has work.
+  driver::onEnd(command, [queue = shared_from_this(), serial] {
+    std::ranges::move(queue->pending.extract(serial).mapped().uses, std::back_inserter(released()));
+    released().push_back(queue);
+  });
+
   if (request.blocking) {
     context->wait(command);
     opencl::require(!command->failed(), opencl::failureCode(*context));
@@ -53,7 +65,8 @@ void _cl_command_queue::submit(opencl::Request request, std::vector<driver::Even
 void _cl_command_queue::finish() {
   // Callbacks and other threads change the list during a wait.
   std::vector<driver::Event> newestFirst(pending.size());
-  std::ranges::transform(pending, newestFirst.rbegin(), &Pending::command);
+  std::ranges::transform(pending, newestFirst.rbegin(),
+                         [](const auto &entry) { return entry.second.command; });
   for (const driver::Event &command : newestFirst)
     if (!command->ended()) context->wait(command);
   opencl::require(!inOrder_.context().fault, CL_OUT_OF_RESOURCES);
@@ -132,18 +145,7 @@ void hastenCallbacks(Context &context) {
   if (context.awaitedCallbacks != 0) context.drain();
 }
 
-void releaseEndedCommands() {
-  // Dropped only on return, since a buffer's destructor callback may call the API.
-  std::vector<std::shared_ptr<Queue>> idle;
-  std::vector<Queue::Pending> ended;
-  for (const auto &queue : busyQueues()) {
-    for (auto &pending = queue->pending; !pending.empty() && pending.front().command->ended();
-         pending.pop_front())
-      ended.push_back(std::move(pending.front()));
-    if (queue->pending.empty()) idle.push_back(queue);
-  }
-  std::erase_if(busyQueues(), [](const auto &queue) { return queue->pending.empty(); });
-}
+void releaseEndedCommands() { std::exchange(released(), {}); }
 
 void addQueueEntries(cl_icd_dispatch &table) {
   table.clCreateCommandQueue = entry<createQueue>;

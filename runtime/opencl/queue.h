@@ -3,7 +3,7 @@
 
 #include "runtime/opencl/context.h"
 
-#include <deque>
+#include <map>
 
 namespace parapet::opencl {
 
@@ -34,7 +34,7 @@ struct _cl_command_queue : parapet::opencl::Object<_cl_command_queue, CL_INVALID
     parapet::driver::Event command;
     std::vector<std::shared_ptr<const void>> uses;
   };
-  std::deque<Pending> pending;
+  std::map<uint64_t, Pending> pending; ///< The commands that have not ended, by serial number.
 
 private:
   parapet::driver::Event enqueueOutOfOrder(parapet::opencl::Request &request,
@@ -42,6 +42,7 @@ private:
 
   parapet::driver::Queue inOrder_;
   parapet::driver::Event barrier_; ///< The latest, in a queue that is out of order.
+  uint64_t submitted_ = 0, lastJoin_ = 0;
 };
 
 namespace parapet::opencl {

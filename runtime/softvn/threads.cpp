@@ -78,7 +78,7 @@ void yield() {
 void beginTurns() {
   cpu->yield = yield;
   for (sem_t &each : turns().go) sem_init(&each, 0, 0);
-  driver::Session::current().afterFork([] {
+  driver::Session::current().atFork([] {
     cpu->endOtherCores();
     std::erase_if(turns().cores, [](const auto &entry) { return entry.first != pthread_self(); });
   });

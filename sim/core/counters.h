@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -18,6 +19,9 @@ struct Counter {
 
   std::string_view name;
 };
+
+/// Gives a counter's total over all the processes of a run.
+using CounterTotals = std::function<uint64_t(const Counter &)>;
 
 /// The counts of one simulated system. Components keep the reference, and add to it directly.
 class Counters {

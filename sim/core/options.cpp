@@ -117,6 +117,22 @@ OptionValue ChoiceOption::parse(std::string_view text) const {
 
 std::string ChoiceOption::range() const { return fmt::format("{}", fmt::join(choices_, " or ")); }
 
+namespace {
+
+std::vector<const ProtectionOption *> &protectionOptions() {
+  static std::vector<const ProtectionOption *> declared;
+  return declared;
+}
+
+} // namespace
+
+ProtectionOption::ProtectionOption(const Option &option, std::vector<std::string> groups)
+    : option(option), groups(std::move(groups)) {
+  protectionOptions().push_back(this);
+}
+
+const std::vector<const ProtectionOption *> &ProtectionOption::all() { return protectionOptions(); }
+
 void Configuration::set(std::string_view key, std::string_view text) {
   const auto found = declared().find(normalised(key));
   if (found == declared().end()) {

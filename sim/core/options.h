@@ -86,6 +86,16 @@ private:
   std::vector<std::string> choices_;
 };
 
+/// As a global, says that an option asks for something that only a protection of one of these groups can do. With
+/// none of them, any value but the default is a mistake.
+struct ProtectionOption {
+  ProtectionOption(const Option &option, std::vector<std::string> groups);
+  static const std::vector<const ProtectionOption *> &all();
+
+  const Option &option;
+  const std::vector<std::string> groups;
+};
+
 /// All that decides a run's result, apart from the program.
 class Configuration {
 public:

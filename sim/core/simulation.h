@@ -13,6 +13,9 @@ struct Simulation {
   const Configuration configuration;
   Timeline timeline;
   Counters counters;
+  /// The options that a protection's hardware has overridden, as --set takes them. An unprotected machine is a fair
+  /// baseline only with the same values.
+  std::map<std::string, std::string> overriddenOptions;
 };
 
 } // namespace parapet::sim

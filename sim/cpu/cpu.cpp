@@ -56,7 +56,13 @@ void Cpu::setTimed(bool timed) {
 }
 
 Cycle Cpu::takeCycles() {
-  const Cycle end = drain();
+  drain();
+  return takeCyclesSoFar();
+}
+
+Cycle Cpu::takeCyclesSoFar() {
+  Cycle end = takenAt_;
+  for (const Thread &thread : threads_) end = std::max(end, thread.core.now());
   for (Thread &thread : threads_)
     instructions_ += thread.core.serial() - std::exchange(thread.countedSerial, thread.core.serial());
   return end - std::exchange(takenAt_, end);

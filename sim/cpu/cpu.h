@@ -35,6 +35,8 @@ public:
   void setTimed(bool timed);
   /// Waits for all work, and returns the cycles that have been timed since the last call.
   Cycle takeCycles();
+  /// The same without waiting for the instructions that are under way. A signal handler may call it.
+  Cycle takeCyclesSoFar();
   /// All cores wait.
   void idleUntil(Cycle cycle);
   /// A load or a store for each line of this memory, as a driver makes when it stages a copy.

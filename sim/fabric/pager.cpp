@@ -202,4 +202,17 @@ void Pager::release(const MemoryObject &object) {
     }
 }
 
+void Pager::releaseFreedPages() {
+  std::erase_if(advice_, [&](const AdvisedRange &range) { return !table_.objectIn(range.firstPage); });
+
+  std::vector<uint64_t> freed;
+  for (const auto &[page, state] : pages_)
+    if (!state.moving && !table_.objectIn(page)) freed.push_back(page);
+  std::ranges::sort(freed);
+  for (const uint64_t page : freed) {
+    for (const auto &[gpu, copy] : pages_.at(page).copies) table_.giveBack(copy);
+    pages_.erase(page);
+  }
+}
+
 } // namespace parapet::sim

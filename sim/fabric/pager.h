@@ -31,6 +31,8 @@ public:
   void prefetch(VirtualAddress start, uint64_t bytes, std::optional<unsigned> device,
                 std::function<void()> done);
   void release(const MemoryObject &object);
+  /// Forgets the pages that hold no live object, and the advice on them.
+  void releaseFreedPages();
 
 private:
   using Action = std::function<void()>;

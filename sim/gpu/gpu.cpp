@@ -33,6 +33,8 @@ Gpu::Gpu(System &system, unsigned index)
     sms_.emplace_back(system, *this, memory_, mmu_, sm);
 }
 
+ptx::SpinWatch &Gpu::spinWatch() { return system_.spinWatch; }
+
 unsigned Gpu::firstVisibleSm() const { return index_ % system_.gpusPerDevice() * limits_.multiprocessors; }
 
 void Gpu::launch(ptx::Launch &launch, uint64_t id, uint64_t firstBlock, uint64_t endBlock,
@@ -41,7 +43,9 @@ void Gpu::launch(ptx::Launch &launch, uint64_t id, uint64_t firstBlock, uint64_t
                                      limits_.multiprocessors * system_.gpusPerDevice(),
                                      limits_.clockMegahertz};
   ResidentKernel &kernel = arriving_.emplace_back(launch, environment, id);
-  kernel.nextBlock = firstBlock, kernel.endBlock = endBlock;
+  kernel.place = std::prev(arriving_.end());
+  kernel.work.nextBlock = firstBlock;
+  kernel.work.endBlock = endBlock;
   kernel.done = std::move(done);
   timeline_.at(timeline_.now() + system_.configuration[launchLatency], [this, &kernel] { begin(kernel); });
 }
@@ -51,19 +55,20 @@ void Gpu::begin(ResidentKernel &kernel) {
   kernels_.splice(kernels_.end(), arriving_, arriving_.begin());
   ptx::Launch &launch = kernel.launch();
   launch.startedAt = launch.finishedAt = timeline_.now();
-  if (!system_.timing) {
+  system_.spinWatch.progressed();
+  if (!system_.timing || launch.fault) {
     kernel.stopped = true;
     return finish(kernel);
   }
-  if (kernel.nextBlock == 0) launch.sites.assign(launch.program->instructionCount, {});
+  starting_.push_back(&kernel);
+  if (kernel.work.nextBlock == 0) launch.sites.assign(launch.program->instructionCount, {});
   // Kernels that arrive together share from the start.
   sharing_ == Sharing::Leftover ? dealBlocks() : timeline_.at<&Gpu::dealBlocks>(timeline_.now() + 1, this);
 }
 
 /// One block to each SM in turn, until a whole round has found no room.
 void Gpu::dealBlocks() {
-  for (unsigned refusals = 0;
-       refusals < sms_.size() && std::ranges::any_of(kernels_, &ResidentKernel::hasBlocksToStart);
+  for (unsigned refusals = 0; refusals < sms_.size() && !starting_.empty();
        nextSm_ = (nextSm_ + 1) % sms_.size())
     refusals = startBlockOn(sms_[nextSm_]) ? 0 : refusals + 1;
 }
@@ -76,10 +81,10 @@ ResidentKernel *Gpu::nextKernelFor(const Multiprocessor &sm) {
     return alone && owner.hasBlocksToStart() ? &owner : nullptr;
   }
   ResidentKernel *best = nullptr;
-  for (ResidentKernel &each : kernels_)
-    if (each.hasBlocksToStart() &&
-        (!best || (sharing_ == Sharing::Shared && sm.threadsOf(each) < sm.threadsOf(*best))))
-      best = &each;
+  for (ResidentKernel *each : starting_) {
+    if (!best || sm.threadsOf(*each) < sm.threadsOf(*best)) best = each;
+    if (sharing_ != Sharing::Shared || sm.threadsOf(*best) == 0) break;
+  }
   return best;
 }
 
@@ -87,6 +92,7 @@ bool Gpu::startBlockOn(Multiprocessor &sm) {
   ResidentKernel *kernel = nextKernelFor(sm);
   if (!kernel || !sm.hasRoomFor(kernel->launch())) return false;
   sm.startBlock(*kernel);
+  if (!kernel->hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, kernel));
   return true;
 }
 
@@ -96,14 +102,16 @@ void Gpu::blockRetired(Multiprocessor &sm, ResidentKernel &kernel) {
   if (kernel.residentBlocks != 0 || kernel.hasBlocksToStart()) return;
   if (!kernel.stopped) kernel.launch().finishedAt = timeline_.now();
   finish(kernel);
-  for (unsigned i = 0; i < sms_.size() && !kernels_.empty(); ++i)
+  for (unsigned i = 0; i < sms_.size() && !starting_.empty(); ++i)
     while (startBlockOn(sms_[i])) {
     }
 }
 
 void Gpu::stop(ResidentKernel &kernel, bool keepBlocks) {
+  if (kernel.hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, &kernel));
   kernel.stopped = true;
   Cycle &end = kernel.launch().finishedAt = timeline_.now();
+  system_.spinWatch.progressed();
   for (Multiprocessor &sm : sms_) {
     sm.stop(kernel, keepBlocks);
     end = std::max(end, sm.now());
@@ -111,12 +119,7 @@ void Gpu::stop(ResidentKernel &kernel, bool keepBlocks) {
   if (kernel.residentBlocks == 0) timeline_.at(timeline_.now(), [this, &kernel] { finish(kernel); });
 }
 
-void Gpu::fail(ResidentKernel &kernel, ptx::Fault fault) {
-  kernel.launch().fault = std::move(fault);
-  for (unsigned gpu = 0; gpu < system_.gpuCount(); ++gpu)
-    if (gpu != index_) system_.gpu(gpu).abandon(kernel.launch());
-  stop(kernel, false);
-}
+void Gpu::fail(ResidentKernel &kernel, ptx::Fault fault) { system_.stop(kernel.launch(), std::move(fault)); }
 
 void Gpu::abandon(const ptx::Launch &launch) {
   for (ResidentKernel &kernel : kernels_)
@@ -124,18 +127,59 @@ void Gpu::abandon(const ptx::Launch &launch) {
 }
 
 void Gpu::finish(ResidentKernel &kernel) {
-  ptx::Launch &launch = kernel.launch();
-  if (kernel.stopped && !launch.fault)
-    system_.functional.run({kernel.grid, kernel.nextBlock, kernel.endBlock, std::move(kernel.unfinished),
-                            [&](uint64_t blocks) { system_.reportProgress(launch, blocks); }});
+  if (kernel.stopped && !runFunctionally(kernel)) {
+    paused_.push_back(&kernel);
+    return;
+  }
   const std::function<void()> done = std::move(kernel.done);
-  kernels_.remove_if([&](const ResidentKernel &each) { return &each == &kernel; });
+  kernels_.erase(kernel.place);
   done();
+}
+
+/// It holds no more blocks at once than the SMs could, so a kernel that would wait for ever on them does so here too.
+bool Gpu::runFunctionally(ResidentKernel &kernel) {
+  const ptx::Launch &launch = kernel.launch();
+  const BlockFootprint block =
+      limits_.footprint(launch.block.volume(), launch.program->registersPerThread, launch.sharedBytes());
+  reserved_ = reserved_ - std::exchange(kernel.reserved, {});
+
+  ptx::FunctionalWork &work = kernel.work;
+  work.room = limits_.room(block, limits_.multiprocessors * system_.gpusPerDevice(),
+                           sharing_ == Sharing::Leftover ? reserved_ : BlockFootprint{});
+  work.othersWait = system_.runningLaunches() > 1;
+  work.progress = [&](uint64_t blocks) { return system_.reportProgress(launch, blocks); };
+  if (system_.functional.run(work, system_.spinWatch)) return true;
+
+  kernel.reserved = block * std::min(work.room, work.started.size() + (work.endBlock - work.nextBlock));
+  reserved_ = reserved_ + kernel.reserved;
+  return false;
+}
+
+bool Gpu::resumePaused() {
+  const std::vector<ResidentKernel *> kernels = std::exchange(paused_, {});
+  for (ResidentKernel *kernel : kernels) finish(*kernel);
+  return !kernels.empty();
+}
+
+bool Gpu::fillPaused() {
+  bool any = false;
+  for (ResidentKernel *kernel : paused_) {
+    if (!kernel->work.canStartBlock()) continue;
+    kernel->work.takesTurns = true;
+    any = true;
+  }
+  return any;
+}
+
+void Gpu::listBlocks(std::vector<ptx::Block *> &blocks) const {
+  for (const Multiprocessor &sm : sms_) sm.listBlocks(blocks);
+  for (const ResidentKernel &kernel : kernels_)
+    for (const std::unique_ptr<ptx::Block> &block : kernel.work.started) blocks.push_back(block.get());
 }
 
 void Gpu::noteProgress() {
   if (++wakesSinceProgress_ % 1024 == 0 && !kernels_.empty())
-    system_.reportProgress(kernels_.front().launch(), kernels_.front().nextBlock);
+    system_.reportProgress(kernels_.front().launch(), kernels_.front().work.nextBlock);
   if (instructionLimit_ == 0) return;
   uint64_t instructions = system_.timedThreadInstructions;
   for (const ResidentKernel &kernel : kernels_) instructions += kernel.launch().timedThreadInstructions;

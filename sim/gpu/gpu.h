@@ -30,10 +30,19 @@ public:
               std::function<void()> done);
   /// Stops its share of a launch that has faulted.
   void abandon(const ptx::Launch &launch);
+  /// Runs each functional kernel that has paused up to its next pause. False if there is none.
+  bool resumePaused();
+  /// Makes the paused kernels that have room for more blocks start them. False if none has.
+  bool fillPaused();
+  /// Those that have begun and not ended.
+  const std::list<ResidentKernel> &kernels() const { return kernels_; }
+  /// Adds the blocks that have been started and have not retired.
+  void listBlocks(std::vector<ptx::Block *> &blocks) const;
   /// Returns the end of a copy that reads or writes this many bytes of its DRAM.
   Cycle copyLocally(uint64_t bytes);
 
   // For the SMs.
+  ptx::SpinWatch &spinWatch();
   void blockRetired(Multiprocessor &sm, ResidentKernel &kernel);
   void fail(ResidentKernel &kernel, ptx::Fault fault);
   void noteProgress();
@@ -48,6 +57,7 @@ private:
   bool startBlockOn(Multiprocessor &sm);
   void stop(ResidentKernel &kernel, bool keepBlocks);
   void finish(ResidentKernel &kernel);
+  bool runFunctionally(ResidentKernel &kernel);
 
   System &system_;
   Timeline &timeline_;
@@ -58,6 +68,10 @@ private:
   std::deque<Multiprocessor> sms_;
   unsigned nextSm_ = 0;
   std::list<ResidentKernel> arriving_, kernels_;
+  std::list<ResidentKernel *>
+      starting_; ///< Those of kernels_ that have blocks to start on the SMs, in order.
+  std::vector<ResidentKernel *> paused_;
+  BlockFootprint reserved_; ///< By the paused ones together.
   Port copyEngine_;
   unsigned wakesSinceProgress_ = 0;
   Sharing sharing_;

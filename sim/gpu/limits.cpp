@@ -55,4 +55,19 @@ unsigned DeviceLimits::residentBlocks(unsigned threads, unsigned registersPerThr
   return all.blocks - 1;
 }
 
+uint64_t DeviceLimits::room(const BlockFootprint &block, uint64_t sms, const BlockFootprint &taken) const {
+  uint64_t perSm = 0;
+  while (fits(block * (perSm + 1))) ++perSm;
+
+  uint64_t count = perSm * sms;
+  const BlockFootprint all =
+      BlockFootprint{blocksPerSm, threadsPerSm, registersPerSm, sharedBytesPerSm} * sms;
+  for (const auto resource : {&BlockFootprint::blocks, &BlockFootprint::threads, &BlockFootprint::registers,
+                              &BlockFootprint::sharedBytes}) {
+    const uint64_t left = all.*resource - std::min(all.*resource, taken.*resource);
+    if (block.*resource != 0) count = std::min(count, left / block.*resource);
+  }
+  return count;
+}
+
 } // namespace parapet::sim

@@ -17,6 +17,9 @@ struct BlockFootprint {
     return {blocks - other.blocks, threads - other.threads, registers - other.registers,
             sharedBytes - other.sharedBytes};
   }
+  BlockFootprint operator*(uint64_t count) const {
+    return {blocks * count, threads * count, registers * count, sharedBytes * count};
+  }
 };
 
 struct DeviceLimits {
@@ -26,6 +29,8 @@ struct DeviceLimits {
   bool fits(const BlockFootprint &all) const;
   /// How many such blocks fit on one SM at once. 0 if not even one does.
   unsigned residentBlocks(unsigned threads, unsigned registersPerThread, uint64_t sharedBytes) const;
+  /// How many such blocks fit on `sms` SMs, of which others have `taken` in all.
+  uint64_t room(const BlockFootprint &block, uint64_t sms, const BlockFootprint &taken) const;
 
   static constexpr unsigned threadsPerBlock = 1024;
 

@@ -170,7 +170,7 @@ void L2Slice::overwritten(uint32_t key, bool throughCache) {
 }
 
 MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned clockMegahertz)
-    : timeline_(simulation.timeline), outbound_(ports), inbound_(ports),
+    : simulation_(simulation), timeline_(simulation.timeline), outbound_(ports), inbound_(ports),
       bySlices_(simulation.configuration[l2Slices]) {
   const Configuration &c = simulation.configuration;
   const unsigned channels = DramGeometry(c).channels;
@@ -198,7 +198,8 @@ MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned cloc
 
 void MemorySystem::attach(MemoryEngine &engine) {
   engine_ = &engine;
-  fillsWholeLines_ = true;
+  // An engine encrypts and authenticates whole lines.
+  if (!std::exchange(fillsWholeLines_, true)) simulation_.overriddenOptions[sectored.name] = "false";
   engine.onRoom = [this, turn = 0U]() mutable {
     ++turn;
     for (unsigned i = 0; i < slices_.size(); ++i) slices_[(turn + i) % slices_.size()].retry();

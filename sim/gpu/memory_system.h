@@ -99,6 +99,7 @@ private:
   void useRoom(unsigned channel);
   void leave(Request *request) { onRemote(request); }
 
+  Simulation &simulation_;
   Timeline &timeline_;
   Pool<Request> requests_;
   std::deque<Channel> channels_;

@@ -40,9 +40,11 @@ Gate *Mmu::translate(Request &request, unsigned sm, Cycle now) {
   Tlb &tlb = private_[sm];
   const Entry *entry = latest_[sm].page == page ? latest_[sm].entry : tlb.find(page);
   (entry ? privateHits_ : privateMisses_) += timed_;
-  if (!entry)
-    entry = &(tlb.replace(*tlb.victim(page), page) = timed_ ? lookUpShared(page, sm, now + sharedLatency_)
-                                                            : Entry{pages_.map(page, device_).frame});
+  if (!entry) {
+    const Entry found =
+        timed_ ? lookUpShared(page, sm, now + sharedLatency_) : Entry{pages_.map(page, device_).frame};
+    entry = &(tlb.replace(*tlb.victim(page), page) = found);
+  }
   latest_[sm] = {page, entry};
   request.notBefore = std::max(request.notBefore, entry->readyAt);
   request.translated = true;
@@ -65,6 +67,17 @@ void Mmu::forget(uint64_t page) {
   if (const Entry *entry = shared_.find(page)) shared_.erase(*entry);
   for (Tlb &tlb : private_)
     if (const Entry *entry = tlb.find(page); entry && !entry->walk) tlb.erase(*entry);
+  std::ranges::fill(latest_, Latest{});
+}
+
+void Mmu::forgetUnmapped() {
+  const auto purge = [&](Tlb &tlb) {
+    tlb.forEach([&](uint64_t page, const Entry &entry) {
+      if (!entry.walk && !pages_.find(page)) tlb.erase(entry);
+    });
+  };
+  purge(shared_);
+  std::ranges::for_each(private_, purge);
   std::ranges::fill(latest_, Latest{});
 }
 

@@ -15,6 +15,8 @@ public:
   /// Sets the physical address, and `notBefore` if that takes time. Returns a gate if a walk is under way.
   Gate *translate(Request &request, unsigned sm, Cycle now);
   void forget(uint64_t page);
+  /// Drops the translations of all pages that are no longer mapped.
+  void forgetUnmapped();
   bool pagesMove() const { return pages_.spansProcessors(); }
   void completed(Request *request, Cycle at) override;
 

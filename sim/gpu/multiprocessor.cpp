@@ -29,6 +29,9 @@ const Counter sharedAccesses("shared.accesses", "Warp accesses to shared memory.
 const Counter sharedPasses("shared.passes",
                            "Cycles that they took; more than one each for bank conflicts and wide values.");
 
+/// Old warps that spin can take every issue slot of a greedy scheduler. Each then sits out this many cycles.
+constexpr Cycle starvationPause = 4096;
+
 BlockFootprint footprintOf(const ptx::Launch &launch, const DeviceLimits &limits) {
   return limits.footprint(launch.block.volume(), launch.program->registersPerThread, launch.sharedBytes());
 }
@@ -37,7 +40,7 @@ BlockFootprint footprintOf(const ptx::Launch &launch, const DeviceLimits &limits
 
 Multiprocessor::Multiprocessor(Simulation &simulation, Gpu &gpu, MemorySystem &memory, Mmu &mmu,
                                unsigned index)
-    : timeline_(simulation.timeline), gpu_(gpu), limits_(gpu.limits()),
+    : timeline_(simulation.timeline), gpu_(gpu), spinWatch_(gpu.spinWatch()), limits_(gpu.limits()),
       timings_(unitTimings(simulation.configuration)),
       processor_{.index = gpu.firstVisibleSm() + index, .timed = true},
       loadStore_(simulation, *this, memory, mmu, gpu.index(), index, limits_.multiprocessors,
@@ -71,7 +74,7 @@ void Multiprocessor::startBlock(ResidentKernel &kernel) {
 
   ResidentBlock &block = *blocks_.emplace_back(blockPool_.take());
   if (!block.block) block.block = std::make_unique<ptx::Block>();
-  block.block->start(kernel.grid, processor_, kernel.nextBlock++);
+  block.block->start(kernel.grid, processor_, kernel.work.nextBlock++);
   block.kernel = &kernel;
   block.busyWarps = launch.warpsPerBlock();
   block.endsAt = start;
@@ -105,8 +108,13 @@ void Multiprocessor::stop(ResidentKernel &kernel, bool keepBlocks) {
       warp->scheduler->suspend(*warp);
       end(*warp);
     }
-    if (keepBlocks && !block->block->finished()) kernel.unfinished.push_back(std::move(block->block));
+    if (keepBlocks && !block->block->finished()) kernel.work.started.push_back(std::move(block->block));
   }
+}
+
+void Multiprocessor::listBlocks(std::vector<ptx::Block *> &blocks) const {
+  for (const ResidentBlock *block : blocks_)
+    if (block->block) blocks.push_back(block->block.get());
 }
 
 void Multiprocessor::requestWake(Cycle when) {
@@ -180,7 +188,7 @@ void Multiprocessor::runCycles() {
 
 [[gnu::always_inline]] inline ResidentWarp::Executed Multiprocessor::execute(ResidentWarp &warp) {
   const Op &op = warp.warp->next();
-  const ptx::LaneMask lanes = warp.warp->step();
+  const ptx::LaneMask lanes = spinWatch_.watching() ? spinWatch_.step(*warp.warp) : warp.warp->step();
   const bool ran = lanes != 0;
   unsigned passes = 1;
   if (ran && op.unit >= Unit::Constant && processor_.access.space == ptx::Space::Shared) {
@@ -208,6 +216,9 @@ void Multiprocessor::executeOrdered(ResidentWarp &warp) {
     loadStore_.start(warp, op, access, now_);
   }
   runAhead(warp);
+  spinWatch_.ran(1 + warp.executed);
+  if (spinWatch_.watching() && spinWatch_.starvesOthers(*warp.warp)) [[unlikely]]
+    warp.notBefore = std::max(warp.notBefore, now_ + starvationPause);
   ptx::forEachLane(warp.block->block->takeReleased(), [&](unsigned index) {
     ResidentWarp &released = *warp.block->warps[index];
     released.notBefore = now_ + timings_[unsigned(Unit::Barrier)].latency;
@@ -324,6 +335,7 @@ void Multiprocessor::retire(ResidentBlock *block) {
   std::erase(blocks_, block);
   blockPool_.giveBack(block);
   --kernel.residentBlocks;
+  spinWatch_.progressed();
   gpu_.blockRetired(*this, kernel);
 }
 

@@ -4,6 +4,7 @@
 #include "sim/gpu/limits.h"
 #include "sim/gpu/load_store_unit.h"
 #include "sim/gpu/warp_scheduler.h"
+#include "sim/ptx/spin_watch.h"
 
 namespace parapet::sim {
 
@@ -23,6 +24,7 @@ public:
   void startBlock(ResidentKernel &kernel);
   /// Issues nothing more of the kernel. With `keepBlocks`, hands its unfinished blocks back to it.
   void stop(ResidentKernel &kernel, bool keepBlocks);
+  void listBlocks(std::vector<ptx::Block *> &blocks) const;
 
   /// The latest cycle simulated here, which may be ahead of the timeline.
   Cycle now() const { return now_; }
@@ -49,6 +51,7 @@ private:
 
   Timeline &timeline_;
   Gpu &gpu_;
+  ptx::SpinWatch &spinWatch_;
   const DeviceLimits &limits_;
   const UnitTimings timings_;
   ptx::Processor processor_;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "sim/gpu/check_timing.h"
-#include "sim/ptx/block.h"
+#include "sim/gpu/limits.h"
+#include "sim/ptx/functional.h"
+
+#include <list>
 
 namespace parapet::sim {
 
@@ -11,14 +14,16 @@ struct ResidentKernel {
       : grid(launch, environment, id), check(dynamic_cast<CheckTiming *>(launch.check)) {}
 
   ptx::Launch &launch() const { return grid.launch; }
-  bool hasBlocksToStart() const { return !stopped && nextBlock < endBlock; }
+  bool hasBlocksToStart() const { return !stopped && work.nextBlock < work.endBlock; }
 
   ptx::Grid grid;
   CheckTiming *check;
-  uint64_t nextBlock = 0, endBlock = 0; ///< This GPU's share of the grid.
+  ptx::FunctionalWork work{
+      grid}; ///< This GPU's share of the grid, with the blocks that the SMs have handed back.
+  std::list<ResidentKernel>::iterator place; ///< In its GPU's list.
   unsigned residentBlocks = 0;
-  bool stopped = false; ///< By a fault, or by the end of timing. Its accesses still drain.
-  std::vector<std::unique_ptr<ptx::Block>> unfinished; ///< Left to a functional run.
+  bool stopped = false;    ///< By a fault, or by the end of timing. Its accesses still drain.
+  BlockFootprint reserved; ///< While it is paused in a functional run, what its blocks would hold of the SMs.
   std::function<void()> done;
 };
 

@@ -3,6 +3,7 @@
 #include "sim/core/error.h"
 
 #include <algorithm>
+#include <set>
 #include <sys/mman.h>
 
 namespace parapet::sim {
@@ -10,6 +11,10 @@ namespace {
 
 constexpr uint64_t objectAlignment = 512, hostPageBytes = 4 * KiB;
 constexpr uint64_t maxObjects = (1 << 25) - 1; // What a pointer's identity has room for.
+/// The records of freed objects take host memory, so a lap ends after this many frees at the earliest.
+constexpr uint64_t freesPerLap = 1 << 20;
+/// How many of the objects that were freed last keep their addresses for another lap.
+constexpr size_t quarantine = 1024;
 
 uint64_t marginOf(const MemoryObject &object) {
   return alignUp(std::max<uint64_t>(object.size, 1), objectAlignment);
@@ -43,21 +48,80 @@ AddressSpace::~AddressSpace() {
 }
 
 MemoryObject *AddressSpace::place(MemoryObject wanted, Area area) {
-  if (const MemoryObject *last = placed_[area].empty() ? nullptr : placed_[area].back();
-      last && (last->context != wanted.context || last->placement != wanted.placement))
-    used_[area] = alignUp(used_[area], chunkBytes);
-  if (wanted.size > areaBytes / 4 || 3 * marginOf(wanted) > areaBytes - used_[area]) return nullptr;
-  if (objects_.size() == maxObjects) return nullptr;
-  wanted.id = objects_.size() + 1;
-  wanted.base = {start + area * areaBytes + used_[area] + marginOf(wanted)};
+  if (wanted.size > areaBytes / 4) return nullptr;
+  Lap &lap = laps_[area];
+  if (lap.frees > std::max<uint64_t>(freesPerLap, live_.size())) startLap(area);
+  // The second new lap takes back the quarantine too.
+  for (unsigned newLaps = 0; !findRoom(wanted, area); ++newLaps) {
+    if (newLaps == 2) return nullptr;
+    startLap(area);
+  }
+  if (freeIds_.empty() && objects_.size() == maxObjects) return nullptr;
+
+  wanted.base = {start + area * areaBytes + lap.used + marginOf(wanted)};
   wanted.live = true;
   if (area != AdoptedArea && !mapChunks(wanted)) return nullptr;
-  used_[area] += 3 * marginOf(wanted);
-  MemoryObject *object = &objects_.emplace_back(std::move(wanted));
-  placed_[area].push_back(object);
-  live_.emplace(object->base, object);
-  if (object->placement == Placement::Device) bytesInUse_[object->device] += object->size;
-  return object;
+  lap.used += 3 * marginOf(wanted);
+
+  if (freeIds_.empty()) {
+    objects_.emplace_back();
+    freeIds_.push_back(objects_.size());
+  }
+  wanted.id = freeIds_.back();
+  freeIds_.pop_back();
+  MemoryObject &object = objects_[wanted.id - 1];
+  object = std::move(wanted);
+
+  lap.placed.push_back(&object);
+  live_.emplace(object.base, &object);
+  if (object.placement == Placement::Device) bytesInUse_[object.device] += object.size;
+  return &object;
+}
+
+/// Moves the lap on to where the object and its margins fit. False if it has come to the end of its area.
+bool AddressSpace::findRoom(const MemoryObject &wanted, Area area) {
+  Lap &lap = laps_[area];
+  const VirtualAddress areaStart{start + area * areaBytes};
+  const MemoryObject *last = lap.placed.empty() ? nullptr : lap.placed.back();
+  if (last && (last->context != wanted.context || last->placement != wanted.placement))
+    lap.used = alignUp(lap.used, chunkBytes);
+
+  // An object that stays shares no chunk with a new one.
+  const auto end = [&] { return alignUp(lap.used + 3 * marginOf(wanted), chunkBytes); };
+  while (!lap.ahead.empty() && reachStart(*lap.ahead.front().object) - areaStart < end()) {
+    const Ahead next = lap.ahead.front();
+    lap.ahead.pop_front();
+    if (next.stays) {
+      lap.placed.push_back(next.object);
+      lap.used = alignUp(reachEnd(*next.object) - areaStart, chunkBytes);
+    } else {
+      forget(*next.object);
+    }
+  }
+  return end() <= areaBytes;
+}
+
+void AddressSpace::startLap(Area area) {
+  if (onLap) onLap();
+
+  Lap &lap = laps_[area];
+  const std::set<const MemoryObject *> quarantined(lap.freedLast.begin(), lap.freedLast.end());
+  const auto stays = [&](const MemoryObject *object) { return object->live || quarantined.contains(object); };
+  std::deque<Ahead> ahead;
+  for (const MemoryObject *object : lap.placed) ahead.push_back({object, stays(object)});
+  // What a whole lap has not reached has been remembered for long enough.
+  for (const Ahead &each : lap.ahead) {
+    if (stays(each.object))
+      ahead.push_back({each.object, true});
+    else
+      forget(*each.object);
+  }
+  lap = {.ahead = std::move(ahead)};
+}
+
+void AddressSpace::forget(const MemoryObject &freed) {
+  pieces.forget(freed.base, freed.size);
+  freeIds_.push_back(freed.id);
 }
 
 const MemoryObject *AddressSpace::allocate(MemoryObject wanted) {
@@ -103,6 +167,11 @@ void AddressSpace::release(ObjectId id) {
   live_.erase(object.base);
   if (object.placement == Placement::Device) bytesInUse_[object.device] -= object.size;
   if (adopted_.erase(id) == 0) unmapChunks(reachStart(object), reachEnd(object));
+
+  Lap &lap = laps_[(object.base.value - start) / areaBytes];
+  ++lap.frees;
+  lap.freedLast.push_back(&object);
+  if (lap.freedLast.size() > quarantine) lap.freedLast.pop_front();
 }
 
 const MemoryObject *AddressSpace::firstIn(VirtualAddress from, uint64_t bytes) const {
@@ -113,10 +182,14 @@ const MemoryObject *AddressSpace::firstIn(VirtualAddress from, uint64_t bytes) c
 
 const MemoryObject *AddressSpace::owner(VirtualAddress address) const {
   if (!covers(address.value)) return nullptr;
-  const std::vector<const MemoryObject *> &placed = placed_[(address.value - start) / areaBytes];
-  const auto found = std::ranges::upper_bound(placed, address, {},
+  const Lap &lap = laps_[(address.value - start) / areaBytes];
+  const auto found = std::ranges::upper_bound(lap.placed, address, {},
                                               [](const MemoryObject *object) { return reachEnd(*object); });
-  return found == placed.end() ? nullptr : *found;
+  if (found != lap.placed.end()) return *found;
+
+  const auto ahead = std::ranges::upper_bound(lap.ahead, address, {},
+                                              [](const Ahead &each) { return reachEnd(*each.object); });
+  return ahead != lap.ahead.end() && reachStart(*ahead->object) <= address ? ahead->object : nullptr;
 }
 
 const MemoryObject *AddressSpace::find(VirtualAddress address) const {

@@ -5,13 +5,14 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 namespace parapet::sim {
 
-/// Names an object for the life of the process. Never reused; 0 is none.
+/// Names an object. It is reused only when the object has been freed and its addresses have been reused; 0 is none.
 using ObjectId = uint32_t;
 /// Names one client of one device. Never reused; 0 is the device itself.
 using ContextId = uint32_t;
@@ -38,9 +39,13 @@ struct MemoryObject {
   bool holds(VirtualAddress address, uint64_t bytes) const { return fitsWithin(address - base, bytes, size); }
 };
 
-/// Addresses depend only on the order of allocations, and are never reused. Each object has a margin as large
-/// as itself on both sides, so a pointer that was moved out of range still tells which object it belongs to.
-/// The objects in a chunk all have one context and one placement.
+/// Addresses depend only on the order of allocations and frees. Each object has a margin as large as itself on both
+/// sides, so a pointer that was moved out of range still tells which object it belongs to. The objects in a chunk
+/// all have one context and one placement.
+///
+/// Objects are placed at rising addresses, so that a stale pointer goes on naming its freed object for as long as
+/// possible. At the end of the address range, or after a million frees, a new lap starts at the bottom. It steps
+/// over the objects that are live when it starts, and over those that were freed last.
 class AddressSpace {
 public:
   /// Memory is mapped in chunks, as on real cards: a stray access inside a mapped chunk does not fault.
@@ -51,14 +56,14 @@ public:
   ~AddressSpace();
 
   /// A zeroed, 512-byte-aligned object with the size and attributes of `wanted`. Null if there is no room.
-  /// Host memory is used only as it is touched. The pointer stays valid, also after release().
+  /// Host memory is used only as it is touched. After release(), the pointer stays valid until a later lap.
   const MemoryObject *allocate(MemoryObject wanted);
   /// Gives kernels an address for the program's own memory. Null if there is no room.
   const MemoryObject *adopt(MemoryObject wanted, void *hostMemory);
   void release(ObjectId id);
 
   const MemoryObject &object(ObjectId id) const { return objects_[id - 1]; }
-  size_t objectsEverMade() const { return objects_.size(); }
+  ObjectId highestId() const { return objects_.size(); }
   /// The live objects, in address order.
   const std::map<VirtualAddress, const MemoryObject *> &liveObjects() const { return live_; }
   /// The live object that holds this byte, or null.
@@ -83,6 +88,8 @@ public:
   static constexpr bool covers(uint64_t value) { return value - start < areas * areaBytes; }
 
   Pieces pieces;
+  /// Called before a lap starts.
+  std::function<void()> onLap;
 
 private:
   enum Area : unsigned { DeviceArea, SharedWithHostArea, AdoptedArea, areas };
@@ -93,19 +100,35 @@ private:
   static constexpr uint64_t start = 0x2000'0000'0000, areaBytes = uint64_t{1} << 43;
 #endif
 
+  /// An object from before this lap, which the lap has yet to pass.
+  struct Ahead {
+    const MemoryObject *object;
+    bool stays;
+  };
+  struct Lap {
+    uint64_t used = 0; ///< The offset in its area up to which it has come.
+    uint64_t frees = 0;
+    std::vector<const MemoryObject *> placed; ///< Those below that offset, in address order.
+    std::deque<Ahead> ahead;                  ///< Those above it, likewise.
+    std::deque<const MemoryObject *> freedLast;
+  };
+
   static std::byte *backing(VirtualAddress address) {
     const bool hidden = address.value - start < areaBytes;
     return reinterpret_cast<std::byte *>(address.value + (hidden ? areas * areaBytes : 0));
   }
   std::byte *hostSlowly(VirtualAddress address, uint64_t bytes) const;
   MemoryObject *place(MemoryObject wanted, Area area);
+  bool findRoom(const MemoryObject &wanted, Area area);
+  void startLap(Area area);
+  void forget(const MemoryObject &freed);
   bool mapChunks(const MemoryObject &object);
   void unmapChunks(VirtualAddress from, VirtualAddress to);
 
   std::deque<MemoryObject> objects_;
   std::map<VirtualAddress, const MemoryObject *> live_;
-  std::vector<const MemoryObject *> placed_[areas]; ///< In address order.
-  uint64_t used_[areas] = {};
+  std::vector<ObjectId> freeIds_;
+  Lap laps_[areas];
   std::map<ObjectId, std::byte *> adopted_;
   std::map<unsigned, uint64_t> bytesInUse_;
   uint16_t *users_; ///< For each chunk, how many live objects reach into it.

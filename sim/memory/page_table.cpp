@@ -2,6 +2,7 @@
 
 #include "sim/core/error.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -33,7 +34,8 @@ PageTable::PageTable(const Configuration &configuration, const AddressSpace &mem
 
 PageTable::Mapping PageTable::map(uint64_t page, unsigned device) {
   if (const auto entry = pages_.find(page); entry != pages_.end()) return entry->second;
-  return pages_[page] = takeFrame(page, homeOf(page, device));
+  const Mapping mapping = takeFrame(page, homeOf(page, device));
+  return pages_[page] = mapping;
 }
 
 unsigned PageTable::shareOf(uint64_t page) const {
@@ -66,6 +68,7 @@ PageTable::Mapping PageTable::takeFrame(uint64_t page, unsigned device) {
   const ContextId context = object ? object->context : 0;
   auto &[frames, free] = devices_[device];
   Mapping mapping{device, {frames.size() << pageShift_}};
+  if (mapping.frame >= hiddenMemory && free[context].empty() && free[0].empty() && onExhausted) onExhausted();
   if (std::vector<PhysicalAddress> &list = free[free[context].empty() ? 0 : context];
       context != 0 && !list.empty()) {
     mapping.frame = list.back();
@@ -73,7 +76,7 @@ PageTable::Mapping PageTable::takeFrame(uint64_t page, unsigned device) {
   } else if (mapping.frame < hiddenMemory) {
     frames.emplace_back();
   } else {
-    throw Unsupported("the program has touched more than 448 GiB of one device's memory");
+    throw Unsupported("the program has in use more than 448 GiB of one device's memory");
   }
   const Frame before = std::exchange(frames[mapping.frame.value >> pageShift_], {start, context});
   if (device == gpus_) return mapping;
@@ -90,6 +93,15 @@ void PageTable::release(const MemoryObject &object) {
   // Backwards, so that the next object gets the frames in the same order.
   for (uint64_t page = pageOf(object.base + (object.size - 1)); page >= pageOf(object.base); --page)
     if (const auto entry = pages_.extract(page)) giveBack(entry.mapped());
+}
+
+void PageTable::releaseFreedPages() {
+  std::vector<uint64_t> freed;
+  for (const auto &[page, mapping] : pages_)
+    if (!objectIn(page)) freed.push_back(page);
+  // The order of a hash table must not decide which frames come next.
+  std::ranges::sort(freed, std::greater());
+  for (const uint64_t page : freed) giveBack(pages_.extract(page).mapped());
 }
 
 void PageTable::retire(ContextId context) {

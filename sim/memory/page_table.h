@@ -70,6 +70,10 @@ public:
   }
   /// Frees the frames of an object that has been released, unless it may share them with others.
   void release(const MemoryObject &object);
+  /// Frees the frames of all pages that hold no live object, which release() leaves if the objects were small.
+  void releaseFreedPages();
+  /// Called when a device has no frame left. It may free some.
+  std::function<void()> onExhausted;
   /// Frees all frames of a context that has ended.
   void retire(ContextId context);
   /// The frame that holds this byte; an empty one if it has never been handed out.

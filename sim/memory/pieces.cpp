@@ -37,6 +37,16 @@ std::optional<Pieces::Index> Pieces::release(VirtualAddress base, const void *wh
   return found->second;
 }
 
+void Pieces::forget(VirtualAddress start, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  auto entry = byBase_.lower_bound(start);
+  while (entry != byBase_.end() && entry->first <= start + bytes) {
+    slot(entry->second).live = false;
+    covered_.push_back(entry->second);
+    entry = byBase_.erase(entry);
+  }
+}
+
 std::optional<Pieces::Found> Pieces::at(VirtualAddress address) const {
   const std::shared_lock lock(mutex_);
   auto entry = byBase_.upper_bound(address);

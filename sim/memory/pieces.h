@@ -32,6 +32,8 @@ public:
   std::optional<Index> declare(const Piece &piece);
   /// Of the live piece that starts here, if there is one.
   std::optional<Index> release(VirtualAddress base, const void *where);
+  /// Drops those that start in this range, which is about to be reused.
+  void forget(VirtualAddress start, uint64_t bytes);
 
   bool empty() const { return empty_.load(std::memory_order_relaxed); }
   bool has(Index index) const { return chunks_[index / perChunk] != nullptr; }

@@ -106,7 +106,7 @@ std::string Block::describeWarps(const Warp *running, const Op *current) const {
   for (const std::unique_ptr<Warp> &warp : warps())
     for (const auto &[lanes, op] : warp->positions(warp.get() == running ? current : nullptr))
       text += fmt::format("\n  warp {}, lanes {:#010x}: {} at {}", warp->index(), lanes,
-                          op->provenance->mnemonic, describeLocation(*op->provenance));
+                          op->provenance->mnemonic, describePosition(*op->provenance));
   return text;
 }
 

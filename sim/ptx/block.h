@@ -32,7 +32,7 @@ struct Grid {
 
 /// What runs blocks: a simulated SM, or a host thread of a functional run.
 struct Processor {
-  WarpAccess access; ///< The latest one that any of its warps made.
+  WarpAccess access{}; ///< The latest one that any of its warps made.
   Cycle clock = 0;
   uint32_t index = 0;
   bool timed = false;

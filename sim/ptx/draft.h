@@ -20,6 +20,9 @@ struct VirtualRegister {
   /// One of the program's own. The executor's temporaries count for neither occupancy nor timing.
   bool architectural;
   bool scratch = false; ///< Its value never outlives one instruction.
+  /// It shares its place with no other. That is for one whose every write also reads it: it is live all the way from
+  /// the entry, and finding that out for thousands of them would take quadratic time.
+  bool permanent = false;
 };
 
 struct DraftOperand {

@@ -84,8 +84,11 @@ public:
     while (refine()) {
     }
     for (DraftInstruction &instruction : draft_.instructions)
-      for (const DraftInstruction::AddressUse &use : instruction.addresses)
+      for (const DraftInstruction::AddressUse &use : instruction.addresses) {
         instruction.main.operands[use.operand] = identityOf(use.base);
+        if (instruction.unit == Unit::Shared && knowledgeOf(use.base).kind == Knowledge::NoPointer)
+          builder_.programBuilder().program().losesSharedPointers = true;
+      }
     carryAll();
     // The pointers recalled so far become addresses. Those that the stores add are only copied.
     builder_.programBuilder().program().loadsPointers |= recalls_;

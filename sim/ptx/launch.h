@@ -44,6 +44,7 @@ struct Fault {
     Deadlock,
     Refused,     ///< By an AccessCheck, which has reported why.
     Unsupported, ///< The instruction cannot be simulated.
+    Abandoned,   ///< The process is ending, or is a forked child whose parent launched it. It has no place.
   };
   Kind kind;
   std::string message;
@@ -87,6 +88,7 @@ struct Launch {
   std::vector<SiteCounts> sites; ///< By Op::index. Empty unless it was timed.
   Cycle startedAt = 0, finishedAt = 0;
 
+  bool hasFaulted() const { return fault && fault->kind != Fault::Kind::Abandoned; }
   uint32_t sharedBytes() const { return program->dynamicSharedStart + dynamicSharedBytes; }
   unsigned warpsPerBlock() const { return divideUp(block.volume(), warpLanes); }
 };

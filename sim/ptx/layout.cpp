@@ -30,9 +30,12 @@ void addDependences(const Draft &draft, const DraftInstruction &instruction,
   for (const bool written : {true, false}) {
     instruction.forEachRegister([&](const DraftOperand &operand) {
       const uint16_t entry = allocation.places[operand.reg].scoreboardEntry;
-      if (operand.written == written && draft.registers[operand.reg].architectural &&
-          std::find(entries.begin() + start, entries.end(), entry) == entries.end())
+      if (operand.written != written || !draft.registers[operand.reg].architectural) return;
+      const auto listed = std::find(entries.begin() + start, entries.end(), entry);
+      if (listed == entries.end())
         entries.push_back(entry);
+      else if (size_t(listed - entries.begin()) < start + first.writes)
+        first.readsWritten = true;
     });
     (written ? first.writes : first.dependences) = entries.size() - start;
   }
@@ -79,7 +82,8 @@ void layOut(const Draft &draft, Routine &routine, Program &program) {
   const RegisterAllocation allocation = allocateRegisters(draft, graph);
   routine.registerBytes = allocation.bytes;
   routine.liveRegisters = allocation.pressure;
-  program.scoreboardEntries = std::max(program.scoreboardEntries, allocation.scoreboardEntries);
+  routine.scoreboardRows = allocation.scoreboardRows;
+  program.scoreboardEntries = std::max<uint32_t>(program.scoreboardEntries, routine.scoreboardRows.size());
 
   reserve(draft, routine);
   std::vector<Op *> groups;

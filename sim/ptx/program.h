@@ -19,17 +19,24 @@ struct alignas(64) RowStorage {
 
 /// A decoded function.
 struct Routine {
+  /// Where a frame keeps the values of one scoreboard entry.
+  struct RegisterRow {
+    uint32_t offset, bytes;
+  };
+
   const Module *module = nullptr;
   const Function *function = nullptr;
   std::vector<Op> ops;
   std::vector<Operand> operands;
   std::vector<uint16_t> scoreboard;
+  std::vector<RegisterRow> scoreboardRows;
   std::vector<Provenance> provenance;
   std::deque<std::vector<const Op *>> jumpTables;
   uint32_t registerBytes = 0; ///< For a whole warp.
   uint32_t stackBytes = 0;    ///< For one thread.
   uint32_t stackAlignment = 1;
-  uint32_t liveRegisters = 0; ///< The most 32-bit registers that are live at once.
+  bool hasLocalVariables = false; ///< Its frame holds more than the arguments of calls.
+  uint32_t liveRegisters = 0;     ///< The most 32-bit registers that are live at once.
 };
 
 /// A pointer that a kernel has from its start: a parameter's value, or a variable's address.
@@ -70,12 +77,15 @@ struct Program {
   uint32_t registersPerThread = 0;
   uint32_t scoreboardEntries = 0;
   uint32_t instructionCount = 0;
-  bool usesHeap = false; ///< It may call malloc.
+  bool usesHeap = false;     ///< It may call malloc.
+  bool usesAlloca = false;   ///< It may take stack space of a size that is known only at run time.
+  bool usesTextures = false; ///< Or surfaces.
 
   // Only if pointers are tracked.
   std::vector<Origin> origins;
   std::vector<NamedArray> sharedArrays, stackArrays;
-  bool loadsPointers = false; ///< It can reach objects other than those of its origins.
+  bool loadsPointers = false;       ///< It can reach objects other than those of its origins.
+  bool losesSharedPointers = false; ///< It accesses shared memory through addresses that carry no identity.
 };
 
 } // namespace parapet::sim::ptx

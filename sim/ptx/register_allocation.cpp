@@ -43,6 +43,10 @@ Liveness findLiveness(const Draft &draft, const FlowGraph &graph) {
   // Walk back from each read to the writes that can reach it.
   std::vector<uint32_t> killing(graph.size(), none), liveIn(graph.size(), none), liveOut(graph.size(), none);
   for (uint32_t reg = 0; reg < registers; ++reg) {
+    if (draft.registers[reg].permanent) {
+      result.intervals[reg] = {0, none};
+      continue;
+    }
     for (const uint32_t block : killedIn[reg]) killing[block] = reg;
     for (std::vector<uint32_t> &work = readEarlyIn[reg]; !work.empty();) {
       const uint32_t block = work.back();
@@ -122,9 +126,9 @@ void assign(std::vector<uint32_t> registers, const std::vector<Interval> &interv
     for (; !active.empty() && -active.top().first < intervals[reg].first; active.pop())
       free.push_back(result.places[active.top().second]);
     if (free.empty()) {
-      free.push_back({result.bytes, uint16_t(result.scoreboardEntries)});
+      free.push_back({result.bytes, uint16_t(result.scoreboardRows.size())});
+      if (architectural) result.scoreboardRows.push_back({result.bytes, bytesEach});
       result.bytes += bytesEach;
-      result.scoreboardEntries += architectural;
     }
     result.places[reg] = free.back();
     free.pop_back();
@@ -150,7 +154,7 @@ RegisterAllocation allocateRegisters(const Draft &draft, const FlowGraph &graph)
           registers.push_back(reg);
       assign(std::move(registers), liveness.intervals, bytes, architectural, result);
     }
-  if (result.scoreboardEntries > 0xFFFF || result.bytes > 64 * MiB)
+  if (result.scoreboardRows.size() > 0xFFFF || result.bytes > 64 * MiB)
     throw Unsupported("a function has more than 65535 registers live at once");
   return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/ptx/flow_graph.h"
+#include "sim/ptx/program.h"
 
 namespace parapet::sim::ptx {
 
@@ -11,7 +12,8 @@ struct RegisterAllocation {
     uint16_t scoreboardEntry = 0; ///< Architectural registers only.
   };
   std::vector<Place> places; ///< For each virtual register.
-  uint32_t bytes = 0, scoreboardEntries = 0;
+  std::vector<Routine::RegisterRow> scoreboardRows;
+  uint32_t bytes = 0;
   /// The most 32-bit registers that are live at once: an estimate of what ptxas would use.
   uint32_t pressure = 0;
 };

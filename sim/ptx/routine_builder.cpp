@@ -64,6 +64,7 @@ void RoutineBuilder::layOutFrame() {
   end = 0;
   for (size_t i = 0; i < body_.variables.size(); ++i)
     if (body_.variables[i].space == Space::Local) append(i, body_.variables[i].alignment);
+  routine_.hasLocalVariables = end != 0;
   uint64_t frameBytes = alignUp(end, callSlotBytes);
   callArea_ = frameBytes;
   for (const Statement &statement : body_.statements) {

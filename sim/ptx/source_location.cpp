@@ -2,6 +2,7 @@
 
 #include "sim/ptx/program.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace parapet::sim::ptx {
@@ -11,6 +12,8 @@ std::string_view fileOf(const Module &module, LineMark mark) {
   const auto found = module.files.find(mark.file);
   return found == module.files.end() ? std::string_view() : found->second;
 }
+
+bool isHeader(std::string_view file) { return file.find("/include/") != std::string_view::npos; }
 
 } // namespace
 
@@ -27,7 +30,7 @@ SourceLocation sourceOf(const Provenance &provenance) {
   if (const abi::Site *site = siteOf(provenance)) return {site->file, site->line, site->column};
   const Module &module = *provenance.routine->module;
   // Inside a toolkit header, the user's call says more than the header's line.
-  const bool inHeader = fileOf(module, provenance.source).find("/include/") != std::string_view::npos;
+  const bool inHeader = isHeader(fileOf(module, provenance.source));
   const LineMark mark = inHeader && provenance.caller.file != 0 ? provenance.caller : provenance.source;
   const std::string_view file = fileOf(module, mark);
   if (file.ends_with(abi::siteFileName) || mark.line == 0) return {};
@@ -40,6 +43,16 @@ std::string describeLocation(const Provenance &provenance) {
     return fmt::format("line {} of the PTX in {}", provenance.ptxLine, provenance.routine->module->name);
   if (source.column == 0) return fmt::format("{}:{}", source.file, source.line);
   return fmt::format("{}:{}:{}", source.file, source.line, source.column);
+}
+
+std::string describePosition(const Provenance &provenance) {
+  const std::vector<Provenance> &all = provenance.routine->provenance;
+  const Provenance *own = std::find_if(&provenance, all.data() + all.size(), [](const Provenance &each) {
+    const std::string file = sourceOf(each).file;
+    return !file.empty() && !isHeader(file);
+  });
+  if (own == &provenance || own == all.data() + all.size()) return describeLocation(provenance);
+  return describeLocation(provenance) + ", just before " + describeLocation(*own);
 }
 
 } // namespace parapet::sim::ptx

@@ -17,4 +17,8 @@ SourceLocation sourceOf(const Provenance &provenance);
 /// "app.cu:12:5", or failing that the line in the PTX.
 std::string describeLocation(const Provenance &provenance);
 
+/// For where a warp stands. Clang does not say from where a header's code was inlined, so for such code this adds
+/// the next line of the user's own.
+std::string describePosition(const Provenance &provenance);
+
 } // namespace parapet::sim::ptx

@@ -1,5 +1,6 @@
 #include "sim/ptx/warp.h"
 
+#include "sim/core/digest.h"
 #include "sim/ptx/block.h"
 
 #include <algorithm>
@@ -92,6 +93,28 @@ std::vector<std::pair<LaneMask, const Op *>> Warp::positions(const Op *current) 
   if (active_ != 0) result.emplace_back(active_, current ? current : pc_);
   for (const Path &path : waiting_)
     result.emplace_back(path.lanes, path.blockedAt ? path.blockedAt : path.pc);
+  return result;
+}
+
+uint64_t Warp::controlDigest() const {
+  uint64_t result = digest(live_, carry);
+  const auto addPath = [&](const Path &path) {
+    for (const uint64_t value :
+         {uintptr_t(path.pc), uintptr_t(path.frame), uint64_t{path.lanes}, uint64_t(path.state)})
+      result = digest(result, value);
+  };
+  addPath({pc_, frame_, active_});
+  for (const Path &path : waiting_) {
+    addPath(path);
+    // The score decides when these lanes get their turn.
+    if (path.state <= Path::State::Yielded) result = digest(result, pollScore_);
+  }
+
+  for (const std::unique_ptr<Frame> &frame : frames_) {
+    if (frame->lanes == 0) continue;
+    result = digest(digest(result, frame->top), uintptr_t(frame->returnTo));
+    if (frame.get() != frame_) result = digest(result, std::as_bytes(std::span(frame->registers)));
+  }
   return result;
 }
 

@@ -55,6 +55,12 @@ public:
   /// Where its lanes stand, for a report. Within a handler, give it the instruction that is running.
   std::vector<std::pair<LaneMask, const Op *>> positions(const Op *current = nullptr) const;
 
+  LaneMask activeLanes() const { return active_; }
+  /// Those of the function that is running.
+  std::span<const std::byte> registers() const { return std::as_bytes(std::span(frame_->registers)); }
+  /// Of all that decides what it does next, apart from memory and those registers.
+  uint64_t controlDigest() const;
+
   uint64_t instructions = 0;
   /// Set when it seems to wait for another warp's store. The driver clears it.
   bool spinning = false;

@@ -3,6 +3,7 @@
 
 #include "sim/ptx/functional.h"
 #include "sim/ptx/image.h"
+#include "sim/ptx/spin_watch.h"
 
 #include <cstring>
 
@@ -58,7 +59,9 @@ public:
   /// Runs without timing. A fault is left in the launch.
   sim::ptx::Launch run(sim::ptx::Launch launch) {
     sim::ptx::Grid grid(launch, {memory, shadow}, 0);
-    runner_.run({grid, 0, grid.launch.grid.volume()});
+    sim::ptx::FunctionalWork work{grid, 0, grid.launch.grid.volume()};
+    sim::ptx::SpinWatch spinWatch;
+    while (!runner_.run(work, spinWatch)) continue;
     return launch;
   }
   sim::ptx::Launch run(const std::string &body, const std::vector<uint64_t> &arguments, uint32_t threads = 32,

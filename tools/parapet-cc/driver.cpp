@@ -3,6 +3,7 @@
 
 #include "abi/fat_binary.h"
 #include "tools/parapet-cc/clang_commands.h"
+#include "tools/parapet-cc/dependency_file.h"
 #include "tools/parapet-cc/errors.h"
 #include "tools/parapet-cc/late_macros.h"
 #include "tools/parapet-cc/nvcc_syntax.h"
@@ -105,27 +106,70 @@ private:
     }
   }
 
+  bool hasFlag(const char *flag) const { return std::ranges::count(job_.dependencyFlags, flag) != 0; }
+
+  /// The last -MF, or else `otherwise`.
+  std::string ruleFileOr(const std::string &otherwise) const {
+    const Arguments &flags = job_.dependencyFlags;
+    const auto last = std::find(flags.rbegin(), flags.rend(), "-MF");
+    return last == flags.rend() ? otherwise : *last.base();
+  }
+
+  /// Runs a host step of a CUDA source that writes a Makefile's rule, and adds the device's headers to that.
+  /// `deviceRule` is the file that has them, and `ruleFile` is "-" for standard output.
+  void executeWithRule(Arguments command, const Arguments &step, const std::string &deviceRule,
+                       const std::string &ruleFile) {
+    const std::string hostRule = temporaries_.newFile("host.d");
+    command += job_.dependencyFlags;
+    execute(command += {"-MF", hostRule}, step);
+
+    const std::string rule = mergeRules(readFile(hostRule), readFile(deviceRule), hasFlag("-MP"));
+    if (ruleFile == "-")
+      fmt::print("{}", rule);
+    else
+      writeFile(ruleFile, rule);
+  }
+
+  void listDependencies(const Input &source) {
+    const std::string deviceRule = temporaries_.newFile("device.d");
+    execute(device(source), {hasFlag("-M") ? "-M" : "-MM", "-MF", deviceRule, source.text});
+    executeWithRule(host(source), {source.text}, deviceRule,
+                    ruleFileOr(job_.output.empty() ? "-" : job_.output));
+  }
+
   void preprocess(const Input &source) {
+    if (source.language == Language::Cuda && !job_.dryRun && (hasFlag("-M") || hasFlag("-MM")))
+      return listDependencies(source);
     Arguments command = isOpenCl(source) ? device(source) : host(source);
     execute(command += job_.dependencyFlags,
             {"-E", source.text, "-o", job_.output.empty() ? "-" : job_.output});
   }
 
-  void compileFatBinary(const Input &source, const std::string &output) {
+  void compileFatBinary(const Input &source, const std::string &output, const Arguments &flags = {}) {
     std::string ptx = temporaries_.newFile("device.ptx");
-    execute(device(source), {"-S", source.text, "-o", ptx});
+    Arguments command = device(source);
+    execute(command += flags, {"-S", source.text, "-o", ptx});
     if (job_.dryRun) return;
     writeFile(output, abi::makeFatBinary(readFile(ptx).append(job_.relocatable ? abi::relocatableMark : "")));
   }
 
   void compileHost(const Input &source, const std::string &action, const std::string &output) {
     Arguments command = host(source);
-    if (source.language == Language::Cuda) {
-      std::string fatBinary = temporaries_.newFile("device.fatbin");
-      compileFatBinary(source, fatBinary);
-      command += {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", fatBinary};
-    }
-    execute(command += job_.dependencyFlags, {action, source.text, "-o", output});
+    const Arguments step{action, source.text, "-o", output};
+    if (source.language != Language::Cuda) return execute(command += job_.dependencyFlags, step);
+
+    const bool writesRule = !job_.dryRun && (hasFlag("-MD") || hasFlag("-MMD"));
+    const std::string fatBinary = temporaries_.newFile("device.fatbin"),
+                      deviceRule = temporaries_.newFile("device.d");
+    compileFatBinary(source, fatBinary,
+                     writesRule ? Arguments{hasFlag("-MD") ? "-MD" : "-MMD", "-MF", deviceRule}
+                                : Arguments{});
+
+    command += {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", fatBinary};
+    if (writesRule)
+      executeWithRule(command, step, deviceRule, ruleFileOr(fs::path(output).replace_extension(".d")));
+    else
+      execute(command += job_.dependencyFlags, step);
   }
 
   /// The inputs in their order, with an object in the place of each source.

@@ -16,6 +16,7 @@ struct RunArguments {
   uint64_t seed = 0;
   std::string statsFile, traceFile;
   bool explain = false;
+  std::string sweepFolder; ///< If a sweep has started the run (sweep_run.h).
   std::vector<std::string> command;
 };
 
@@ -36,5 +37,12 @@ int sweep(std::vector<std::string> words);
 /// Says what is installed. If `thorough`, it also tries it, and fails if something that all runs need is missing.
 int doctor(bool thorough);
 int inspect(const std::string &path);
+
+// For sweeps alone.
+
+/// Prints as JSON the value of every option, and what else a sweep must know to plan the run.
+int printSetup(const RunArguments &arguments);
+/// Runs a command, and lists the files that it has used in the folder, as a sweep's runs do.
+int track(const std::string &folder, const std::vector<std::string> &command);
 
 } // namespace parapet::tools

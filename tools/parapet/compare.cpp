@@ -1,65 +1,112 @@
 // parapet compare: one program, unprotected and under each list of protections, several runs at a time.
 #include "abi/exit_status.h"
-#include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
-#include "sim/core/files.h"
 #include "sim/core/host_cores.h"
+#include "tools/parapet/comparison.h"
+#include "tools/parapet/configure.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
+#include "tools/parapet/run_batch.h"
 #include "tools/parapet/signals.h"
 #include "tools/parapet/supervisor.h"
 
-#include <csignal>
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
 namespace parapet::tools {
 namespace {
 
-namespace fs = std::filesystem;
 using nlohmann::json;
 
 constexpr int comparisonFormat = 1;
 
-std::string contentsOf(const fs::path &path) { return sim::readFile(path).value_or(""); }
+/// The runs and their configurations: the unprotected one, one for each --protect, and then the further baselines.
+struct Plan {
+  std::vector<ComparedRun> runs;
+  std::vector<sim::Configuration> configurations;
+};
 
-void redirect(int stream, const fs::path &path, int flags) {
-  const int file = open(path.c_str(), flags | O_CLOEXEC, 0600);
-  if (file < 0 || dup2(file, stream) < 0) throw std::system_error(errno, std::generic_category(), path);
-}
+Plan planRuns(const RunArguments &arguments) {
+  Plan plan;
+  const auto add = [&](std::string name, const std::vector<std::string> &protections,
+                       const std::vector<std::string> &settings) {
+    RunArguments own = arguments;
+    own.protections = protections;
+    own.settings.insert(own.settings.end(), settings.begin(), settings.end());
+    RunSetup setup = setUp(own);
+    plan.runs.push_back({std::move(name)});
+    plan.configurations.push_back(setup.configuration);
+    return setup;
+  };
 
-/// A `parapet run` of its own, whose output and results go to files beside `stem`.
-void startRun(RunArguments arguments, const std::string &stem) {
-  if (forkChild() != 0) return;
-  int status = abi::exitBadUsage;
-  try {
-    // A file can be read from its start by each run. A pipe or a terminal cannot.
-    redirect(STDIN_FILENO, fs::is_regular_file("/dev/stdin") ? "/dev/stdin" : "/dev/null", O_RDONLY);
-    redirect(STDOUT_FILENO, stem + ".out", O_WRONLY | O_CREAT);
-    redirect(STDERR_FILENO, stem + ".err", O_WRONLY | O_CREAT);
-    arguments.statsFile = stem + ".json";
-    status = run(arguments);
-  } catch (const std::exception &error) {
-    fmt::print(stderr, "parapet: {}\n", error.what());
+  std::vector<RunSetup> setups{add("unprotected", {}, {})};
+  for (const std::string &list : arguments.protections) setups.push_back(add(list, {list}, {}));
+  for (const std::string &option : setups[0].idleOptions)
+    if (std::ranges::all_of(
+            setups, [&](const RunSetup &each) { return std::ranges::count(each.idleOptions, option); }))
+      refuseIdleOption(option);
+
+  std::map<std::vector<std::string>, size_t> baselines{{{}, 0}};
+  for (size_t i = 1; i < setups.size(); ++i) {
+    const std::vector<std::string> &settings = setups[i].baselineSettings;
+    const auto [baseline, isNew] = baselines.try_emplace(settings, plan.runs.size());
+    if (isNew) add(fmt::format("unprotected,{}", fmt::join(settings, ",")), {}, settings);
+    plan.runs[i].baseline = baseline->second;
   }
-  std::_Exit(status);
+  return plan;
 }
 
-void runAll(const std::vector<RunArguments> &runs, const fs::path &folder, unsigned jobs) {
-  outliveSignals();
-  for (size_t started = 0, ended = 0; ended < started || (started < runs.size() && !interrupted());) {
-    if (started < runs.size() && started - ended < jobs && !interrupted()) {
-      startRun(runs[started], folder / std::to_string(started));
-      ++started;
-    } else {
-      waitForChild(-1);
-      ++ended;
+/// Adds to the results what only the comparison knows.
+void relate(std::vector<ComparedRun> &runs, const RunBatch &batch) {
+  for (size_t i = 1; i < runs.size(); ++i) {
+    json &results = runs[i].results;
+    ComparedRun &baseline = runs[runs[i].baseline];
+    if (runs[i].baseline != 0) baseline.results["baseline_for"].push_back(i);
+    if (results["exit_status"] != 0) continue;
+
+    if (results["launch_digest"] != baseline.results["launch_digest"])
+      addWarning(results,
+                 {"different-kernels", "the program launched other kernels than in the unprotected run, so "
+                                       "there is no ratio between the two"});
+    if (batch.output(i) != batch.output(0))
+      addWarning(results, {"different-output", "the program's output is not that of the unprotected run"});
+  }
+}
+
+/// Shows what the runs that failed wrote, and each warning once.
+void reportProblems(const std::vector<ComparedRun> &runs, const RunBatch &batch) {
+  std::map<std::string, std::vector<std::string>> runsWarned;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const json &results = runs[i].results;
+    if (results["exit_status"] != 0) {
+      const std::string text = fmt::format("parapet: the run '{}' failed, and wrote:\n{}{}", runs[i].name,
+                                           batch.output(i), batch.errors(i));
+      std::fwrite(text.data(), 1, text.size(), stderr);
+      continue;
     }
-    if (isatty(STDERR_FILENO) == 1)
-      fmt::print(stderr, "\r\033[Kparapet: {} of {} runs done", ended, runs.size());
+    for (const json &warning : results["warnings"]) runsWarned[warning["message"]].push_back(runs[i].name);
   }
-  if (isatty(STDERR_FILENO) == 1) fmt::print(stderr, "\r\033[K");
+
+  for (const auto &[message, names] : runsWarned)
+    say(fmt::format("warning: {}, {}",
+                    names.size() == runs.size() ? "in every run"
+                                                : fmt::format("under {}", fmt::join(names, " and ")),
+                    message));
+}
+
+void printRuns(FILE *file, const std::vector<ComparedRun> &runs, const RunBatch &batch) {
+  std::fprintf(file, "{\n  \"format\": %d,\n  \"runs\": [", comparisonFormat);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    std::fputs(i == 0 ? "\n    " : ",\n    ", file);
+    printResults(file, runs[i].results, batch.session(i), 2);
+  }
+  std::fputs("\n  ]\n}\n", file);
+}
+
+int exitStatusOf(const std::vector<ComparedRun> &runs) {
+  int status = 0;
+  for (const ComparedRun &run : runs)
+    if (status == 0 || run.results["exit_status"] == abi::exitViolation) status = run.results["exit_status"];
+  return status;
 }
 
 } // namespace
@@ -67,40 +114,41 @@ void runAll(const std::vector<RunArguments> &runs, const fs::path &folder, unsig
 int compare(const RunArguments &arguments, unsigned jobs) {
   if (arguments.protections.empty())
     throw sim::ConfigurationError("nothing to compare; give --protect once for each protected run");
-  std::vector<std::string> names{"unprotected"};
-  std::vector<RunArguments> runs{arguments};
-  runs[0].protections = {};
-  for (const std::string &list : arguments.protections) {
-    names.push_back(list);
-    runs.emplace_back(arguments).protections = {list};
-  }
-  for (const RunArguments &each : runs) configure(each);
+  if (arguments.functional)
+    throw sim::ConfigurationError(
+        "parapet compare compares cycles, which --functional leaves out. To check a program "
+        "without timing, use parapet run --functional");
+  auto [runs, configurations] = planRuns(arguments);
   const OutputFile stats(arguments.statsFile);
-  const Program checked(arguments.command);
-  const sim::TemporaryFolder folder;
-  runAll(runs, folder.path(), std::min(jobs == 0 ? sim::usableCores() : jobs, mostChildren));
+  const Program program(arguments.command);
+  for (const sim::Configuration &configuration : configurations) requireMeaningful(program, configuration);
 
-  std::vector<json> results;
-  int status = 0;
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const std::string stem = folder.path() / std::to_string(i), output = contentsOf(stem + ".out");
-    const json &result = results.emplace_back(json::parse(contentsOf(stem + ".json"), nullptr, false));
-    if (result.is_discarded()) {
-      fmt::print(stderr, "{}parapet: the run '{}' gave no results\n", contentsOf(stem + ".err"), names[i]);
-      return interrupted() ? 128 + SIGINT : abi::exitBadUsage;
-    }
-    if (result["exit_status"] != 0)
-      fmt::print(stderr, "parapet: the run '{}' failed, and wrote:\n{}{}", names[i], output,
-                 contentsOf(stem + ".err"));
-    else if (output != contentsOf(folder.path() / "0.out"))
-      fmt::print(stderr, "parapet: under {}, the program's output is not that of the unprotected run\n",
-                 names[i]);
-    if (status == 0 || result["exit_status"] == abi::exitViolation) status = result["exit_status"];
+  RunBatch batch(program, std::move(configurations), stats.wanted());
+  batch.run(std::min(jobs == 0 ? sim::usableCores() : jobs, mostChildren));
+  for (size_t i = 0; i < runs.size(); ++i) runs[i].results = batch.results(i);
+
+  // What an interruption has kept from starting is left out, and a run that has lost its baseline gets no ratio.
+  const auto missing = std::ranges::find(runs, json(), &ComparedRun::results);
+  if (missing != runs.end() && (interruption() == 0 || missing == runs.begin())) {
+    std::fputs(batch.errors(missing - runs.begin()).c_str(), stderr);
+    say(fmt::format("the run '{}' gave no results", missing->name));
+    return interruption() != 0 ? 128 + interruption() : abi::exitBadUsage;
   }
-  printComparison(results, names);
-  if (stats.wanted())
-    stats.write(driver::toText({{"format", comparisonFormat}, {"runs", results}}, 2) + "\n");
-  return status;
+  runs.erase(missing, runs.end());
+  for (ComparedRun &run : runs) {
+    if (run.baseline < runs.size()) continue;
+    run.baseline = 0;
+    run.hasBaseline = false;
+  }
+
+  relate(runs, batch);
+  reportProblems(runs, batch);
+  if (stats.wanted()) stats.write([&](FILE *file) { printRuns(file, runs, batch); });
+  batch.keepWrittenFiles();
+  printComparison(runs);
+
+  const int status = exitStatusOf(runs);
+  return status == 0 && interruption() != 0 ? 128 + interruption() : status;
 }
 
 } // namespace parapet::tools

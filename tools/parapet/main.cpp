@@ -28,6 +28,9 @@ const CLI::Validator decimal(
 const CLI::Validator
     named([](std::string &text) { return text.empty() ? "it needs the name of a file" : ""; }, "");
 
+/// The group of what only sweeps use, which the help leaves out.
+constexpr const char *hidden = "";
+
 void declareRun(CLI::App &command, RunArguments &arguments) {
   command.add_option("--machine", arguments.machine, "A built-in machine, or a TOML file that extends one")
       ->type_name("NAME|FILE.toml")
@@ -49,6 +52,7 @@ void declareRun(CLI::App &command, RunArguments &arguments) {
   command.add_option("--stats", arguments.statsFile, "Write the results as JSON")
       ->check(named)
       ->type_name("FILE");
+  command.add_option("--sweep-folder", arguments.sweepFolder)->group(hidden);
   command.footer(
       fmt::format("The program follows `--`:  parapet {} [OPTIONS] -- PROGRAM [ARGS]", command.get_name()));
   command.prefix_command();
@@ -59,7 +63,8 @@ std::vector<std::string> programFrom(const CLI::App &command, const std::vector<
   std::vector<std::string> words = command.remaining();
   if (!words.empty() && words.front().starts_with('-')) {
     std::vector<std::string> flags;
-    for (const CLI::Option *option : command.get_options()) flags.push_back(option->get_name());
+    for (const CLI::Option *option : command.get_options())
+      if (option->get_group() != hidden) flags.push_back(option->get_name());
     throw sim::ConfigurationError(sim::unknownName("flag", words.front(), flags));
   }
   if (!words.empty() && !afterDashes.empty())
@@ -122,7 +127,12 @@ int dispatch(int argc, char **argv) {
 
   std::vector<std::string> commands;
   for (const CLI::App *command : app.get_subcommands({})) commands.push_back(command->get_name());
-  if (argc > 1 && argv[1][0] != '-' && std::ranges::find(commands, argv[1]) == commands.end())
+  CLI::App &setupCommand = *app.add_subcommand("sweep-setup")->group(hidden);
+  CLI::App &trackCommand = *app.add_subcommand("sweep-track")->group(hidden);
+  declareRun(setupCommand, arguments);
+  declareRun(trackCommand, arguments);
+  if (argc > 1 && argv[1][0] != '-' &&
+      app.get_subcommands([&](const CLI::App *each) { return each->get_name() == argv[1]; }).empty())
     throw sim::ConfigurationError(sim::unknownName("command", argv[1], commands));
   char **end = argv + argc, **dashes = std::find(argv, end, std::string_view("--"));
   try {
@@ -134,7 +144,9 @@ int dispatch(int argc, char **argv) {
   if (doctorCommand.parsed()) return doctor(true);
   if (listCommand.parsed()) return list(what, arguments.machine);
   if (inspectCommand.parsed()) return inspect(what);
+  if (setupCommand.parsed()) return printSetup(arguments);
   arguments.command = programFrom(*app.get_subcommands().front(), {std::min(dashes + 1, end), end});
+  if (trackCommand.parsed()) return track(arguments.sweepFolder, arguments.command);
   requireApart(
       {{"--stats", arguments.statsFile},
        {"--trace", arguments.traceFile},
@@ -153,7 +165,7 @@ int main(int argc, char **argv) {
   try {
     tools::endWithSweep();
     const int status = tools::dispatch(argc, argv);
-    if (std::fflush(stdout) != 0)
+    if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && status == 0)
       throw std::system_error(errno, std::generic_category(), "cannot write its output");
     return status;
   } catch (const std::exception &error) {

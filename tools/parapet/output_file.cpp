@@ -3,40 +3,87 @@
 #include "sim/core/error.h"
 
 #include <cstring>
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <fstream>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace parapet::tools {
+namespace {
 
 namespace fs = std::filesystem;
 
+/// A descriptor through which this process already writes the file, as it does for /dev/stdout. To open it again would
+/// lose the offset that it shares with the program and the shell.
+std::optional<int> streamFor(const struct stat &file) {
+  std::error_code error;
+  for (const fs::directory_entry &entry : fs::directory_iterator("/proc/self/fd", error)) {
+    const int descriptor = std::stoi(entry.path().filename());
+    struct stat open = {};
+    if (fstat(descriptor, &open) == 0 && open.st_dev == file.st_dev && open.st_ino == file.st_ino &&
+        (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
+      return descriptor;
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (!wanted()) return;
+  struct stat status = {};
   std::error_code error;
-  // A link to a plain file stands for that file, unless it is one of the process's own streams.
-  if (fs::is_symlink(path_, error) && fs::is_regular_file(path_, error) &&
-      !path_.string().starts_with("/dev/") && !path_.string().starts_with("/proc/"))
-    path_ = fs::canonical(path_);
-  const fs::file_status status = fs::symlink_status(path_, error);
-  if (fs::is_directory(path_, error)) fail(EISDIR);
-  if (fs::exists(path_, error) && access(path_.c_str(), W_OK) != 0) fail(errno);
-  // A pipe, a device or a link is written through. Only a plain file can be replaced in one step.
-  draft_ = fs::exists(status) && !fs::is_regular_file(status)
-               ? path_
-               : fs::path(fmt::format("{}.{}.tmp", path_.string(), getpid()));
-  if (draft_ == path_) return;
-  if (!std::ofstream(draft_)) fail(errno);
-  fs::remove(draft_, error);
+  if (stat(path_.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) fail(EISDIR);
+    ownStream_ = streamFor(status);
+    if (ownStream_) return;
+    if (access(path_.c_str(), W_OK) != 0) fail(errno);
+    if (!S_ISREG(status.st_mode)) return;
+    path_ = fs::canonical(path_); // A link stands for its file.
+  } else if (fs::is_symlink(path_, error)) {
+    return;
+  }
+
+  replaces_ = true;
+  std::string draft;
+  close(createDraft(draft));
+  fs::remove(draft, error);
+}
+
+/// With the mode and the owner of the file that it will replace, before it holds anything.
+int OutputFile::createDraft(std::string &name) const {
+  name = path_.parent_path() / fmt::format(".parapet-{}.tmp", getpid());
+  struct stat old = {};
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  unlink(name.c_str());
+  const int draft = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
+  if (draft < 0) fail(errno);
+  if (!exists) return draft;
+
+  // Only root can give a file away. If not even its group can be kept, the new group gets no rights.
+  const bool keepsGroup = fchown(draft, old.st_uid, old.st_gid) == 0 || fchown(draft, -1, old.st_gid) == 0;
+  fchmod(draft, old.st_mode & (keepsGroup ? ALLPERMS : ALLPERMS & ~S_IRWXG));
+  return draft;
 }
 
 void OutputFile::write(const std::string &text) const {
-  const bool written = bool(
-      std::ofstream(draft_, draft_ == path_ && !fs::is_regular_file(path_) ? std::ios::app : std::ios::out)
-      << text << std::flush);
-  if (written && (draft_ == path_ || std::rename(draft_.c_str(), path_.c_str()) == 0)) return;
+  write([&](FILE *file) { std::fwrite(text.data(), 1, text.size(), file); });
+}
+
+void OutputFile::write(const std::function<void(FILE *)> &print) const {
+  std::string draft;
+  const int descriptor = ownStream_  ? dup(*ownStream_)
+                         : replaces_ ? createDraft(draft)
+                                     : open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  FILE *file = descriptor < 0 ? nullptr : fdopen(descriptor, "w");
+  if (!file) fail(errno);
+
+  print(file);
+  const bool printed = std::ferror(file) == 0;
+  if (std::fclose(file) == 0 && printed && (!replaces_ || std::rename(draft.c_str(), path_.c_str()) == 0))
+    return;
   const int error = errno;
-  if (draft_ != path_) std::remove(draft_.c_str());
+  if (replaces_) std::remove(draft.c_str());
   fail(error);
 }
 

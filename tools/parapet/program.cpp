@@ -1,12 +1,14 @@
 #include "tools/parapet/program.h"
 
-#include "driver-shim/report/protocol.h"
+#include "abi/follow.h"
 #include "sim/core/argv.h"
 #include "sim/core/error.h"
+#include "tools/parapet/descendants.h"
 #include "tools/parapet/elf_file.h"
 #include "tools/parapet/signals.h"
 #include "tools/support/installation.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <elf.h>
@@ -24,6 +26,7 @@ constexpr std::string_view ourRuntime = "libcudart.so.13";
 
 struct Linkage {
   std::vector<std::string> libraries;
+  std::string names; ///< Those of its dynamic symbols among them, each between null characters.
   bool hasKernels = false;
   bool hasOldRunPath = false; ///< DT_RPATH, which the loader prefers to LD_LIBRARY_PATH.
 };
@@ -36,6 +39,7 @@ Linkage readLinkage(const fs::path &path) {
     linkage.hasKernels |= section.name == ".nv_fatbin";
     if (section.type != SHT_DYNAMIC || section.link >= file.sections().size()) continue;
     const std::string entries = file.contents(section), names = file.contents(file.sections()[section.link]);
+    linkage.names = names;
     for (size_t at = 0; at + sizeof(Elf64_Dyn) <= entries.size(); at += sizeof(Elf64_Dyn)) {
       Elf64_Dyn entry;
       std::memcpy(&entry, &entries[at], sizeof entry);
@@ -87,9 +91,17 @@ fs::path findProgram(const std::string &name) {
                   fs::is_regular_file(name, error) ? "; did you mean './" + name + "'?" : ""));
 }
 
-void prependTo(const char *variable, const std::string &entry) {
-  const char *old = std::getenv(variable);
-  setenv(variable, (old && *old != '\0' ? entry + ":" + old : entry).c_str(), 1);
+bool mayRunTracedCode(const Linkage &linkage) {
+  const auto isUntraced = [](const std::string &library) {
+    return std::ranges::any_of(std::array{"ld-linux", "libc.", "libm.", "libdl.", "librt.", "libpthread.",
+                                          "libgcc_s.", "libstdc++.", "libomp.", "libgomp.", "libcuda",
+                                          "libOpenCL.", "libclang_rt."},
+                               [&](const char *start) { return library.starts_with(start); });
+  };
+  const auto calls = [&](const char *name) { return linkage.names.find(name) != std::string::npos; };
+  return linkage.libraries.empty() || !std::ranges::all_of(linkage.libraries, isUntraced) ||
+         std::ranges::any_of(
+             std::array{"execl", "execv", "posix_spawn", "system", "popen", "dlopen", "syscall"}, calls);
 }
 
 } // namespace
@@ -98,18 +110,31 @@ Program::Program(std::vector<std::string> command)
     : command_(std::move(command)), path_(findProgram(command_.front())) {
   const Linkage linkage = readLinkage(path_);
   refuseIfBypassing(command_.front(), linkage);
+  mayBeTraced_ = mayRunTracedCode(linkage);
   needsPreload_ = linkage.hasKernels && linkage.hasOldRunPath;
 }
 
-int Program::run(const fs::path &sessionFolder) const {
+void Program::setEnvironment(const fs::path &session) const {
   const fs::path libraries = findOwnFile("libparapet.so").parent_path();
-  setenv(driver::sessionVariable, sessionFolder.c_str(), 1);
+  setenv(abi::sessionVariable, session.c_str(), 1);
   setenv("OCL_ICD_VENDORS", (libraries / "libparapet-opencl.so").c_str(), 1);
-  prependTo("LD_LIBRARY_PATH", libraries);
-  if (needsPreload_) prependTo("LD_PRELOAD", libraries / ourRuntime);
-  if (!sanitizerRuntime().empty()) prependTo("LD_PRELOAD", sanitizerRuntime());
+  prependToVariable("LD_LIBRARY_PATH", libraries);
+  prependToVariable("ASAN_OPTIONS", abi::asanAllowsPreloads);
 
+  // The loader splits LD_PRELOAD at spaces too. It finds a bare name on the library path.
+  const auto preload = [&](std::string_view name) {
+    const fs::path path = findOwnFile(std::string(name));
+    prependToVariable("LD_PRELOAD", path.native().find(' ') == std::string::npos ? path : path.filename());
+  };
+  if (needsPreload_) preload(ourRuntime);
+  preload("libparapet-follow.so");
+  if (!sanitizerRuntime().empty()) prependToVariable("LD_PRELOAD", sanitizerRuntime());
+}
+
+int Program::run(const fs::path &session, const RunFiles *files) const {
+  setEnvironment(session);
   outliveSignals();
+  const Descendants descendants;
   const std::vector<char *> words = sim::argvOf(command_);
   // The pipe closes at a successful exec, and else carries the error.
   std::array<int, 2> pipeEnds{};
@@ -117,7 +142,7 @@ int Program::run(const fs::path &sessionFolder) const {
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
   const pid_t process = forkChild();
   if (process == 0) {
-    execv(path_.c_str(), words.data());
+    if (!files || files->enter()) execv(path_.c_str(), words.data());
     const int error = errno;
     std::_Exit(write(pipeEnds[1], &error, sizeof error) < 0 ? 126 : 127);
   }
@@ -125,7 +150,7 @@ int Program::run(const fs::path &sessionFolder) const {
   int error = 0;
   const bool failed = read(pipeEnds[0], &error, sizeof error) > 0;
   close(pipeEnds[0]);
-  const int status = waitForChild(process).waitStatus;
+  const int status = descendants.waitForAll(process);
   if (failed)
     throw sim::ConfigurationError(fmt::format("cannot run '{}': {}", command_.front(), std::strerror(error)));
   return status;

@@ -1,6 +1,8 @@
 // The user's program: finding it, seeing whether it can be simulated, and running it.
 #pragma once
 
+#include "tools/parapet/files/run_files.h"
+
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -14,13 +16,19 @@ public:
 
   const std::vector<std::string> &command() const { return command_; }
 
-  /// Runs it with Parapet's libraries, and returns its wait status.
-  int run(const std::filesystem::path &sessionFolder) const;
+  /// False if it has no code for the CPU model, and can neither load nor start any.
+  bool mayBeTraced() const { return mayBeTraced_; }
+
+  /// Runs it with Parapet's libraries, waits for it and all its descendants, and returns its wait status. `files` may
+  /// be null.
+  int run(const std::filesystem::path &session, const RunFiles *files) const;
 
 private:
+  void setEnvironment(const std::filesystem::path &session) const;
+
   std::vector<std::string> command_;
   std::filesystem::path path_;
-  bool needsPreload_ = false;
+  bool needsPreload_ = false, mayBeTraced_ = true;
 };
 
 } // namespace parapet::tools

@@ -1,11 +1,10 @@
 // parapet run: checks the configuration, supervises the program, and reports for all of its processes.
-#include "driver-shim/report/protocol.h"
-#include "sim/core/error.h"
+#include "sim/core/files.h"
+#include "tools/parapet/configure.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/supervisor.h"
-
-#include <fmt/format.h>
+#include "tools/parapet/sweep_run.h"
 
 namespace parapet::tools {
 
@@ -14,13 +13,14 @@ int run(const RunArguments &arguments) {
   const OutputFile stats(arguments.statsFile), trace(arguments.traceFile);
   const Program program(arguments.command);
   const sim::TemporaryFolder session;
-  // A record of each launch costs more than a small kernel does.
-  if (stats.wanted() || trace.wanted()) OutputFile(session.path() / driver::itemiseFile).write("");
+  if (stats.wanted() || trace.wanted()) requestActivities(session.path());
 
-  const nlohmann::json results = supervise(program, configuration, session);
-  fmt::print(stderr, "{}", summarise(results, arguments.explain));
-  if (stats.wanted()) stats.write(driver::toText(results, 2) + "\n");
-  if (trace.wanted()) trace.write(driver::toText(traceOf(results)) + "\n");
+  const SweepRun forSweep(arguments.sweepFolder);
+  const nlohmann::json results = supervise(program, configuration, session.path(), forSweep.files());
+  std::fputs(summarise(results, arguments.explain).c_str(), stderr);
+  if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
+  if (trace.wanted()) trace.write([&](FILE *file) { printTrace(file, results, session.path()); });
+  forSweep.report(results, session.path());
   return results["exit_status"];
 }
 

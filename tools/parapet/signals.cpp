@@ -14,11 +14,11 @@ namespace parapet::tools {
 namespace {
 
 std::array<std::atomic<pid_t>, mostChildren> children{};
-std::atomic<bool> signalled = false;
+std::atomic<int> lastSignal = 0;
 
 /// The terminal sends its signals to the children too.
 void forward(int signal, siginfo_t *info, void * /*context*/) {
-  signalled = true;
+  lastSignal = signal;
   for (const pid_t child : children)
     if (info->si_code <= 0 && child != 0) kill(child, signal);
 }
@@ -44,9 +44,14 @@ void outliveSignals() {
     sigaction(signal, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
   }
+
+  // A handler that does nothing, because the program would inherit an ignored signal.
+  if (std::signal(SIGPIPE, [](int) {}) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
+  // Were it ignored, no child's status could be had.
+  std::signal(SIGCHLD, SIG_DFL);
 }
 
-bool interrupted() { return signalled; }
+int interruption() { return lastSignal; }
 
 void endWithSweep() {
   constexpr const char *variable = "PARAPET_SWEEP_PROCESS"; // tools/sweep/running.py sets it.
@@ -54,17 +59,22 @@ void endWithSweep() {
   unsetenv(variable);
 }
 
-pid_t forkChild() {
+pid_t forkHelper() {
   const pid_t parent = getpid(), child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  if (child != 0) replace(0, child);
   if (child == 0) endWith(parent);
   return child;
 }
 
-EndedChild waitForChild(pid_t child) {
+pid_t forkChild() {
+  const pid_t child = forkHelper();
+  if (child != 0) replace(0, child);
+  return child;
+}
+
+EndedChild waitForChild() {
   EndedChild ended{};
-  while ((ended.process = waitpid(child, &ended.waitStatus, 0)) < 0)
+  while ((ended.process = waitpid(-1, &ended.waitStatus, 0)) < 0)
     if (errno != EINTR)
       throw std::system_error(errno, std::generic_category(), "cannot wait for the program");
   replace(ended.process, 0);

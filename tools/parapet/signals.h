@@ -5,10 +5,11 @@
 
 namespace parapet::tools {
 
-/// From now on, SIGINT, SIGQUIT, SIGTERM and SIGHUP do not end this process, but go to its adopted children.
+/// From now on, SIGINT, SIGQUIT, SIGTERM and SIGHUP do not end this process, but go to its adopted children. Nor does
+/// SIGPIPE end it.
 void outliveSignals();
-/// Whether one has come.
-bool interrupted();
+/// The last of those four that has come, or 0.
+int interruption();
 
 /// If a sweep has started this process, has it killed when that is.
 void endWithSweep();
@@ -16,12 +17,14 @@ void endWithSweep();
 constexpr unsigned mostChildren = 256;
 /// Forks. The child is adopted, and is killed if this process is.
 pid_t forkChild();
+/// The same, but the child is not adopted.
+pid_t forkHelper();
 
 struct EndedChild {
   pid_t process;
   int waitStatus;
 };
-/// Waits for this adopted child, or for any with -1.
-EndedChild waitForChild(pid_t child);
+/// Waits for any child.
+EndedChild waitForChild();
 
 } // namespace parapet::tools

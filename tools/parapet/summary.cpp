@@ -30,8 +30,7 @@ std::string dramTraffic(const json &results) {
 
 std::string cpuTiming(const json &results) {
   const uint64_t cycles = results["cycles"], instructions = counter(results, "cpu.instructions");
-  if (instructions == 0 && results["partial"]) return "";
-  if (instructions == 0) return "  Nothing was timed. The program must be built with -fparapet=cpu-trace.\n";
+  if (instructions == 0) return "";
   std::string text =
       row("instructions", fmt::format("{}, and {} to code that is not timed", grouped(instructions),
                                       counted(counter(results, "cpu.untimed_calls"), "call")));
@@ -43,10 +42,7 @@ std::string cpuTiming(const json &results) {
 }
 
 std::string hostTiming(const json &results) {
-  if (counter(results, "cpu.instructions") == 0 || !results.contains("elapsed_split"))
-    return results["partial"]
-               ? ""
-               : "  No host code was timed. The program must be built with -fparapet=cpu-trace or softvn.\n";
+  if (counter(results, "cpu.instructions") == 0 || !results.contains("elapsed_split")) return "";
   const auto part = [&](const char *name) {
     return share(results["elapsed_split"][name], results["elapsed_cycles"]);
   };
@@ -126,6 +122,52 @@ std::string explanation(const json &results) {
   return text;
 }
 
+/// Each way in which the run has covered less than the whole program.
+std::vector<std::string> gapsIn(const json &results) {
+  std::vector<std::string> gaps;
+  const auto count = [&](const char *key, const char *noun, const char *ofOne, const char *ofSeveral) {
+    if (const uint64_t number = results[key]; number != 0)
+      gaps.push_back(fmt::format("{} {}", counted(number, noun), number == 1 ? ofOne : ofSeveral));
+  };
+  count("refused_launches", "kernel", "was refused", "were refused");
+  count("faulted_launches", "kernel", "stopped at a fault", "stopped at a fault");
+  count("dropped_launches", "kernel", "was dropped", "were dropped");
+  if (results["partial"])
+    gaps.emplace_back("the run is partial");
+  else if (!results["unsupported"].empty())
+    gaps.emplace_back("some of the work could not be simulated");
+
+  const std::vector<std::string> unchecked = results["unchecked"];
+  if (!unchecked.empty()) gaps.push_back(fmt::format("not checked: {}", fmt::join(unchecked, ", and ")));
+  return gaps;
+}
+
+std::string verdict(const json &results) {
+  std::vector<std::string> gaps = gapsIn(results);
+  const auto protections = driver::findProtections(results["configuration"]["protect"]);
+  if (results["violations"].empty() && results["launches"] != 0 &&
+      std::ranges::none_of(protections, &driver::ProtectionInfo::tracksPointers))
+    gaps.emplace_back("these protections do not check bounds");
+
+  const std::string found = results["violations"].empty() ? "none" : grouped(results["violations"].size());
+  if (gaps.empty()) return row("violations", found);
+  return row("violations", fmt::format("{} in what was checked; {}", found, fmt::join(gaps, "; ")));
+}
+
+std::string figures(const json &results) {
+  const json &configuration = results["configuration"];
+  const bool timed = !configuration["functional"], onCpu = configuration["options"]["cpu.enabled"];
+  std::string text;
+  if (!onCpu)
+    text +=
+        row("instructions", fmt::format("{} by warps, {} by threads", grouped(results["warp_instructions"]),
+                                        grouped(results["thread_instructions"])));
+  if (timed) text += onCpu ? cpuTiming(results) : timing(results);
+  if (timed && configuration["options"]["host"] != "none") text += hostTiming(results);
+  for (const json &protection : configuration["protect"]) text += countersOf(results, protection);
+  return text;
+}
+
 } // namespace
 
 std::string summarise(const json &results, bool explain) {
@@ -139,19 +181,18 @@ std::string summarise(const json &results, bool explain) {
                   timed ? "" : ", without timing");
   if (results["partial"])
     text += "  These figures are partial: the program did not end normally, or its report was lost.\n";
-  if (!onCpu && results["launches"] == 0 && results["copy_cycles"] == 0 && results["host_cycles"] == 0)
-    return results["partial"] ? text : text + "  The program ran nothing on a GPU.\n";
 
-  if (!onCpu)
-    text +=
-        row("instructions", fmt::format("{} by warps, {} by threads", grouped(results["warp_instructions"]),
-                                        grouped(results["thread_instructions"])));
-  if (timed) text += onCpu ? cpuTiming(results) : timing(results);
-  if (timed && configuration["options"]["host"] != "none") text += hostTiming(results);
-  for (const std::string &protection : protections) text += countersOf(results, protection);
-  if (!protections.empty())
-    text += row("violations", results["violations"].empty() ? "none" : grouped(results["violations"].size()));
-  return explain && timed && !onCpu ? text + explanation(results) : text;
+  const bool ran =
+      onCpu || results["launches"] != 0 || results["copy_cycles"] != 0 || results["host_cycles"] != 0;
+  if (ran)
+    text += figures(results);
+  else if (!results["partial"])
+    text += "  The program ran nothing on a GPU.\n";
+  if (!protections.empty() && (ran || !results["violations"].empty() || !gapsIn(results).empty()))
+    text += verdict(results);
+  for (const json &warning : results["warnings"]) text += row("warning", warning["message"]);
+
+  return explain && ran && timed && !onCpu ? text + explanation(results) : text;
 }
 
 } // namespace parapet::tools

@@ -4,17 +4,14 @@
 #include "driver-shim/protection.h"
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
-#include "sim/core/text.h"
-#include "sim/cpu/host.h"
+#include "sim/core/files.h"
 #include "sim/gpu/energy.h"
-#include "sim/machines/machine.h"
-#include "tools/parapet/output_file.h"
+#include "tools/parapet/numbers.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/signals.h"
 
 #include <cstring>
 #include <fmt/format.h>
-#include <sstream>
 #include <sys/wait.h>
 
 namespace parapet::tools {
@@ -23,65 +20,108 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-int exitStatusFor(const json &results, int waitStatus) {
+/// Null if it has none.
+const driver::ProtectionInfo *cpuProtectionOf(const sim::Configuration &configuration) {
+  for (const driver::ProtectionInfo *protection : driver::findProtections(configuration.protections))
+    if (protection->onCpu) return protection;
+  return nullptr;
+}
+
+std::string untracedMessage(const Program &program, const driver::ProtectionInfo &protection) {
+  return fmt::format("{} protects the CPU, and {} runs no traced code there. Build it with parapet-cc "
+                     "-fparapet=cpu-trace or softvn",
+                     protection.name, program.command().front());
+}
+
+bool hasCpu(const json &results) {
+  const json &options = results["configuration"]["options"];
+  return options["cpu.enabled"] || options["host"] != "none";
+}
+
+bool timedNoHostCode(const json &results) {
+  return hasCpu(results) && !results["configuration"]["functional"] && !results["partial"] &&
+         counter(results, "cpu.instructions") == 0;
+}
+
+/// Adds the warnings that only the totals of all processes can show.
+void review(json &results, const sim::Configuration &configuration) {
+  if (results["partial"]) return;
+  const auto totals = [&](const sim::Counter &each) { return counter(results, std::string(each.name)); };
+  for (const driver::ProtectionInfo *protection : driver::findProtections(configuration.protections))
+    if (const auto warning = protection->review ? protection->review(configuration, totals) : std::nullopt)
+      addWarning(results, *warning);
+
+  if (timedNoHostCode(results))
+    addWarning(results, {"nothing-timed", "no host code was timed. The program must be built with "
+                                          "-fparapet=cpu-trace or softvn"});
+  else if (!configuration.protections.empty() && !hasCpu(results) && results["launches"] == 0)
+    addWarning(results, {"no-kernel", "no kernel ran, so the protections had none to act on"});
+}
+
+/// Why a run whose program has succeeded is no success. Empty if it is one.
+std::string objectionTo(const json &results) {
+  if (results["partial"])
+    return "a process was killed, crashed or found the disk full before it had reported all its work";
+  if (const uint64_t count = results["deadlocked_launches"]; count != 0)
+    return counted(count, "kernel") + " would never have ended on a card";
+  return "";
+}
+
+int exitStatusFor(json &results, int waitStatus) {
   if (!results["violations"].empty()) return abi::exitViolation;
   if (!results["unsupported"].empty()) return abi::exitUnsupported;
-  return WIFSIGNALED(waitStatus) ? 128 + WTERMSIG(waitStatus) : WEXITSTATUS(waitStatus);
+  if (WIFSIGNALED(waitStatus)) return 128 + WTERMSIG(waitStatus);
+  if (WEXITSTATUS(waitStatus) != 0) return WEXITSTATUS(waitStatus);
+  if (interruption() != 0) return 128 + interruption();
+
+  const std::string objection = objectionTo(results);
+  if (objection.empty()) return 0;
+  say(objection);
+  results["unsupported"].push_back(objection);
+  return abi::exitUnsupported;
 }
 
 } // namespace
 
-sim::Configuration configure(const RunArguments &arguments) {
-  sim::Configuration configuration = sim::loadMachine(arguments.machine);
-  configuration.gpus = arguments.gpus;
-  configuration.functional = arguments.functional;
-  configuration.seed = arguments.seed;
-  for (const std::string &setting : arguments.settings) {
-    const size_t equals = setting.find('=');
-    if (equals == std::string::npos)
-      throw sim::ConfigurationError(fmt::format("--set takes KEY=VALUE, not '{}'", setting));
-    configuration.set(setting.substr(0, equals), setting.substr(equals + 1));
-  }
-  sim::cpu::Host::addOptions(configuration);
-  std::vector<std::string> names;
-  for (const std::string &list : arguments.protections) {
-    std::istringstream words(list);
-    for (std::string name; std::getline(words, name, ',');)
-      if (!name.empty() && sim::normalised(name) != "none") names.push_back(name);
-  }
-  for (const driver::ProtectionInfo *protection : driver::findProtections(names))
-    configuration.protections.push_back(protection->name);
-  // Building the machine is the one full test of whether it can exist.
-  try {
-    sim::System system(configuration);
-    driver::createProtections(system);
-  } catch (const sim::ConfigurationError &error) {
-    if (!sim::isMachineFile(configuration.machine)) throw;
-    throw sim::ConfigurationError(configuration.machine + ", in this run: " + error.what());
-  }
-  return configuration;
+void requireMeaningful(const Program &program, const sim::Configuration &configuration) {
+  if (const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
+      protection && !program.mayBeTraced())
+    throw sim::ConfigurationError(untracedMessage(program, *protection));
 }
 
-json supervise(const Program &program, const sim::Configuration &configuration,
-               const sim::TemporaryFolder &session) {
+void requestActivities(const fs::path &session) { sim::writeFile(session / driver::itemiseFile, ""); }
+
+json supervise(const Program &program, const sim::Configuration &configuration, const fs::path &session,
+               const RunFiles *files) {
+  requireMeaningful(program, configuration);
   const json resolved = driver::toJson(configuration);
-  OutputFile(session.path() / driver::configurationFile).write(driver::toText(resolved));
-  OutputFile(session.path() / driver::intactFile).write("");
-  const int waitStatus = program.run(session.path());
-  json results = mergeReports(session.path());
-  results["exit_status"] = exitStatusFor(results, waitStatus);
-  if (!resolved["options"]["cpu.enabled"])
-    results["estimated_joules"] = sim::estimateEnergy(configuration, [&](const std::string &name) {
-      return results.value(name, results["counters"].value(name, uint64_t{0}));
-    });
+  sim::writeFile(session / driver::configurationFile, driver::toText(resolved));
+  sim::writeFile(session / driver::intactFile, "");
+  const std::unique_ptr<FILE, int (*)(FILE *)> signpost(
+      std::fopen((session / driver::configurationFile).c_str(), "re"), std::fclose);
+
+  const int waitStatus = program.run(session, files);
+  if (WIFSIGNALED(waitStatus))
+    say(fmt::format("{} was ended by a signal: {}", program.command().front(),
+                    strsignal(WTERMSIG(waitStatus))));
+
+  json results = mergeReports(session);
   results["configuration"] = resolved;
   results["command"] = program.command();
   results["version"] = PARAPET_VERSION;
-  if (WIFSIGNALED(waitStatus) || interrupted() || !fs::exists(session.path() / driver::intactFile))
+  if (WIFSIGNALED(waitStatus) || interruption() != 0 || !fs::exists(session / driver::intactFile))
     results["partial"] = true;
-  if (WIFSIGNALED(waitStatus)) {
-    fmt::print(stderr, "parapet: {} was ended by a signal: {}\n", program.command().front(),
-               strsignal(WTERMSIG(waitStatus)));
+  if (!resolved["options"]["cpu.enabled"])
+    results["estimated_joules"] = sim::estimateEnergy(
+        configuration, [&](const std::string &name) { return results.value(name, counter(results, name)); });
+
+  review(results, configuration);
+  results["exit_status"] = exitStatusFor(results, waitStatus);
+  // Behind a script, this shows only now.
+  if (const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
+      protection && results["exit_status"] == 0 && timedNoHostCode(results)) {
+    say(untracedMessage(program, *protection));
+    results["exit_status"] = abi::exitBadUsage;
   }
   return results;
 }

@@ -1,21 +1,22 @@
 // Running one program under one configuration, for the commands that do so.
 #pragma once
 
-#include "sim/core/files.h"
 #include "sim/core/options.h"
-#include "tools/parapet/commands.h"
 #include "tools/parapet/program.h"
 
 #include <nlohmann/json_fwd.hpp>
 
 namespace parapet::tools {
 
-/// Throws ConfigurationError unless the machine can be built, with these protections on it.
-sim::Configuration configure(const RunArguments &arguments);
+/// Throws ConfigurationError if the run could mean nothing, as far as that can be known before it starts.
+void requireMeaningful(const Program &program, const sim::Configuration &configuration);
 
-/// Runs the program, and returns what --stats writes. The folder is new, but may hold requests to the
-/// program's processes (driver-shim/report/protocol.h).
+/// Runs the program, and returns what --stats writes, but for the kernels and copies (results.h). The folder is new,
+/// but may hold requests to the program's processes (driver-shim/report/protocol.h). `files` may be null.
 nlohmann::json supervise(const Program &program, const sim::Configuration &configuration,
-                         const sim::TemporaryFolder &session);
+                         const std::filesystem::path &session, const RunFiles *files = nullptr);
+
+/// Asks the processes of a session for a record of each launch and copy, which costs more than a small kernel does.
+void requestActivities(const std::filesystem::path &session);
 
 } // namespace parapet::tools

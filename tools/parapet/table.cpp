@@ -28,7 +28,8 @@ void printFigures(const std::vector<Row> &rows) {
   for (const Row &row : rows) {
     std::string line = fmt::format("{:{}}", row[0], widths[0]);
     for (size_t i = 1; i < row.size(); ++i) line += fmt::format("  {:>{}}", row[i], widths[i]);
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+    // Unlike fmt::print, this does not throw if the reader has gone.
+    std::puts(line.substr(0, line.find_last_not_of(' ') + 1).c_str());
   }
 }
 

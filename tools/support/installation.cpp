@@ -64,6 +64,11 @@ fs::path findOwnFile(const std::string &name) {
 
 fs::path installationRoot() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
+void prependToVariable(const char *variable, const std::string &entry) {
+  const std::string old = environment(variable);
+  setenv(variable, (old.empty() ? entry : entry + ":" + old).c_str(), 1);
+}
+
 std::string python() {
   const std::string chosen = environment("PARAPET_PYTHON");
   return chosen.empty() ? PARAPET_PYTHON : chosen;

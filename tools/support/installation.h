@@ -21,6 +21,9 @@ std::filesystem::path findOwnFile(const std::string &name);
 /// The folder above the one that holds this executable: a build tree, or an installation.
 std::filesystem::path installationRoot();
 
+/// Puts an entry in front of an environment variable's list.
+void prependToVariable(const char *variable, const std::string &entry);
+
 /// The Python that runs sweeps.
 std::string python();
 

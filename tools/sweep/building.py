@@ -1,13 +1,14 @@
-"""Builds programs with parapet-cc, unless the cache has them from the same sources and headers."""
+"""Builds programs with parapet-cc, unless the cache has them from the same sources, headers and libraries."""
 
 import json
-import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from cache import Cache
+from environment import Environment
+from file_use import FileUse, read_file_use
 from files import content_digest, digest_of, read_json, write_whole
 from installation import Installation
 
@@ -23,43 +24,44 @@ class Recipe:
     directory: Path
 
 
-def dependencies(rule: str) -> list[str]:
-    """Those of a Makefile's rule, as Clang writes it."""
-    words = re.findall(r"(?:\\[ #]|\S)+", rule.replace("\\\n", " "))[1:]
-    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+def _compile(recipe: Recipe, installation: Installation, environment: Environment, program: Path) -> FileUse:
+    """Every file that the compiler and the linker look at is a dependency, as for a run."""
+    folder = program.parent
+    command = [installation.compiler, *map(str, recipe.sources), "-o", str(program), *recipe.flags]
+    done = subprocess.run(
+        [installation.parapet, "sweep-track", "--sweep-folder", str(folder), "--", *command],
+        cwd=recipe.directory,
+        env=environment | {"TMPDIR": str(folder)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    if done.returncode != 0:
+        raise BuildError(done.stdout.decode(errors="replace"))
+    return read_file_use(folder)
 
 
-def build(recipe: Recipe, installation: Installation, cache: Cache) -> Path:
-    key = digest_of([installation.identity, str(installation.root), repr(recipe)])
+def build(recipe: Recipe, installation: Installation, environment: Environment, cache: Cache) -> Path:
+    key = digest_of([installation.identity, str(installation.root), repr(recipe), environment])
     stamp = cache.programs / f"{key}.json"
-    used = read_json(stamp)
-    if isinstance(used, dict) and all(content_digest(Path(path)) == digest for path, digest in used.items()):
-        known = cache.programs / digest_of([key, used])
-        if known.exists():
-            return known
+    match read_json(stamp):
+        case {"program": str(name), "dependencies": str(dependencies)}:
+            if content_digest(cache.programs / name) == name and cache.holds(dependencies):
+                return cache.programs / name
 
-    def compile_(*arguments: str) -> None:
-        done = subprocess.run(
-            [installation.compiler, *arguments, *recipe.flags],
-            cwd=recipe.directory,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        if done.returncode != 0:
-            raise BuildError(done.stdout.decode(errors="replace"))
-
-    used = {}
     with tempfile.TemporaryDirectory() as folder:
-        objects = [f"{folder}/{number}.o" for number in range(len(recipe.sources))]
-        rule = Path(folder) / "rule"
-        for source, output in zip(recipe.sources, objects, strict=True):
-            compile_("-c", str(source), "-o", output, "-MMD", "-MF", str(rule), "-MT", "object")
-            for path in (source, *(recipe.directory / each for each in dependencies(rule.read_text()))):
-                used[str(path)] = content_digest(path)
-        compile_(*objects, "-o", f"{folder}/program")
+        program = Path(folder).resolve() / "program"
+        use = _compile(recipe, installation, environment, program)
+        if use.changed:
+            use = _compile(recipe, installation, environment, program)
+        if use.changed:
+            raise BuildError(f"'{use.changed}' changed while it was being compiled")
+
         # Under a name of its own, so that another sweep's runs keep the program that they began with.
-        built = cache.programs / digest_of([key, used])
-        write_whole(built, Path(folder, "program").read_bytes(), executable=True)
-    write_whole(stamp, json.dumps(used))
-    return built
+        name = str(content_digest(program))
+        if content_digest(cache.programs / name) != name:
+            write_whole(cache.programs / name, program, mode=0o755)
+    write_whole(
+        stamp, json.dumps({"program": name, "dependencies": cache.keep_dependencies(use.dependencies)})
+    )
+    return cache.programs / name

@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from model import Figure, Program, Run, Series
-from results import Records, numbers_of
+from results import Records, launched_same_kernels, numbers_of
 
 Rows = list[list[str]]
 
@@ -34,8 +34,28 @@ class FigureData:
         self.groups = list(dict.fromkeys(series.group for series in figure.series))
         # Means are over the same programs for every series.
         failed = {run.program for run in figure.runs() if records[run]["status"] != "ok"}
-        self.programs = [program for program in figure.programs if program not in failed]
-        self.left_out = [program for program in figure.programs if program in failed]
+        self.failed = [program for program in figure.programs if program in failed]
+        whole = [program for program in figure.programs if program not in failed]
+        self.incomparable = [program for program in whole if not self._is_comparable(program)]
+        self.programs = [program for program in whole if program not in self.incomparable]
+
+    def _is_comparable(self, program: Program) -> bool:
+        return all(
+            launched_same_kernels(Run(program, series.setup), Run(program, series.baseline), self._records)
+            for series in self.figure.series
+            if series.needs_baseline()
+        )
+
+    def omissions(self) -> list[str]:
+        reasons = {
+            "a run failed or had a violation": self.failed,
+            "a run launched other kernels than its baseline": self.incomparable,
+        }
+        return [
+            f"Left out, because {reason}: {', '.join(program.name for program in programs)}."
+            for reason, programs in reasons.items()
+            if programs
+        ]
 
     def results(self, program: Program, series: Series) -> Any:
         return self._records[Run(program, series.setup)]["results"]

@@ -5,20 +5,30 @@ import functools
 import hashlib
 import json
 import os
+import shutil
+import stat
 import uuid
 from pathlib import Path
 from typing import Any
 
 
-def write_whole(path: Path, contents: str | bytes, executable: bool = False) -> None:
+def write_whole(path: Path, contents: str | bytes | Path, mode: int | None = None) -> None:
+    """A Path gives that file's contents. Without a `mode`, a file that is replaced keeps its own."""
+    path = path.resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("wb") as file:
-            file.write(contents.encode(errors="replace") if isinstance(contents, str) else contents)
+        if mode is None and path.exists():
+            mode = stat.S_IMODE(path.stat().st_mode)
+        with draft.open("xb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            if isinstance(contents, Path):
+                with contents.open("rb") as source:
+                    shutil.copyfileobj(source, file)
+            else:
+                file.write(contents.encode(errors="replace") if isinstance(contents, str) else contents)
             file.flush()
             os.fsync(file.fileno())
-        if executable:
-            draft.chmod(0o755)
         draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
@@ -40,7 +50,7 @@ def digest_of(value: Any) -> str:
 
 
 @functools.cache
-def _file_digest(path: Path, _version: tuple[int, int, int]) -> str:
+def _file_digest(path: Path, _version: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -53,4 +63,4 @@ def content_digest(path: Path) -> str | None:
     if not os.path.isfile(path):
         return None
     status = path.stat()
-    return _file_digest(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+    return _file_digest(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))

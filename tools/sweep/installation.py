@@ -3,13 +3,24 @@
 import functools
 import json
 import subprocess
-import tempfile
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from errors import UsageError
 from files import content_digest, digest_of
 from model import Setup
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """What `parapet` makes of a setup."""
+
+    digest: str  # Of its whole configuration.
+    options: dict[str, Any]  # The value of each.
+    baseline_options: dict[str, str]  # What its protections change in the machine beneath them.
+    idle_options: dict[str, str]  # Those that none of its protections acts on, each with what it needs.
 
 
 class Installation:
@@ -45,9 +56,12 @@ class Installation:
     def counters(self) -> set[str]:
         return {line.split()[0] for line in self._output("list", "counters").splitlines()[1:]}
 
-    def resolve(self, setup: Setup) -> Any:
-        """The value of every option. Raises UsageError if there can be no such run."""
-        with tempfile.TemporaryDirectory() as folder:
-            stats = Path(folder) / "stats.json"
-            self._output("run", *setup.arguments(), "--stats", str(stats), "--", "true")
-            return json.loads(stats.read_bytes())["configuration"]
+    def resolve(self, setup: Setup) -> Resolved:
+        """Raises UsageError if there can be no such run."""
+        answer = json.loads(self._output("sweep-setup", *setup.arguments()))
+        return Resolved(
+            digest=digest_of(answer["configuration"]),
+            options={sys.intern(key): value for key, value in answer["configuration"]["options"].items()},
+            baseline_options=dict(setting.split("=", 1) for setting in answer["baseline_settings"]),
+            idle_options=answer["idle_options"],
+        )

@@ -9,16 +9,17 @@ from pathlib import Path
 
 import slurm
 from cache import Cache, default_folder
+from completion import Executor, complete
+from environment import visible_environment
 from errors import BAD_USAGE, VIOLATION, UsageError, unknown
 from figure_data import FigureData
-from files import write_whole
 from installation import Installation
-from jobs import Job, plan
-from model import Run, Sweep
-from progress import Progress, say
-from report import print_means, write_report
-from results import NAMES, Records, write_results
-from running import Runner
+from jobs import Plan, Planner
+from model import Sweep
+from output_folder import OutputFolder
+from progress import say
+from report import describe_warnings, draw_report, print_means, report_names
+from results import DIFFERENT_KERNELS, NAMES, Records, as_csv, as_json, kept_files, table_of
 from sweep_file import read_sweep, read_top
 from toml_table import within
 
@@ -91,67 +92,44 @@ def check_figures(sweep: Sweep, installation: Installation) -> None:
                 formula.check(known)
 
 
-def finish_jobs(
-    jobs: dict[Run, Job], installation: Installation, cache: Cache, arguments: argparse.Namespace
-) -> Records:
-    distinct = {job.key: job for job in jobs.values()}
-    records = {key: record for key in distinct if (record := cache.load(key))}
-    progress = Progress([job.program for job in distinct.values()])
-    progress.workers = arguments.jobs
-    for key, record in records.items():
-        progress.count(distinct[key].program, record["seconds"])
-    left = [job for key, job in distinct.items() if key not in records]
-    say(f"{len(distinct)} runs, of which the cache has {len(records)}")
-    if arguments.slurm and left:
-        finished = slurm.run_all(left, list(distinct), installation, cache, arguments.slurm_arg, progress)
-    else:
-        finished = Runner(cache).run_all(left, arguments.jobs)
-    try:
-        for job, record in finished:
-            records[job.key] = record
-            if record["status"] != "ok":
-                verb = "failed" if record["status"] == "failed" else "had a violation"
-                say(f"{job.label} {verb}:\n{record['output'].rstrip()}")
-            progress.count(job.program, record["seconds"])
-            progress.show(job.label)
-    finally:
-        finished.close()
-    return {run: records[job.key] for run, job in jobs.items()}
+def publish(plan: Plan, records: Records, cache: Cache, version: str, output: OutputFolder) -> None:
+    """The files come first, since nobody may be reading what is printed."""
+    sweep, rows = plan.sweep, table_of(plan, records)
+    figures = [FigureData(figure, records) for figure in sweep.figures]
+    report = draw_report(sweep, figures, records, version) if figures else {}
+    output.write(
+        {"results.csv": as_csv(rows), "results.json": as_json(rows), **report, **kept_files(records, cache)}
+    )
 
-
-def prepare(output: Path) -> None:
-    """Finds now what would keep the results from being written later."""
-    output.mkdir(parents=True, exist_ok=True)
-    write_whole(output / ".probe", "")
-    (output / ".probe").unlink()
-    for name, is_folder in (
-        ("results.csv", False),
-        ("results.json", False),
-        ("report.html", False),
-        ("figures", True),
-    ):
-        if (output / name).exists() and (output / name).is_dir() != is_folder:
-            raise UsageError(f"'{output / name}' is in the way")
+    for line in describe_warnings(records):
+        say(f"warning: {line}")
+    for run, row in zip(records, rows, strict=True):
+        if DIFFERENT_KERNELS in (row["warnings"] or ""):
+            say(f"warning: {run}: {DIFFERENT_KERNELS}")
+    if figures:
+        print_means(sweep, figures)
 
 
 def run_sweep(path: Path, quick: bool, installation: Installation, arguments: argparse.Namespace) -> int:
     sweep = read_sweep(path, quick, arguments.programs)
     cache = Cache(arguments.cache or default_folder())
-    output = arguments.output or Path(f"{path.stem}{'-quick' * quick}-results")
+    environment = visible_environment()
+    cluster = (
+        slurm.Cluster(installation, cache, environment, arguments.slurm_arg) if arguments.slurm else None
+    )
+    output = OutputFolder(arguments.output or Path(f"{path.stem}{'-quick' * quick}-results"))
+
+    planner = Planner(sweep, installation, environment, cache, arguments.jobs)
     with within(path):
         check_figures(sweep, installation)
-        jobs = plan(sweep, installation, cache, arguments.jobs)
-    prepare(output)
+        plan = planner.plan()
+    output.check(["results.csv", "results.json", *report_names(sweep)])
 
-    records = finish_jobs(jobs, installation, cache, arguments)
-    write_results(sweep, records, output)
-    if sweep.figures:
-        figures = [FigureData(figure, records) for figure in sweep.figures]
-        write_report(sweep, figures, records, installation.version, output)
-        print_means(sweep, figures)
+    plan, records = complete(plan, planner, Executor(cache, environment, arguments.jobs, cluster))
+    publish(plan, records, cache, installation.version, output)
     statuses = [record["status"] for record in records.values()]
     failures = f"{statuses.count('failed')} of {len(statuses)} runs failed. " * ("failed" in statuses)
-    say(f"{failures}The results are in {output / ('report.html' if sweep.figures else 'results.csv')}")
+    say(f"{failures}The results are in {output.path / ('report.html' if sweep.figures else 'results.csv')}")
     return VIOLATION if "violation" in statuses else int("failed" in statuses)
 
 

@@ -42,6 +42,9 @@ class Setup:
         kept = (each for each in self.options if not any(fnmatchcase(each[0], mask) for mask in tuning))
         return replace(self, protect=UNPROTECTED, options=tuple(kept))
 
+    def with_options(self, changes: dict[str, str]) -> "Setup":
+        return replace(self, options=tuple(sorted((dict(self.options) | changes).items())))
+
     def subcommand(self) -> list[str]:
         return ["leak", "--aes", "--samples", str(self.attack_samples)] if self.attack_samples else ["run"]
 
@@ -73,6 +76,7 @@ class Series:
     baseline: Setup
     parts: tuple[tuple[str, Formula], ...]
     paper: float | None
+    baseline_keys: frozenset[str]  # The options that the file sets for the baseline in particular.
 
     def needs_baseline(self) -> bool:
         return any(formula.uses_baseline for _, formula in self.parts)
@@ -102,8 +106,10 @@ class Sweep:
     quick: bool
     tuning: tuple[str, ...]
     timeout: float | None
+    keeps_stats: bool
     grid: list[Run] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
+    baselines: dict[Run, Run] = field(default_factory=dict)  # What each run's slowdown is measured against.
 
     def runs(self) -> list[Run]:
         return list(dict.fromkeys(self.grid + [run for figure in self.figures for run in figure.runs()]))

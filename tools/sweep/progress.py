@@ -1,9 +1,10 @@
 """What a sweep says on standard error while it runs."""
 
+import contextlib
 import shutil
 import statistics
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 
 ERASE = "\r\033[K"
 
@@ -13,7 +14,9 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(f"{ERASE * sys.stderr.isatty()}parapet: {printable(message)}", file=sys.stderr, flush=True)
+    """A sweep goes on if the reader of its messages has gone."""
+    with contextlib.suppress(BrokenPipeError):
+        print(f"{ERASE * sys.stderr.isatty()}parapet: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
@@ -30,14 +33,16 @@ class Progress:
         self.workers = 1
         self._total = len(programs)
         self._left = Counter(programs)
-        self._seconds: defaultdict[str, list[float]] = defaultdict(list)
+        self._done: Counter[str] = Counter()
+        self._seconds: dict[str, float] = {}
 
     def count(self, program: str, seconds: float) -> None:
         self._left[program] -= 1
-        self._seconds[program].append(seconds)
+        self._done[program] += 1
+        self._seconds[program] = self._seconds.get(program, 0) + seconds
 
     def seconds_left(self) -> float:
-        means = {program: statistics.fmean(each) for program, each in self._seconds.items()}
+        means = {program: seconds / self._done[program] for program, seconds in self._seconds.items()}
         usual = statistics.fmean(means.values())
         return sum(count * means.get(program, usual) for program, count in self._left.items()) / self.workers
 

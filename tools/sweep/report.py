@@ -2,14 +2,13 @@
 
 import base64
 import shlex
+from collections import defaultdict
 from html import escape
-from pathlib import Path
 
 from figure_data import FigureData, Rows
-from files import write_whole
 from model import Sweep
 from progress import printable
-from results import Records
+from results import Records, warnings_of
 
 QUICK = "This is a quick look: the headline figure only, with fewer and smaller programs. Do not quote it."
 STYLE = """
@@ -52,9 +51,7 @@ def _commands(data: FigureData) -> str:
 def _section(data: FigureData, svg: bytes | None) -> str:
     figure = data.figure
     html = f'<h2 id="{escape(figure.name)}">{escape(figure.title)}</h2><p>{escape(figure.note)}</p>'
-    if data.left_out:
-        names = ", ".join(program.name for program in data.left_out)
-        html += f'<p class="warning">Left out, because a run failed or had a violation: {escape(names)}.</p>'
+    html += "".join(f'<p class="warning">{escape(line)}</p>' for line in data.omissions())
     if svg:
         source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
         html += f'<img alt="{escape(figure.title)}" src="{source}">'
@@ -66,9 +63,28 @@ def _section(data: FigureData, svg: bytes | None) -> str:
     return f"{html}<details><summary>Numbers and commands</summary>{numbers}{_commands(data)}</details>"
 
 
-def write_report(
-    sweep: Sweep, figures: list[FigureData], records: Records, version: str, folder: Path
-) -> None:
+def describe_warnings(records: Records) -> list[str]:
+    """A line for each message, with the runs that it is about."""
+    runs_warned = defaultdict(list)
+    for run, record in records.items():
+        for message in warnings_of(record):
+            runs_warned[message].append(run)
+
+    lines = []
+    for message, runs in runs_warned.items():
+        programs = ", ".join(dict.fromkeys(run.program.name for run in runs))
+        lines.append(f"{runs[0] if len(runs) == 1 else f'{len(runs)} runs of {programs}'}: {message}")
+    return lines
+
+
+def report_names(sweep: Sweep) -> list[str]:
+    """Those of the files that draw_report() may give."""
+    names = [f"figures/{figure.name}.{suffix}" for figure in sweep.figures for suffix in ("svg", "pdf")]
+    return ["report.html", *names] if sweep.figures else []
+
+
+def draw_report(sweep: Sweep, figures: list[FigureData], records: Records, version: str) -> dict[str, bytes]:
+    """The page and its figures, by their names among the results."""
     from plots import draw  # Only figures need matplotlib.
 
     body = f"<h1>{escape(sweep.title)}</h1>" + f'<p class="warning">{QUICK}</p>' * sweep.quick
@@ -77,12 +93,14 @@ def write_report(
         f"<p>{len(records)} runs of Parapet {escape(version)}. Means are arithmetic. One is <em>near</em> the"
         " paper's if it is within a quarter of it, or within 3 points of a percentage.</p>"
     )
-    (folder / "figures").mkdir(exist_ok=True)
+    files = {}
     for data in figures:
-        files = draw(data)
-        for suffix, contents in files.items():
-            write_whole(folder / "figures" / f"{data.figure.name}.{suffix}", contents)
-        body += _section(data, files.get("svg"))
+        drawn = draw(data)
+        files |= {f"figures/{data.figure.name}.{suffix}": contents for suffix, contents in drawn.items()}
+        body += _section(data, drawn.get("svg"))
+
+    if warnings := describe_warnings(records):
+        body += "<h2>Warnings</h2>" + "".join(f'<p class="warning">{escape(line)}</p>' for line in warnings)
     if bad := {run: record for run, record in records.items() if record["status"] != "ok"}:
         body += "<h2>Runs that failed or had a violation</h2>"
         for run, record in bad.items():
@@ -90,10 +108,8 @@ def write_report(
             body += f"<pre>{escape(record['output'])}</pre></details>"
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     head += f"<title>{escape(sweep.title)}</title>"
-    write_whole(
-        folder / "report.html",
-        f'<!DOCTYPE html>\n<html lang="en">{head}<style>{STYLE}</style>\n{body}</html>\n',
-    )
+    page = f'<!DOCTYPE html>\n<html lang="en">{head}<style>{STYLE}</style>\n{body}</html>\n'
+    return files | {"report.html": page.encode(errors="replace")}
 
 
 def print_means(sweep: Sweep, figures: list[FigureData]) -> None:
@@ -110,6 +126,8 @@ def print_means(sweep: Sweep, figures: list[FigureData]) -> None:
         )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         print(f"\n{printable(figure.title)}")
+        for line in data.omissions():
+            print(f"  {printable(line)}")
         for first, *rest in rows:
             cells = [
                 first.ljust(widths[0]),

@@ -7,9 +7,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from cache import Record
-from files import write_whole
-from model import Run, Sweep
+from cache import Cache, Record
+from jobs import Plan
+from model import Run
 
 FORMAT = 1
 TOTALS = (
@@ -20,7 +20,13 @@ SPLIT = ("kernels", "copies", "host", "idle")
 # Names that formulas may use, besides the counters that `parapet list` has.
 NAMES = {*TOTALS, *(f"elapsed_split.{part}" for part in SPLIT), "violations", "key_bytes_found", "seconds"}
 
+LAST_COLUMNS = ("baseline_row", "warnings", "unchecked", "files", "stats")
+DIFFERENT_KERNELS = (
+    "the program launched other kernels than in its baseline, so there is no ratio between the two"
+)
+
 Records = dict[Run, Record]
+Row = dict[str, Any]
 
 
 def numbers_of(record: Record) -> dict[str, float]:
@@ -36,14 +42,49 @@ def numbers_of(record: Record) -> dict[str, float]:
     return numbers | dict(results["counters"])
 
 
-def _row(run: Run, sweep: Sweep, records: Records, options: list[str]) -> dict[str, Any]:
+def warnings_of(record: Record) -> list[str]:
+    return [warning["message"] for warning in record["results"]["warnings"]] if record["results"] else []
+
+
+def launched_same_kernels(run: Run, baseline: Run, records: Records) -> bool:
+    """Both have results. Another build or machine may rename or resize kernels, and then only their number counts."""
+    own, base = run.setup, baseline.setup
+    alike = (own.flags, own.machine, own.gpus) == (base.flags, base.machine, base.gpus)
+    key = "launch_digest" if alike else "launches"
+    return bool(records[run]["results"][key] == records[baseline]["results"][key])
+
+
+def _slowdown(results: Any, base: Any) -> float | None:
+    """As in `parapet compare`."""
+    # With a timed host, the kernels are only a part of the run.
+    time = "elapsed_cycles" if results["host_cycles"] else "cycles"
+    if base[time] == 0:
+        return None
+    # run.timed_instructions stops the clock a little after its limit, and in each run at another point.
+    timed = results["timed_thread_instructions"]
+    scale = base["timed_thread_instructions"] / timed if 0 < timed < results["thread_instructions"] else 1
+    return float(scale * results[time] / base[time])
+
+
+def _kept(record: Record, kind: str) -> str | None:
+    """The folder that has the run's "files" or its "stats", relative to the results."""
+    return f"{kind}/{record[kind]}" if record.get(kind) else None
+
+
+def _row(run: Run, plan: Plan, records: Records, options: list[str], row_numbers: dict[Run, int]) -> Row:
     setup, record = run.setup, records[run]
     results = record["results"] or {}
-    base = records.get(Run(run.program, setup.unprotected(sweep.tuning)))
-    # As in `parapet compare`: with a timed host, the kernels are only a part of the run.
-    time = "elapsed_cycles" if results.get("host_cycles") else "cycles"
-    comparable = base and base["status"] == record["status"] == "ok" and base["results"][time] != 0
-    resolved = results.get("configuration", {}).get("options", dict(setup.options))
+    warnings = warnings_of(record)
+
+    slowdown = None
+    baseline = plan.sweep.baselines.get(run)
+    if baseline and record["status"] == records[baseline]["status"] == "ok":
+        if launched_same_kernels(run, baseline, records):
+            slowdown = _slowdown(results, records[baseline]["results"])
+        else:
+            warnings.append(DIFFERENT_KERNELS)
+
+    stats = _kept(record, "stats")
     return {
         "format": FORMAT,
         "version": results.get("version"),
@@ -54,12 +95,26 @@ def _row(run: Run, sweep: Sweep, records: Records, options: list[str]) -> dict[s
         "gpus": setup.gpus,
         "protect": setup.protect,
         "seed": setup.seed,
-        **{key: resolved.get(key) for key in options},
+        **{key: plan.setups[setup].options.get(key) for key in options},
         "status": record["status"],
         "exit_status": results.get("exit_status"),
-        "slowdown": results[time] / base["results"][time] if base and comparable else None,
+        "slowdown": slowdown,
         **numbers_of(record),
+        "baseline_row": row_numbers[baseline] if baseline else None,
+        "warnings": "; ".join(warnings) or None,
+        "unchecked": "; ".join(results.get("unchecked", [])) or None,
+        "files": _kept(record, "files"),
+        "stats": stats and f"{stats}/stats.json",
     }
+
+
+def table_of(plan: Plan, records: Records) -> list[Row]:
+    """Every row has every column."""
+    options = sorted({key for run in records for key, _ in run.setup.options})
+    row_numbers = {run: number for number, run in enumerate(records)}
+    rows = [_row(run, plan, records, options, row_numbers) for run in records]
+    numbers = dict.fromkeys(key for row in rows for key in row if key not in LAST_COLUMNS)
+    return [{key: row.get(key) for key in (*numbers, *LAST_COLUMNS)} for row in rows]
 
 
 def _cell(value: Any) -> Any:
@@ -67,12 +122,27 @@ def _cell(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
-def write_results(sweep: Sweep, records: Records, folder: Path) -> None:
-    options = sorted({key for run in records for key, _ in run.setup.options})
-    rows = [_row(run, sweep, records, options) for run in records]
-    columns = list(dict.fromkeys(key for row in rows for key in row))
+def as_csv(rows: list[Row]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows([columns, *([_cell(row.get(key)) for key in columns] for row in rows)])
-    write_whole(folder / "results.csv", text.getvalue())
-    lines = (json.dumps({key: row.get(key) for key in columns}) for row in rows)
-    write_whole(folder / "results.json", "[\n" + ",\n".join(lines) + "\n]\n")
+    csv.writer(text).writerows([list(rows[0]), *(map(_cell, row.values()) for row in rows)])
+    return text.getvalue().encode(errors="replace")
+
+
+def as_json(rows: list[Row]) -> bytes:
+    return ("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n").encode()
+
+
+def kept_files(records: Records, cache: Cache) -> dict[str, Path]:
+    """What the runs have written, and their stats: where each is in the cache, by its name among the results."""
+    folders = {
+        name: cache.files / record[kind]
+        for record in records.values()
+        for kind in ("files", "stats")
+        if (name := _kept(record, kind))
+    }
+    return {
+        f"{name}/{path.relative_to(folder)}": path
+        for name, folder in folders.items()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }

@@ -47,6 +47,7 @@ TOP_KEYS = {
     "set",
     "tuning",
     "timeout",
+    "stats",
     "grid",
     "figures",
 }
@@ -122,6 +123,7 @@ class Reader:
             quick=quick,
             tuning=tuple(each.lower() for each in top.several("tuning", str, [])),
             timeout=timeout,
+            keeps_stats=top.get("stats", bool, False),
         )
 
     def read(self) -> Sweep:
@@ -150,7 +152,7 @@ class Reader:
             return replace(setup, machine=text)
         if key == "protect":
             return replace(setup, protect=text.lower().replace(" ", "") or UNPROTECTED)
-        return replace(setup, options=tuple(sorted({**dict(setup.options), key: text}.items())))
+        return setup.with_options({key: text})
 
     def _setup(self, table: Table, setup: Setup) -> Setup:
         for key in SETUP_KEYS - {"set", "flags"}:
@@ -227,11 +229,14 @@ class Reader:
         for value, paper in zip(values, papers, strict=True):
             setup = self._changed(common, key, value) if key else common
             baseline = setup.unprotected(self._sweep.tuning)
+            baseline_keys: frozenset[str] = frozenset()
             for each in (figure, table):
-                baseline = self._setup(Table(each.get("baseline", dict, {}), SETUP_KEYS), baseline)
+                changes = Table(each.get("baseline", dict, {}), SETUP_KEYS)
+                baseline = self._setup(changes, baseline)
+                baseline_keys = baseline_keys.union(flattened(changes.get("set", dict, {})))
             label = table.get("label", str, setup.protect)
-            known = not (math.isnan(paper) or self._own)
-            yield Series(label, as_text(key, value), setup, baseline, parts, paper if known else None)
+            known = None if math.isnan(paper) or self._own else paper
+            yield Series(label, as_text(key, value), setup, baseline, parts, known, baseline_keys)
 
 
 def read_top(path: Path) -> Table:

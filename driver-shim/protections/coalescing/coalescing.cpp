@@ -16,6 +16,10 @@ using sim::ptx::Launch;
 const sim::FlagOption audits("ghostleg.audit", false,
                              "Under ghostleg-key, whether to follow the marked secrets exactly, and report a "
                              "load that they reach unpadded. It is slow.");
+const sim::ProtectionOption auditNeedsCoalescing(audits, {"coalescing"});
+const sim::Counter
+    secretLaunches("coalescing.secret_launches",
+                   "Under ghostleg-key, launches of kernels that could reach a marked secret.");
 const sim::Counter taintedLoads("coalescing.audited_loads",
                                 "Warp loads whose address ghostleg.audit found to hold a secret.");
 
@@ -43,6 +47,7 @@ public:
     launch.shaper = &shaper;
     SecretBuffers::Resolved resolved = secrets_.launching(launch);
     launch.secretInputs = resolved.condition;
+    if (scheme_ == Scheme::GhostLegKey) system_.counters[secretLaunches] += resolved.hasSecret;
     if (!exact_) return;
     for (const sim::ObjectId id : resolved.marked)
       exact_->set(system_.memory.object(id).base, system_.memory.object(id).size, true);
@@ -85,6 +90,14 @@ private:
   uint64_t launches_ = 0;
 };
 
+std::optional<Warning> reviewMarks(const sim::Configuration & /*configuration*/,
+                                   const sim::CounterTotals &totals) {
+  if (totals(secretLaunches) != 0) return std::nullopt;
+  return Warning{"no-secret",
+                 "no kernel had a marked secret, so ghostleg-key protected nothing. Mark one with "
+                 "PARAPET_SECRET, and build with -fparapet=secrets"};
+}
+
 template <Scheme Chosen> ProtectionInfo describe(const char *name, const char *help) {
   return {.name = name,
           .group = "coalescing",
@@ -93,7 +106,8 @@ template <Scheme Chosen> ProtectionInfo describe(const char *name, const char *h
           .counters = "coalescing",
           .create = [](sim::System &system) -> std::unique_ptr<Protection> {
             return std::make_unique<Coalescing>(system, Chosen);
-          }};
+          },
+          .review = Chosen == Scheme::GhostLegKey ? reviewMarks : nullptr};
 }
 
 const ProtectionRegistration registrations[] = {

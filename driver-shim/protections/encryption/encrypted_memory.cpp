@@ -119,6 +119,10 @@ private:
   std::deque<Engine> engines_;
 };
 
+std::optional<Warning> review(const Configuration &configuration, const CounterTotals &totals) {
+  return warningIf("fault-not-injected", Attacker::missedAttack(configuration, counters, totals));
+}
+
 const ProtectionRegistration bmt({
     .name = "bmt",
     .group = "gpu-memory",
@@ -127,6 +131,7 @@ const ProtectionRegistration bmt({
     .create = [](System &system) -> std::unique_ptr<Protection> {
       return std::make_unique<EncryptedMemory>(system, "bmt", splitCounters(), true);
     },
+    .review = review,
 });
 
 const ProtectionRegistration sc128({
@@ -137,6 +142,7 @@ const ProtectionRegistration sc128({
     .create = [](System &system) -> std::unique_ptr<Protection> {
       return std::make_unique<EncryptedMemory>(system, "sc128", splitCounters(), false);
     },
+    .review = review,
 });
 
 const ProtectionRegistration morphable({
@@ -147,6 +153,7 @@ const ProtectionRegistration morphable({
     .create = [](System &system) -> std::unique_ptr<Protection> {
       return std::make_unique<EncryptedMemory>(system, "morphable", morphableCounters(), false);
     },
+    .review = review,
 });
 
 const ProtectionRegistration synergy({.name = "synergy",

@@ -80,8 +80,8 @@ void Findings::blame(Violation &violation, Referent referent) {
     if (piece.madeAt) return;
   }
   if (const auto history = histories_.find(referent); history != histories_.end()) {
-    violation.allocatedAt = history->second.made.text();
-    violation.freedAt = history->second.freed.text();
+    violation.allocatedAt = history->second.made.describe().text;
+    violation.freedAt = history->second.freed.describe().text;
   }
 }
 

@@ -13,8 +13,8 @@ public:
   explicit Findings(const sim::AddressSpace &memory) : memory_(memory) {}
 
   /// These note the host's stack, for a later report.
-  void made(sim::ptx::Referent referent) { histories_[referent] = {{HostStack::here()}}; }
-  void freed(sim::ptx::Referent referent) { histories_[referent].freed = {HostStack::here()}; }
+  void made(sim::ptx::Referent referent) { histories_[referent] = {HostStack::here()}; }
+  void freed(sim::ptx::Referent referent) { histories_[referent].freed = HostStack::here(); }
 
   /// One for each kind and access at each line. Marks the launch's fault as reported, if it is among them.
   std::vector<Violation> ofKernel(sim::ptx::Launch &launch, sim::gpushield::BoundsCheck &check);
@@ -22,14 +22,8 @@ public:
   std::optional<Violation> ofRequest(const HostRequest &request);
 
 private:
-  struct Call {
-    const std::string &text() { return described ? *described : described.emplace(stack.describe().text); }
-
-    HostStack stack;
-    std::optional<std::string> described;
-  };
   struct History {
-    Call made, freed;
+    HostStack made, freed;
   };
 
   Violation ofAccess(const sim::ptx::Launch &launch, const sim::gpushield::Extents &extents,

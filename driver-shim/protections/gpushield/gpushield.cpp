@@ -1,11 +1,14 @@
 // GPUShield's driver: a fresh key, IDs and Region Bounds Table for each launch, and the reports after it.
 #include "driver-shim/protection.h"
+#include "driver-shim/protections/gpushield/blind_spots.h"
 #include "driver-shim/protections/gpushield/findings.h"
 #include "driver-shim/protections/gpushield/proofs.h"
+#include "sim/core/error.h"
 #include "sim/gpu/gpu.h"
 #include "sim/gpu/limits.h"
 
 #include <random>
+#include <set>
 
 namespace parapet::driver {
 namespace {
@@ -27,8 +30,9 @@ const sim::FlagOption checksHost("gpushield.host_calls", true,
                                  "Whether the host's copies, fills and frees are checked too.");
 
 const sim::Counter storage("gpushield.storage_bits", "The SRAM of one SM's RCaches.");
-const sim::Counter mergedObjects("gpushield.merged_objects",
-                                 "Objects that had to share an ID, over all launches.");
+const sim::Counter mergedObjects(
+    "gpushield.merged_objects",
+    "Objects within a kernel's reach for which there were too few IDs to have their own, over all launches.");
 
 class GpuShield final : public Protection {
 public:
@@ -70,22 +74,26 @@ public:
 
     RegionBoundsTable table(address, IdCipher{random_(), random_()});
     fill(table, launch);
-    // Each GPU of the device gets a copy. Its L2 forgets the old entries, and an encryption engine renews their lines.
-    for (unsigned gpu = index; system_.timing && gpu < index + system_.gpusPerDevice(); ++gpu)
-      for (const BufferId id : table.ids())
-        system_.gpu(gpu).memory().overwritten(table.addressOf(id), RegionBoundsTable::entryBytes);
-    auto check = std::make_unique<BoundsCheck>(system_, system_.memory, caches_, ++launches_,
-                                               Extents(launch, system_.memory, std::move(table), extended_));
+    for (const BufferId id : table.ids()) writeEntry(index, table.addressOf(id));
+    Extents extents(launch, system_.memory, std::move(table), extended_);
+    if (reachesAllObjects(launch))
+      extents.reachAllObjects(std::bind_front(&GpuShield::enterLate, this, index));
+    auto check =
+        std::make_unique<BoundsCheck>(system_, system_.memory, caches_, ++launches_, std::move(extents));
     if (const std::string &use = system_.configuration[proofs]; use != "off")
       check->useProofs(prover_.prove(launch, system_.memory, check->extents()), use == "verify");
     launch.check = check.get();
     running_[&launch] = {std::move(check), address};
+
+    if (surveyed_.insert(launch.program->serial).second)
+      for (const std::string &what : blindSpotsOf(*launch.program, extended_)) reportUnchecked(what);
   }
 
   std::vector<Violation> kernelEnded(Launch &launch) override {
     const Running running = std::move(running_.extract(&launch).mapped());
     freeTables_.push_back(running.table);
     launch.check = nullptr;
+    if (running.check->metUnknownPointers()) reportUnchecked("accesses through pointers of unknown origin");
     return findings_.ofKernel(launch, *running.check);
   }
 
@@ -95,14 +103,26 @@ private:
     sim::PhysicalAddress table;
   };
 
-  /// The live objects that the kernel can have pointers to, in address order.
+  bool reachesAllObjects(const Launch &launch) const { return launch.program->loadsPointers && extended_; }
+
+  /// Each GPU of the device has a copy. Its L2 forgets the old entry, and an encryption engine renews its line.
+  void writeEntry(unsigned device, sim::PhysicalAddress address) {
+    for (unsigned gpu = device; system_.timing && gpu < device + system_.gpusPerDevice(); ++gpu)
+      system_.gpu(gpu).memory().overwritten(address, RegionBoundsTable::entryBytes);
+  }
+
+  /// The entry stands for one that was written before the launch, so only a line that has not been read is renewed.
+  void enterLate(unsigned device, RegionBoundsTable &table, const MemoryObject &object) {
+    const BufferId id = table.isFull() ? random_() % idCount : freeId(table);
+    if (!table.hasEntryNear(id, sim::lineBytes)) writeEntry(device, table.addressOf(id));
+    if (!table.has(id)) table.set(id, {object.base, object.size, true, object.readOnly});
+    table.tag(sim::ptx::identityOf(Referent{Referent::Object, object.id}), table.tagFor(id));
+  }
+
+  /// The live objects that the kernel has pointers to from its start, in address order.
   std::vector<const MemoryObject *> reachableObjects(const Launch &launch) const {
     const sim::AddressSpace &memory = system_.memory;
     std::vector<const MemoryObject *> objects;
-    if (launch.program->loadsPointers && extended_) {
-      for (const auto &[base, object] : memory.liveObjects()) objects.push_back(object);
-      return objects;
-    }
     const auto add = [&](const MemoryObject *object) {
       // The paper's entries have 32 bits for a size.
       if (object && object->live && (extended_ || object->size <= UINT32_MAX) &&
@@ -121,10 +141,15 @@ private:
     return objects;
   }
 
-  uint16_t addEntry(RegionBoundsTable &table, Bounds bounds) {
+  BufferId freeId(const RegionBoundsTable &table) {
     BufferId id = 0;
     do id = random_() % idCount;
     while (table.has(id));
+    return id;
+  }
+
+  uint16_t addEntry(RegionBoundsTable &table, Bounds bounds) {
+    const BufferId id = freeId(table);
     table.set(id, bounds);
     return table.tagFor(id);
   }
@@ -137,6 +162,8 @@ private:
       table.tag(identityOf(Referent::onStack(i, 0)), addEntry(table, {{}, arrays[i].bytes, true}));
 
     const std::vector<const MemoryObject *> objects = reachableObjects(launch);
+    if (objects.size() > idCount - locals)
+      throw sim::Unsupported("a kernel names more buffers and variables than GPUShield has IDs");
     const auto pointersTo = [](const MemoryObject *object) {
       return sim::ptx::identityOf(Referent{Referent::Object, object->id});
     };
@@ -147,16 +174,13 @@ private:
                   object->readOnly);
       return;
     }
-    // When IDs run out, neighbours share one and their bounds merge (section 6.3 of the paper).
-    for (size_t first = 0, ids = idCount - locals; first < objects.size(); --ids) {
-      const auto group = std::span(objects).subspan(first, sim::divideUp(objects.size() - first, ids));
-      const uint16_t tag =
-          addEntry(table, {group.front()->base, group.back()->base + group.back()->size - group.front()->base,
-                           true, std::ranges::all_of(group, &MemoryObject::readOnly)});
-      for (const MemoryObject *object : group) table.tag(pointersTo(object), tag);
-      if (group.size() > 1) system_.counters[mergedObjects] += group.size();
-      first += group.size();
-    }
+    for (const MemoryObject *object : objects)
+      table.tag(pointersTo(object), addEntry(table, {object->base, object->size, true, object->readOnly}));
+
+    // When IDs run out, objects share them (section 6.3 of the paper): first in pairs, and in the end all do.
+    const uint64_t ids = idCount - locals, reachable = system_.memory.liveObjects().size();
+    if (reachesAllObjects(launch) && reachable > ids)
+      system_.counters[mergedObjects] += std::min(reachable, 2 * (reachable - ids));
   }
 
   sim::System &system_;
@@ -167,6 +191,7 @@ private:
   Prover prover_;
   Findings findings_;
   std::map<const Launch *, Running> running_;
+  std::set<uint64_t> surveyed_; ///< The programs whose blind spots have been reported.
   uint64_t launches_ = 0;
 };
 

@@ -43,7 +43,11 @@ template <Scheme scheme> ProtectionInfo describe(const std::string &help) {
           .counters = "otp",
           .create = [](System &system) -> std::unique_ptr<Protection> {
             return std::make_unique<EncryptedLinks>(system, names[unsigned(scheme)], scheme);
-          }};
+          },
+          .review =
+              [](const Configuration &configuration, const CounterTotals &totals) {
+                return warningIf("fault-not-injected", otp::Guard::missedAttack(configuration, totals));
+              }};
 }
 
 const ProtectionRegistration privatePads(describe<Scheme::Private>("equal pad buffers for each peer"));

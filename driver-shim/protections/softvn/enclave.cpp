@@ -81,6 +81,10 @@ private:
   std::set<std::tuple<std::string, const char *, uint32_t>> reported_;
 };
 
+std::optional<Warning> review(const Configuration &configuration, const CounterTotals &totals) {
+  return warningIf("fault-not-injected", Attacker::missedAttack(configuration, counters, totals));
+}
+
 const ProtectionRegistration sgx({
     .name = "sgx",
     .group = "cpu-memory",
@@ -89,6 +93,7 @@ const ProtectionRegistration sgx({
     .create = [](System &system) -> std::unique_ptr<Protection> {
       return std::make_unique<Enclave>(*system.cpu(), false);
     },
+    .review = review,
 });
 
 const ProtectionRegistration softVn({
@@ -99,6 +104,7 @@ const ProtectionRegistration softVn({
     .create = [](System &system) -> std::unique_ptr<Protection> {
       return std::make_unique<Enclave>(*system.cpu(), true);
     },
+    .review = review,
 });
 
 } // namespace

@@ -38,7 +38,8 @@ public:
   uint32_t operator[](uint32_t reg) {
     if (shadows_[reg] == ptx::DraftOperand::noRegister) {
       shadows_[reg] = draft_.registers.size();
-      draft_.registers.push_back({ptx::RegisterClass::Predicate, false});
+      draft_.registers.push_back(
+          {.storage = ptx::RegisterClass::Predicate, .architectural = false, .permanent = true});
     }
     return shadows_[reg];
   }

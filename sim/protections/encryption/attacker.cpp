@@ -16,6 +16,7 @@ const IntegerOption faultCount("encryption.faults", 1, 1, 1000000000,
                                "How many such faults each engine gets.");
 const IntegerOption faultInterval("encryption.fault_interval", 100, 0, uint64_t{1} << 62,
                                   "Reads from DRAM that pass before each fault.");
+const ProtectionOption faultNeedsEngine(faultKind, {"gpu-memory", "cpu-memory"});
 
 } // namespace
 
@@ -25,6 +26,15 @@ bool Attacker::wanted(const Configuration &configuration) {
   if (configuration.functional)
     throw ConfigurationError("encryption.fault needs a timed run: with --functional nothing reaches DRAM");
   return true;
+}
+
+std::optional<std::string> Attacker::missedAttack(const Configuration &configuration,
+                                                  const EngineCounters &counters,
+                                                  const CounterTotals &totals) {
+  if (configuration[faultKind] == "none" || totals(counters.injected) != 0) return std::nullopt;
+  return "encryption.fault=" + configuration[faultKind] +
+         " never fired: no read from DRAM could meet it after the first " +
+         std::to_string(configuration[faultInterval]) + " (encryption.fault_interval)";
 }
 
 Attacker::Attacker(Simulation &simulation, const EngineDesign &design, const CounterTree &tree,

@@ -14,6 +14,9 @@ class Attacker {
 public:
   /// Whether the options ask for faults. Throws ConfigurationError if they could never be injected.
   static bool wanted(const Configuration &configuration);
+  /// Says so, if the options ask for faults and a run with these totals has had none.
+  static std::optional<std::string> missedAttack(const Configuration &configuration,
+                                                 const EngineCounters &counters, const CounterTotals &totals);
 
   Attacker(Simulation &simulation, const EngineDesign &design, const CounterTree &tree, DramImage &image);
 

@@ -95,7 +95,8 @@ LaneMask BoundsCheck::permit(const ptx::Warp &warp, const WarpAccess &access) {
 /// The padding up to a power of two is not kept: it reads as zero, and a store to it is noted for the kernel's end.
 LaneMask BoundsCheck::checkPadding(const ptx::Warp &warp, const WarpAccess &access, ptx::Referent referent,
                                    LaneMask lanes) {
-  if (extents_.tagOf(referent)->type != RegionBoundsTable::BySize) return 0;
+  const RegionBoundsTable::Decoded *tag = extents_.tagOf(referent);
+  if (!tag || tag->type != RegionBoundsTable::BySize) return 0;
   const MemoryObject &object = memory_.object(referent.index);
   const LaneMask inPadding = lanesOutside({object.base, object.size, true}, access, lanes);
   if (inPadding != 0 && access.kind != ptx::AccessKind::Load)
@@ -134,7 +135,7 @@ CheckTiming::Lookup BoundsCheck::lookUp(const WarpAccess &access, unsigned sm, C
     return all;
   // Lanes that point into different buffers are checked one buffer after another.
   forEachReferent(access, [&](ptx::Referent referent, LaneMask) {
-    const RegionBoundsTable::Decoded *tag = extents_.tagOf(referent);
+    const RegionBoundsTable::Decoded *tag = extents_.lookUpTag(referent);
     if (!tag || tag->type != RegionBoundsTable::ById) return;
     const Lookup one = caches_[sm].lookUp(kernel_, tag->id, extents_.table().addressOf(tag->id), now, memory);
     all = {std::max(one.latency, all.latency + 1), one.gate ? one.gate : all.gate};
@@ -148,6 +149,10 @@ Cycle BoundsCheck::stall(const Lookup &lookup, const Outcome &outcome) {
   const Cycle bubbles = outcome.hitL1 && lookup.latency > hidden ? lookup.latency - hidden : 0;
   stallCycles_ += bubbles;
   return bubbles;
+}
+
+bool BoundsCheck::metUnknownPointers() const {
+  return std::ranges::any_of(tallies_, [](const Tally &tally) { return tally.unchecked != 0; });
 }
 
 std::map<uint32_t, FailedAccess> BoundsCheck::finish() {

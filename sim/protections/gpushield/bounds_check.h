@@ -37,6 +37,8 @@ public:
   Lookup lookUp(const ptx::WarpAccess &access, unsigned sm, Cycle now, MemorySystem &memory) override;
   Cycle stall(const Lookup &lookup, const Outcome &outcome) override;
 
+  /// Whether a global access went unchecked, because its pointer belongs to no known object.
+  bool metUnknownPointers() const;
   /// Call once, when the kernel has ended. By instruction.
   std::map<uint32_t, FailedAccess> finish();
 

@@ -21,8 +21,7 @@ const ptx::NamedArray *Extents::namedArray(Referent referent) const {
 }
 
 ObjectId Extents::objectOf(Referent referent) const {
-  if (referent.kind == Referent::Object)
-    return referent.index <= memory_.objectsEverMade() ? referent.index : 0;
+  if (referent.kind == Referent::Object) return referent.index <= memory_.highestId() ? referent.index : 0;
   if (referent.kind == Referent::Piece)
     return memory_.pieces.has(referent.piece()) ? memory_.pieces[referent.piece()].parent : 0;
   const ptx::ArgumentArray *array = argumentArray(referent);
@@ -35,10 +34,22 @@ const RegionBoundsTable::Decoded *Extents::tagOf(Referent referent) const {
                                       : Referent{Referent::Object, objectOf(referent)}));
 }
 
+const RegionBoundsTable::Decoded *Extents::lookUpTag(Referent referent) {
+  if (const RegionBoundsTable::Decoded *tag = tagOf(referent)) return tag;
+  const ObjectId object = objectOf(referent);
+  if (!enter_ || object == 0 || !memory_.object(object).live) return nullptr;
+  enter_(table_, memory_.object(object));
+  return tagOf(referent);
+}
+
 std::optional<Bounds> Extents::wholeObject(ObjectId object) const {
   if (object == 0) return std::nullopt;
-  if (const RegionBoundsTable::Decoded *tag = table_.decode(identityOf(Referent{Referent::Object, object})))
-    return tag->bounds;
+  const RegionBoundsTable::Decoded *tag = table_.decode(identityOf(Referent{Referent::Object, object}));
+  if (enter_ && (!tag || tag->type == RegionBoundsTable::ById)) {
+    const MemoryObject &own = memory_.object(object);
+    return own.live ? Bounds{own.base, own.size, true, own.readOnly} : Bounds{};
+  }
+  if (tag) return tag->bounds;
   // It was freed before the launch, and so has no entry; or made after it, and so has no tag.
   return extended_ && !memory_.object(object).live ? std::optional(Bounds{}) : std::nullopt;
 }

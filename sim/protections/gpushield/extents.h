@@ -19,6 +19,14 @@ public:
   const RegionBoundsTable::Decoded *tagOf(ptx::Referent referent) const;
   const RegionBoundsTable &table() const { return table_; }
 
+  /// For a kernel that can reach every live object. Entering them all at each launch would take time in proportion
+  /// to their number, so `enter` is called to tag an object when the hardware first looks for its entry.
+  void reachAllObjects(std::function<void(RegionBoundsTable &, const MemoryObject &)> enter) {
+    enter_ = std::move(enter);
+  }
+  /// Like tagOf(), for the hardware. Only a timed run, which has one thread, may call it.
+  const RegionBoundsTable::Decoded *lookUpTag(ptx::Referent referent);
+
   /// Null unless it is an array in the launch's arguments.
   const ptx::ArgumentArray *argumentArray(ptx::Referent referent) const;
   /// Null unless it is one of the program's shared or stack arrays.
@@ -33,6 +41,7 @@ private:
   const AddressSpace &memory_;
   RegionBoundsTable table_;
   bool extended_;
+  std::function<void(RegionBoundsTable &, const MemoryObject &)> enter_;
 };
 
 } // namespace parapet::sim::gpushield

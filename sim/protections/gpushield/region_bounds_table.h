@@ -42,6 +42,13 @@ public:
   RegionBoundsTable(PhysicalAddress address, const IdCipher &cipher) : address_(address), cipher_(cipher) {}
 
   bool has(BufferId id) const { return entries_.contains(id); }
+  /// Whether a valid entry lies in the same aligned block of memory as this one.
+  bool hasEntryNear(BufferId id, unsigned blockBytes) const {
+    const unsigned perBlock = blockBytes / entryBytes;
+    const auto next = entries_.lower_bound(id / perBlock * perBlock);
+    return next != entries_.end() && next->first / perBlock == id / perBlock;
+  }
+  bool isFull() const { return entries_.size() == idCount; }
   void set(BufferId id, Bounds bounds) { entries_[id] = bounds; }
   /// Of the valid entries.
   auto ids() const { return std::views::keys(entries_); }

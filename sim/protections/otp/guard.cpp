@@ -29,6 +29,7 @@ const ChoiceOption fault("otp.fault", faultNames,
                          "An attack to make once on a link. It needs crypto.verify.");
 const IntegerOption faultAfter("otp.fault_after", 1, 0, uint64_t{1} << 62,
                                "MACs that pass before that attack.");
+const ProtectionOption faultNeedsLinks(fault, {"links"});
 
 constexpr const char *outcomeHelp = "Pads that were ready, under way, or not begun when their message came.";
 const Counter outcomes[2][3] = {
@@ -55,6 +56,13 @@ unsigned peerIndex(Node node, Node peer) { return peer < node ? peer : peer - 1;
 
 } // namespace
 
+std::optional<std::string> Guard::missedAttack(const Configuration &configuration,
+                                               const CounterTotals &totals) {
+  if (configuration[fault] == "none" || totals(injected) != 0) return std::nullopt;
+  return "otp.fault=" + configuration[fault] + " never fired: no message could meet it after the first " +
+         std::to_string(configuration[faultAfter]) + " (otp.fault_after)";
+}
+
 Guard::Guard(Simulation &simulation, Links &links, Scheme scheme, bool batches)
     : timeline_(simulation.timeline), links_(links), batches_(batches),
       sendsMetadata_(simulation.configuration[metadata]), batchSize_(simulation.configuration[batchSize]),
@@ -67,6 +75,8 @@ Guard::Guard(Simulation &simulation, Links &links, Scheme scheme, bool batches)
   const auto attack = WireFault(std::ranges::find(faultNames, c[fault]) - faultNames.begin());
   if (attack != WireFault::None && !c[crypto::verify])
     throw ConfigurationError("otp.fault needs crypto.verify=true");
+  if (attack != WireFault::None && c.functional)
+    throw ConfigurationError("otp.fault needs a timed run: with --functional nothing crosses a link");
   if (attack >= WireFault::Swap && !batches)
     throw ConfigurationError("otp.fault=" + c[fault] + " needs batching");
   if (c[crypto::verify]) wire_.emplace(c.seed, attack, c[faultAfter]);

@@ -13,6 +13,10 @@ namespace parapet::sim::otp {
 class Guard final : public LinkGuard {
 public:
   /// Attaches itself to the links.
+  /// Says so, if the options ask for an attack and a run with these totals has had none.
+  static std::optional<std::string> missedAttack(const Configuration &configuration,
+                                                 const CounterTotals &totals);
+
   Guard(Simulation &simulation, Links &links, Scheme scheme, bool batches);
   Guard(const Guard &) = delete;
 

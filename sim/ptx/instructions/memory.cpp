@@ -219,6 +219,7 @@ void decodeAsynchronousCopy(Decoder &d) {
   const int64_t bytes = d.argument(2).value;
   if (mode.space != Space::Global || (bytes != 4 && bytes != 8 && bytes != 16)) d.refuse();
   mode.bytes = bytes;
+  d.builder().programBuilder().program().losesSharedPointers = true;
   d.address(d.argument(0), Space::Shared).address(d.argument(1), Space::Global);
   d.constant(d.argument(0).value, Type::U64).source(d.argumentCount() - hinted > 3 ? 3 : 2, Type::U32);
   d.mode(mode.packed()).emit(copyToShared, Unit::Memory);

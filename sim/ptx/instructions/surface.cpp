@@ -1,4 +1,5 @@
 // Unformatted surface accesses: suld.b and sust.b.
+#include "sim/ptx/builder.h"
 #include "sim/ptx/instructions/texels.h"
 
 #include <algorithm>
@@ -79,6 +80,7 @@ template <class C> void store(Warp &warp, const Op &op, LaneMask lanes) {
 }
 
 template <bool Stores> void decodeSurface(Decoder &d) {
+  d.builder().programBuilder().program().usesTextures = true;
   if (!d.take("b")) d.refuse("formatted surface accesses are not supported");
   d.ignore({"ca", "cg", "cs", "cv", "wb", "wt"});
   const Geometry geometry = takeGeometry(d);

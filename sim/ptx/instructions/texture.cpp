@@ -1,4 +1,5 @@
 // Texture fetches and queries: tex, tld4, txq and suq.
+#include "sim/ptx/builder.h"
 #include "sim/ptx/instructions/floating.h"
 #include "sim/ptx/instructions/texels.h"
 
@@ -208,6 +209,7 @@ void addOffsets(Decoder &d, size_t index, unsigned axes) {
 }
 
 template <bool Gathers> void decodeFetch(Decoder &d) {
+  d.builder().programBuilder().program().usesTextures = true;
   const auto component = Gathers ? d.takeOneOf({"r", "g", "b", "a"}) : 0;
   if (!component) d.refuse("it names no component");
   // A texture has one level, so the level of detail, or the two gradients that give it, change nothing.

@@ -91,7 +91,7 @@ int main(int argc, char **argv) {
   EQUAL(current, primary);
   OK(cuGetErrorString(CUDA_ERROR_INVALID_CONTEXT, &text));
   EQUAL(std::strcmp(text, "invalid context"), 0);
-  EQUAL(cuMemAddressFree(0, 0), CUDA_ERROR_NOT_SUPPORTED);
+  EQUAL(cuMemGetAllocationGranularity(nullptr, nullptr, {}), CUDA_ERROR_NOT_SUPPORTED);
   cudaGetLastError();
   perThreadStream();
   module();

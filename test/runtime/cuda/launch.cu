@@ -1,8 +1,9 @@
 // What a launch checks, what programs can ask about kernels, and the services that kernels have.
 // RUN: parapet-cc -O1 -fparapet=bounds %s -o %t
-// RUN: parapet run --machine v100 -- %t 2> %t.err | FileCheck %s
+// It makes one call that is not supported, after all its checks have passed.
+// RUN: %exits 70 parapet run --machine v100 -- %t 2> %t.err | FileCheck %s
 // RUN: FileCheck %s --check-prefix=NOTE < %t.err
-// RUN: parapet run --machine v100 --functional --protect gpushield -- %t | FileCheck %s
+// RUN: %exits 70 parapet run --machine v100 --functional --protect gpushield -- %t | FileCheck %s
 #include "Inputs/expect.h"
 
 #include <cooperative_groups.h>

@@ -12,13 +12,8 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def app(tmp_path_factory, build):
-    path = tmp_path_factory.mktemp("app") / "app"
-    subprocess.run(
-        [build / "bin/parapet-cc", "-O2", Path(__file__).parent / "Inputs/processes.cu", "-o", path],
-        check=True,
-    )
-    return path
+def app(compile_input):
+    return compile_input(__file__, "processes.cu")
 
 
 def results():
@@ -62,7 +57,7 @@ def test_child_leaves_queued_work_to_its_parent(parapet, app):
 
 def test_child_that_skips_its_exit_handlers(parapet, app):
     parapet("run", "--stats", "run.json", "--", app, "fork-and-vanish")
-    assert (results()["launches"], results()["partial"]) == (2, True)
+    assert (results()["launches"], results()["partial"]) == (2, False)
 
 
 def test_no_library_comes_from_the_working_directory(parapet, app):
@@ -94,7 +89,7 @@ def test_kill_leaves_the_old_results_and_no_program(app):
 
 
 def test_report_lost_to_a_full_disk(parapet, app):
-    assert "partial" in parapet("run", "--stats", "run.json", "--", app, "full").stderr
+    assert "partial" in parapet("run", "--stats", "run.json", "--", app, "full", status=70).stderr
     assert results()["partial"]
 
 

@@ -11,16 +11,16 @@ from pathlib import Path
 import pandas
 import pytest
 
-# Leaves a line in `log` for each run.
+# Leaves a line in `log` for each run. Its path is absolute, or each run would have a log of its own.
 LOGGED = """
 [programs.logged]
-command = ["sh", "-c", "echo ran >> log"]
+command = ["sh", "-c", "echo ran >> HERE/log"]
 inputs = "data"
 """
 
 
 def write(text, name="s.toml"):
-    Path(name).write_text(text)
+    Path(name).write_text(text.replace("HERE", os.getcwd()))
     Path("data").touch()
 
 
@@ -47,13 +47,13 @@ def test_grid_gives_the_numbers_of_parapet_run(parapet, root):
     """)
     parapet("sweep", "s.toml")
     table = pandas.read_csv("s-results/results.csv")
-    assert len(table) == 16 and set(table.status) == {"ok"} and set(table["format"]) == {1}
+    assert len(table) == 24 and set(table.status) == {"ok"} and set(table["format"]) == {1}
     same = pandas.read_json("s-results/results.json")
     assert list(same.columns) == list(table.columns) and list(same.cycles) == list(table.cycles)
 
     parapet(*"run --machine v100 --protect sc128 --set l1.latency=90 --stats one.json -- ./relu 8192".split())
     one = json.loads(Path("one.json").read_text())
-    base, row = table.query("program == 'large' and machine == 'v100' and `l1.latency` == 90").to_dict(
+    _, row, base = table.query("program == 'large' and machine == 'v100' and `l1.latency` == 90").to_dict(
         "records"
     )
     assert (row["cycles"], row["encryption.reads"]) == (one["cycles"], one["counters"]["encryption.reads"])
@@ -118,7 +118,7 @@ def test_violation_is_a_result(parapet, root):
 def test_killed_sweep_resumes(parapet, ending):
     write("""
         grid.seeds = [1, 2, 3, 4]
-        programs.p.command = ["sh", "-c", "echo ran >> log; test $(wc -l < log) != 3 || exec sleep 1000"]
+        programs.p.command = ["sh", "-c", "echo ran >> HERE/log; test $(wc -l < HERE/log) != 3 || exec sleep 1000"]
     """)
     with subprocess.Popen(["parapet", "sweep", "s.toml", "--jobs", "1"], start_new_session=True) as sweep:
         wait_for(lambda: runs_logged() == 3)

@@ -14,22 +14,20 @@
 
 namespace parapet::tools {
 
-nlohmann::json attackAes(const RunArguments &arguments, uint64_t samples, const std::string &plotFile) {
-  const sim::Configuration configuration = configure(arguments);
+nlohmann::json attackAes(const LeakRun &run, const std::string &plotFile) {
   const OutputFile plot(plotFile);
   std::array<int, 2> pipeEnds{};
   if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0 || fcntl(pipeEnds[1], F_SETFD, 0) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-  std::vector<std::string> command = arguments.command;
+  std::vector<std::string> command = run.command;
   command.insert(command.end(),
-                 {"--record", std::to_string(samples), fmt::format("/dev/fd/{}", pipeEnds[1])});
+                 {"--record", std::to_string(run.samples), fmt::format("/dev/fd/{}", pipeEnds[1])});
   const Program program(command);
-  const sim::TemporaryFolder session;
 
   // The key comes first. It only scores the attack.
   std::array<uint8_t, 16> key{};
   KeyRecovery attack(
-      std::get<uint64_t>(configuration.valueOf(*sim::Option::all().at("lsu.coalescing_bytes"))));
+      std::get<uint64_t>(run.configuration.valueOf(*sim::Option::all().at("lsu.coalescing_bytes"))));
   nlohmann::json results;
   {
     const std::jthread reader([&] {
@@ -38,7 +36,7 @@ nlohmann::json attackAes(const RunArguments &arguments, uint64_t samples, const 
       for (AesSample sample; std::fread(&sample, sizeof sample, 1, records.get()) == 1;) attack.add(sample);
     });
     const std::unique_ptr<FILE, int (*)(FILE *)> ourEnd(fdopen(pipeEnds[1], "wb"), std::fclose);
-    results = supervise(program, configuration, session);
+    results = supervise(program, run.configuration, run.session, run.files);
   }
   if (attack.samples() < 2)
     throw sim::ConfigurationError("the program recorded no samples; --aes takes a build of examples/aes.cu");

@@ -90,17 +90,14 @@ json judgeKernel(const json &replayed, uint64_t samples) {
 
 } // namespace
 
-json testKernels(const RunArguments &arguments, uint64_t samples) {
-  const sim::Configuration configuration = configure(arguments);
-  const Program program(arguments.command);
-  const sim::TemporaryFolder session;
-  OutputFile(session.path() / driver::replayRequestFile).write(std::to_string(samples));
-  json results = supervise(program, configuration, session);
+json testKernels(const LeakRun &run) {
+  OutputFile(run.session / driver::replayRequestFile).write(std::to_string(run.samples));
+  json results = supervise(Program(run.command), run.configuration, run.session, run.files);
 
   json &leak = results["leak"] = {{"found", false}, {"kernels", json::array()}};
-  std::ifstream replayed(session.path() / driver::replayResultsFile);
+  std::ifstream replayed(run.session / driver::replayResultsFile);
   for (std::string line; std::getline(replayed, line);) {
-    leak["kernels"].push_back(judgeKernel(json::parse(line), samples));
+    leak["kernels"].push_back(judgeKernel(json::parse(line), run.samples));
     if (leak["kernels"].back()["depends"] == true) leak["found"] = true;
   }
   if (leak["kernels"].empty() && results["exit_status"] == 0)

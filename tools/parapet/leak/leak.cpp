@@ -1,9 +1,12 @@
 #include "tools/parapet/leak/leak.h"
 
 #include "abi/exit_status.h"
-#include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
+#include "sim/core/files.h"
+#include "tools/parapet/configure.h"
 #include "tools/parapet/output_file.h"
+#include "tools/parapet/results.h"
+#include "tools/parapet/sweep_run.h"
 
 namespace parapet::tools {
 
@@ -11,11 +14,18 @@ int leak(const RunArguments &arguments, const LeakArguments &leak) {
   if (arguments.functional)
     throw sim::ConfigurationError("parapet leak measures time, which --functional leaves out");
   if (!leak.aes && !leak.plotFile.empty()) throw sim::ConfigurationError("--plot goes with --aes");
+  const sim::Configuration configuration = configure(arguments);
   const OutputFile stats(arguments.statsFile);
+  const sim::TemporaryFolder session;
+  const SweepRun forSweep(arguments.sweepFolder);
   const uint64_t samples = leak.samples != 0 ? leak.samples : leak.aes ? 1000000 : 200;
-  const nlohmann::json results =
-      leak.aes ? attackAes(arguments, samples, leak.plotFile) : testKernels(arguments, samples);
-  if (stats.wanted()) stats.write(driver::toText(results, 2) + "\n");
+
+  const LeakRun run{configuration, arguments.command, session.path(), forSweep.files(), samples};
+  const nlohmann::json results = leak.aes ? attackAes(run, leak.plotFile) : testKernels(run);
+  for (const nlohmann::json &warning : results["warnings"])
+    say("warning: " + warning["message"].get<std::string>());
+  if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
+  forSweep.report(results, session.path());
   return leak.fails && results["leak"]["found"] ? abi::exitViolation : results["exit_status"].get<int>();
 }
 

@@ -1,18 +1,27 @@
 // parapet leak: does a kernel's time depend on its secret?
 #pragma once
 
-#include "tools/parapet/commands.h"
+#include "sim/core/options.h"
+#include "tools/parapet/program.h"
 
 #include <nlohmann/json.hpp>
 
 namespace parapet::tools {
 
+struct LeakRun {
+  const sim::Configuration &configuration;
+  const std::vector<std::string> &command;
+  const std::filesystem::path &session;
+  const RunFiles *files;
+  uint64_t samples;
+};
+
 /// Both run the program, describe what they find on standard error, and return its results with a key "leak". That
 /// has "found", which says whether anything leaked.
 
 /// Repeats each kernel that has secrets, with those fixed and random.
-nlohmann::json testKernels(const RunArguments &arguments, uint64_t samples);
+nlohmann::json testKernels(const LeakRun &run);
 /// Tries to recover the key of examples/aes.cu from its ciphertexts and times.
-nlohmann::json attackAes(const RunArguments &arguments, uint64_t samples, const std::string &plotFile);
+nlohmann::json attackAes(const LeakRun &run, const std::string &plotFile);
 
 } // namespace parapet::tools

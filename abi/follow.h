@@ -1,0 +1,42 @@
+// What `parapet`, the driver and the library that follows a run into every process agree on.
+#pragma once
+
+#include <cstdint>
+
+namespace parapet::abi {
+
+/// Names the run's private folder (driver-shim/report/protocol.h).
+constexpr const char *sessionVariable = "PARAPET_SESSION";
+/// Names the file to which each process appends a FileEvent for each file that it uses.
+constexpr const char *fileLogVariable = "PARAPET_FILE_LOG";
+/// Names the folder that holds the run's own view of the file system (runtime/follow/stand_ins.h).
+constexpr const char *privateRootVariable = "PARAPET_PRIVATE_ROOT";
+/// In that folder: the view; and a link to the root, through which lead the links that stand in for copies.
+constexpr const char *privateTree = "/tree", *privateRealRoot = "/real";
+
+/// For ASAN_OPTIONS. A program that links AddressSanitizer's shared runtime would refuse to start behind a preload.
+constexpr const char *asanAllowsPreloads = "verify_asan_link_order=0";
+
+/// A process ends or is replaced without running its exit handlers.
+enum class Departure : uint8_t { Exit, Exec };
+using DepartureHandler = void (*)(Departure);
+/// The library's function `void (DepartureHandler)`, by which the driver asks to be told of that.
+constexpr const char *setDepartureHandler = "__parapet_set_departure_handler";
+
+/// Two paths follow it: the absolute one that the process gave, and that with its links resolved, if known.
+struct FileEvent {
+  enum class Kind : uint32_t {
+    Read,      ///< Or executed, or loaded.
+    Listed,    ///< A folder.
+    Found,     ///< Only whether it exists was asked.
+    Missed,    ///< It does not exist.
+    Made,      ///< Created under a new name, renamed, appended to, or removed.
+    Rewritten, ///< Opened to write over whatever it may have held.
+  };
+
+  Kind kind;
+  uint16_t givenBytes, resolvedBytes;
+  int64_t size, modifiedNanoseconds; ///< When it was read.
+};
+
+} // namespace parapet::abi

@@ -1,0 +1,28 @@
+// Decides whether kernels that all spin will do so for ever, which depends on what the host can still do.
+#pragma once
+
+#include "driver-shim/session.h"
+
+#include <chrono>
+
+namespace parapet::driver {
+
+class SpinJudge {
+public:
+  explicit SpinJudge(Session &session) : session_(session) {}
+
+  /// Call it each time that System::allLaunchesSpin() is true and no other work is under way. `hostIsStuck` says
+  /// that no code of the program can run until the kernels end. It stops them with a fault once that is certain, or
+  /// once the host has had its time.
+  void allSpin(bool hostIsStuck);
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  Session &session_;
+  uint64_t lastConfirmation_ = 0;
+  Clock::time_point since_;
+  bool hostWasStuck_ = false, told_ = false;
+};
+
+} // namespace parapet::driver

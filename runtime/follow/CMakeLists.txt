@@ -1,0 +1,15 @@
+# These are loaded into every process of a run, whatever it is. So they need only the C library, and no sanitizer.
+add_library(parapet-stand-ins OBJECT stand_ins.cpp)
+add_library(parapet-file-log OBJECT file_log.cpp settings.cpp)
+add_library(parapet-follow SHARED exec_hooks.cpp file_hooks.cpp)
+add_library(parapet-audit SHARED audit.cpp)
+
+foreach(target parapet-stand-ins parapet-file-log parapet-follow parapet-audit)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden PARAPET_FOREIGN ON)
+  target_include_directories(${target} PRIVATE $<TARGET_PROPERTY:layer-runtime,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS)
+  target_link_options(${target} PRIVATE -nostdlib++ LINKER:-z,defs)
+endforeach()
+target_link_libraries(parapet-follow PRIVATE parapet-file-log parapet-stand-ins)
+target_link_libraries(parapet-audit PRIVATE parapet-file-log)
+add_dependencies(parapet-product parapet-follow parapet-audit)

@@ -1,0 +1,97 @@
+#include "tools/parapet/descendants.h"
+
+#include "tools/parapet/signals.h"
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <map>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+
+namespace parapet::tools {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// From SIGTERM to SIGKILL. A process that uses the GPU takes up to two seconds to report.
+constexpr Clock::duration grace = 3s;
+
+/// Collects the children that have ended. False if there are none left at all.
+bool reap() {
+  pid_t ended = 0;
+  while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
+  return ended == 0;
+}
+
+std::string commandOf(const sim::ProcessStatus &process) {
+  constexpr size_t longest = 100;
+  std::string command = sim::readFile(process.folder / "cmdline").value_or("");
+  if (command.empty()) return process.name;
+  command.resize(std::min(command.size() - 1, longest));
+  std::ranges::replace_if(command, [](unsigned char each) { return each < ' '; }, ' ');
+  return command;
+}
+
+} // namespace
+
+Descendants::Descendants() {
+  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot follow the program's processes");
+  if (!reap()) return;
+  for (const sim::ProcessStatus &process : running()) strangers_.insert(process.id);
+}
+
+std::vector<sim::ProcessStatus> Descendants::running() const {
+  std::multimap<pid_t, sim::ProcessStatus> byParent;
+  for (const auto &entry : std::filesystem::directory_iterator("/proc")) {
+    if (std::isdigit(entry.path().filename().string().front()) == 0) continue;
+    if (const auto process = sim::processStatus(entry.path()); process && !strangers_.contains(process->id))
+      byParent.emplace(process->parent, *process);
+  }
+
+  std::vector<sim::ProcessStatus> found;
+  for (std::vector<pid_t> parents{getpid()}; !parents.empty();) {
+    const auto [first, last] = byParent.equal_range(parents.back());
+    parents.pop_back();
+    for (auto child = first; child != last; ++child) {
+      found.push_back(child->second);
+      parents.push_back(child->second.id);
+    }
+  }
+  return found;
+}
+
+int Descendants::waitForAll(pid_t program) const {
+  EndedChild ended = waitForChild();
+  while (ended.process != program) ended = waitForChild();
+  waitForStragglers();
+  return ended.waitStatus;
+}
+
+void Descendants::waitForStragglers() const {
+  std::set<pid_t> announced, terminated;
+  std::optional<Clock::time_point> killAt;
+  for (auto pause = 1ms; reap(); pause = std::min(2 * pause, 100ms)) {
+    const std::vector<sim::ProcessStatus> stragglers = running();
+    if (stragglers.empty() && !strangers_.empty()) return;
+    if (interruption() != 0 && !killAt) killAt = Clock::now() + grace;
+
+    for (const sim::ProcessStatus &process : stragglers) {
+      if (killAt && Clock::now() > *killAt)
+        kill(process.id, SIGKILL);
+      else if (killAt && terminated.insert(process.id).second)
+        kill(process.id, SIGTERM);
+      else if (!killAt && process.parent == getpid() && process.state != 'Z' &&
+               announced.insert(process.id).second)
+        std::fprintf(stderr, "parapet: waiting for process %d (%s), which has outlived the program\n",
+                     process.id, commandOf(process).c_str());
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+} // namespace parapet::tools

@@ -1,0 +1,157 @@
+#include "tools/parapet/run_batch.h"
+
+#include "abi/exit_status.h"
+#include "driver-shim/report/protocol.h"
+#include "sim/core/error.h"
+#include "tools/parapet/output_file.h"
+#include "tools/parapet/results.h"
+#include "tools/parapet/signals.h"
+#include "tools/parapet/supervisor.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace parapet::tools {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr const char *outputFile = "output", *errorsFile = "errors", *resultsFile = "results.json";
+
+void moveDescriptor(int from, int to) {
+  if (from < 0 || dup2(from, to) < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot redirect a run's streams");
+  close(from);
+}
+
+void showProgress(const std::string &text) {
+  if (isatty(STDERR_FILENO) == 1) std::fputs(("\r\033[K" + text).c_str(), stderr);
+}
+
+void keep(const fs::path &own, const fs::path &real) {
+  std::error_code error;
+  fs::create_directories(real.parent_path(), error);
+  const bool isNew = !fs::exists(real, error);
+  std::ifstream contents(own, std::ios::binary);
+  OutputFile(real).write([&](FILE *file) {
+    std::array<char, 1 << 16> piece;
+    while (contents.read(piece.data(), piece.size()).gcount() != 0)
+      std::fwrite(piece.data(), 1, contents.gcount(), file);
+  });
+  if (isNew) fs::permissions(real, fs::status(own).permissions());
+}
+
+} // namespace
+
+RunBatch::RunBatch(const Program &program, std::vector<sim::Configuration> configurations,
+                   bool withActivities)
+    : program_(program), configurations_(std::move(configurations)), withActivities_(withActivities) {
+  for (const int descriptor : SharedInput::descriptorsFor(program.command()))
+    inputs_.emplace_back(descriptor, folder_.newFile("input"));
+}
+
+void RunBatch::run(unsigned jobs) {
+  outliveSignals();
+  runAll(jobs);
+  if (jobs == 1 || interruption() != 0) return;
+
+  const std::string shared = sharedFile();
+  if (shared.empty()) return;
+  say(fmt::format(
+      "the program keeps its work in '{}', which all runs share, so they are repeated one at a time",
+      shared));
+  runAll(1);
+}
+
+void RunBatch::runAll(unsigned jobs) {
+  std::set<pid_t> running;
+  std::vector<pid_t> feeders;
+  bool inputIsWhole = true;
+  for (size_t started = 0; !running.empty() || (started < configurations_.size() && interruption() == 0);) {
+    if (started < configurations_.size() && running.size() < jobs && interruption() == 0) {
+      running.insert(start(started++, feeders));
+    } else {
+      const EndedChild ended = waitForChild();
+      running.erase(ended.process);
+      if (std::erase(feeders, ended.process) != 0 && WIFEXITED(ended.waitStatus) &&
+          WEXITSTATUS(ended.waitStatus) != 0)
+        inputIsWhole = false;
+    }
+    showProgress(
+        fmt::format("parapet: {} of {} runs done", started - running.size(), configurations_.size()));
+  }
+  showProgress("");
+  // The feeders that are left wait for input that no run wants. They end with this process.
+  if (!inputIsWhole) throw sim::ConfigurationError("a run did not get all of its input");
+}
+
+pid_t RunBatch::start(size_t run, std::vector<pid_t> &feeders) const {
+  fs::remove_all(folderOf(run));
+  fs::create_directories(session(run));
+  std::vector<int> streams;
+  streams.reserve(inputs_.size());
+  for (const SharedInput &input : inputs_) streams.push_back(input.openForRun(feeders));
+
+  if (const pid_t child = forkChild(); child != 0) {
+    std::ranges::for_each(streams, close);
+    return child;
+  }
+  try {
+    for (size_t i = 0; i < streams.size(); ++i) moveDescriptor(streams[i], inputs_[i].descriptor());
+    constexpr int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
+    moveDescriptor(open((folderOf(run) / outputFile).c_str(), flags, 0600), STDOUT_FILENO);
+    moveDescriptor(open((folderOf(run) / errorsFile).c_str(), flags, 0600), STDERR_FILENO);
+    supervise(run);
+  } catch (const std::exception &error) {
+    say(error.what());
+    std::_Exit(abi::exitBadUsage);
+  }
+  std::_Exit(0);
+}
+
+void RunBatch::supervise(size_t run) const {
+  if (withActivities_) requestActivities(session(run));
+  const RunFiles files(folderOf(run), RunFiles::View::Private);
+  files.create();
+  const json results = tools::supervise(program_, configurations_[run], session(run), &files);
+  std::fputs(summarise(results, false).c_str(), stderr);
+  sim::writeFile(folderOf(run) / resultsFile, driver::toText(results));
+}
+
+/// A file outside their views that two runs have written and read. Empty if there is none.
+std::string RunBatch::sharedFile() const {
+  std::set<std::string> seen;
+  for (size_t run = 0; run < configurations_.size(); ++run) {
+    if (!fs::exists(folderOf(run) / resultsFile)) continue;
+    for (const std::string &path : RunFiles(folderOf(run), RunFiles::View::Private).use(session(run)).shared)
+      if (!seen.insert(path).second) return path;
+  }
+  return "";
+}
+
+json RunBatch::results(size_t run) const {
+  json parsed = json::parse(sim::readFile(folderOf(run) / resultsFile).value_or(""), nullptr, false);
+  return parsed.is_discarded() ? json() : parsed;
+}
+
+std::string RunBatch::output(size_t run) const {
+  return sim::readFile(folderOf(run) / outputFile).value_or("");
+}
+
+std::string RunBatch::errors(size_t run) const {
+  return sim::readFile(folderOf(run) / errorsFile).value_or("");
+}
+
+void RunBatch::keepWrittenFiles() const {
+  std::map<fs::path, fs::path> written;
+  for (size_t run = 0; run < configurations_.size(); ++run)
+    if (fs::exists(folderOf(run) / resultsFile))
+      written.merge(RunFiles(folderOf(run), RunFiles::View::Private).written());
+  for (const auto &[real, own] : written) keep(own, real);
+}
+
+} // namespace parapet::tools

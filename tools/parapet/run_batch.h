@@ -1,0 +1,45 @@
+// Runs one program under several configurations, so that no run can tell that there are others.
+#pragma once
+
+#include "sim/core/files.h"
+#include "sim/core/options.h"
+#include "tools/parapet/files/shared_input.h"
+#include "tools/parapet/program.h"
+
+#include <nlohmann/json.hpp>
+
+namespace parapet::tools {
+
+/// Each run has a supervisor process of its own, its own view of the file system, and all of the input.
+class RunBatch {
+public:
+  RunBatch(const Program &program, std::vector<sim::Configuration> configurations, bool withActivities);
+
+  /// At most `jobs` at once. It starts no more after an interruption.
+  void run(unsigned jobs);
+
+  /// Null if the run gave none.
+  nlohmann::json results(size_t run) const;
+  std::filesystem::path session(size_t run) const { return folderOf(run) / "session"; }
+  std::string output(size_t run) const;
+  std::string errors(size_t run) const;
+
+  /// Puts the files that the runs have written where the program would have put them. Where several runs have written
+  /// one, the first run's stands.
+  void keepWrittenFiles() const;
+
+private:
+  std::filesystem::path folderOf(size_t run) const { return folder_.path() / std::to_string(run); }
+  void runAll(unsigned jobs);
+  pid_t start(size_t run, std::vector<pid_t> &feeders) const;
+  void supervise(size_t run) const;
+  std::string sharedFile() const;
+
+  const Program &program_;
+  std::vector<sim::Configuration> configurations_;
+  bool withActivities_;
+  sim::TemporaryFolder folder_;
+  std::vector<SharedInput> inputs_;
+};
+
+} // namespace parapet::tools
