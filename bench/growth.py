@@ -23,7 +23,7 @@ def _large_kernel(parapet: Parapet, loops: int) -> Measurement:
     body = "".join(f"  for (int i = 0; i < n; ++i) out[i + {loop}] += in[i];\n" for loop in range(loops))
     source.write_text(
         f"__global__ void large(const int *in, int *out, int n) {{\n{body}}}\n"
-        "int main() { int *p; cudaMalloc(&p, 1 << 20); large<<<1, 1>>>(p, p, 3); return cudaDeviceSynchronize(); }\n"
+        "int main() { int *p; cudaMalloc(&p, 1 << 20); large<<<1, 1>>>(p, p, 3); }\n"
     )
     subprocess.run([parapet.tools / "parapet-cc", "-G", source, "-o", program], check=True)
     return measure(

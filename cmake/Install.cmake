@@ -21,7 +21,7 @@ install(DIRECTORY runtime/include/parapet DESTINATION include)
 install(DIRECTORY examples DESTINATION share/parapet)
 install(FILES cmake/cuda-requirements.txt DESTINATION share/parapet)
 configure_file(cmake/cuda-requirements.txt share/parapet/ COPYONLY)
-install(FILES README.md LICENSE DESTINATION share/doc/parapet)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/parapet)
 install(DIRECTORY docs DESTINATION share/doc/parapet)
 
 include(CMakePackageConfigHelpers)

@@ -28,6 +28,15 @@ void giveWay() {
   std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
+/// The same for callers that come very often.
+void giveWayNowAndThen() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point last;
+  if (Clock::now() - last < std::chrono::milliseconds(5)) return;
+  giveWay();
+  last = Clock::now();
+}
+
 /// Counts a thread as blocked while it lives.
 class Blocked {
 public:
@@ -144,7 +153,7 @@ template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycl
         if (steps % stepsPerTurn == 0 && !settling_) giveWay();
       } else if (system.resumePaused()) {
         if (limit != sim::never) return false;
-        if (!settling_) giveWay();
+        if (!settling_) giveWayNowAndThen();
       } else {
         if (limit == sim::never)
           throw sim::Unsupported("the device stopped with work left: a bug in Parapet");

@@ -324,9 +324,9 @@ void Session::launchRefused(const std::string &message) {
 
 void Session::launchDropped() { state_->reporter.launchDropped(); }
 
-void Session::noteUnsupported(const std::string &what) {
-  state_->reporter.unsupported(what + " is not supported");
-}
+void Session::noteFailure(const std::string &message) { state_->reporter.unsupported(message); }
+
+void Session::noteUnsupported(const std::string &what) { noteFailure(what + " is not supported"); }
 
 void Session::noteUnsupportedQuery(const std::string &what) {
   warn({"unsupported-query", what + " is not supported"});

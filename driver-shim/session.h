@@ -78,7 +78,9 @@ public:
   void launchRefused(const std::string &message);
   /// A launch will not run, because of an earlier fault or an event that never came.
   void launchDropped();
-  /// A call has been refused as not supported. The program goes on, but the run cannot succeed.
+  /// Parapet could not do what a call asked. The program goes on, but the run cannot succeed.
+  void noteFailure(const std::string &message);
+  /// The same, for a call or a feature that is not supported.
   void noteUnsupported(const std::string &what);
   /// The same for a call that only asks. That is a warning.
   void noteUnsupportedQuery(const std::string &what);

@@ -3,8 +3,6 @@
 #include "driver-shim/session.h"
 #include "sim/core/error.h"
 
-#include <cstdio>
-
 namespace parapet::opencl {
 
 void Info::deliver(size_t room, void *value, size_t *size) const {
@@ -25,7 +23,7 @@ cl_int currentErrorCode() {
   } catch (const sim::Unsupported &error) {
     driver::Session::current().stopUnsupported(error.what());
   } catch (const std::exception &error) {
-    std::fprintf(stderr, "parapet: an OpenCL call failed: %s\n", error.what());
+    driver::Session::current().noteFailure(std::string("an OpenCL call failed: ") + error.what());
     return CL_OUT_OF_RESOURCES;
   }
 }

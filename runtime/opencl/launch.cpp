@@ -131,12 +131,13 @@ Request requestFor(Queue &queue, cl_kernel handle, cl_uint dimensions, const siz
 /// Many programs never look at a launch's error, so the run's results keep it.
 Request runRange(Queue &queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
                  const size_t *globalSize, const size_t *groupSize) {
-  const std::string &name = Kernel::from(kernel).info.name;
+  std::string name = "an unknown kernel";
   try {
+    name = "kernel " + Kernel::from(kernel).info.name;
     return requestFor(queue, kernel, dimensions, offset, globalSize, groupSize);
   } catch (const Error &error) {
     driver::Session::current().launchRefused(
-        fmt::format("a launch of kernel {} failed with OpenCL's error {}", name, error.code));
+        fmt::format("a launch of {} failed with OpenCL's error {}", name, error.code));
     throw;
   }
 }

@@ -52,7 +52,8 @@ public:
       while (!job.stopped.load(std::memory_order_relaxed)) {
         const bool took = allWaiting && takeBlock(job);
         if (resident_.empty()) break;
-        const bool waitsForOthers = allWaiting && !took && job.work.othersWait;
+        const bool waitsForOthers =
+            allWaiting && !took && job.work.othersWait && instructions_ >= worthSharing;
         allWaiting = runRound(job, took ? resident_.size() - 1 : 0);
         if ((allWaiting && waitsForOthers && !resident_.empty()) ||
             instructions_ - lastProgressAt_ > instructionsBeforePause(job.work))

@@ -40,7 +40,8 @@ int inspect(const std::string &path);
 
 // For sweeps alone.
 
-/// Prints as JSON the value of every option, and what else a sweep must know to plan the run.
+/// Prints as JSON the value of every option, and what else a sweep must know to plan the run. If there is a
+/// program, it is checked as before a run.
 int printSetup(const RunArguments &arguments);
 /// Runs a command, and lists the files that it has used in the folder, as a sweep's runs do.
 int track(const std::string &folder, const std::vector<std::string> &command);

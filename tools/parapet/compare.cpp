@@ -144,8 +144,8 @@ int compare(const RunArguments &arguments, unsigned jobs) {
   relate(runs, batch);
   reportProblems(runs, batch);
   if (stats.wanted()) stats.write([&](FILE *file) { printRuns(file, runs, batch); });
-  batch.keepWrittenFiles();
   printComparison(runs);
+  batch.keepWrittenFiles();
 
   const int status = exitStatusOf(runs);
   return status == 0 && interruption() != 0 ? 128 + interruption() : status;

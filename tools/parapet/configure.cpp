@@ -6,6 +6,7 @@
 #include "sim/core/text.h"
 #include "sim/cpu/host.h"
 #include "sim/machines/machine.h"
+#include "tools/parapet/supervisor.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -94,11 +95,15 @@ void refuseIdleOption(const std::string &name) { throw sim::ConfigurationError(w
 
 int printSetup(const RunArguments &arguments) {
   const RunSetup setup = setUp(arguments);
+  if (!arguments.command.empty()) requireMeaningful(Program(arguments.command), setup.configuration);
+
   nlohmann::json idle = nlohmann::json::object();
   for (const std::string &name : setup.idleOptions) idle[name] = whatIsNeededFor(name);
   fmt::print("{}\n", driver::toText({{"configuration", driver::toJson(setup.configuration)},
                                      {"baseline_settings", setup.baselineSettings},
-                                     {"idle_options", idle}}));
+                                     {"idle_options", idle},
+                                     {"protects_cpu", std::ranges::any_of(protectionsFor(arguments),
+                                                                          &ProtectionInfo::onCpu)}}));
   return 0;
 }
 

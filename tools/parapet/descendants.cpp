@@ -19,6 +19,8 @@ using Clock = std::chrono::steady_clock;
 
 /// From SIGTERM to SIGKILL. A process that uses the GPU takes up to two seconds to report.
 constexpr Clock::duration grace = 3s;
+/// Many helpers end a moment after their program, and are not worth a message.
+constexpr Clock::duration unremarkable = 30ms;
 
 /// Collects the children that have ended. False if there are none left at all.
 bool reap() {
@@ -34,6 +36,11 @@ std::string commandOf(const sim::ProcessStatus &process) {
   command.resize(std::min(command.size() - 1, longest));
   std::ranges::replace_if(command, [](unsigned char each) { return each < ' '; }, ' ');
   return command;
+}
+
+void announce(const sim::ProcessStatus &process) {
+  std::fprintf(stderr, "parapet: waiting for process %d (%s), which has outlived the program\n", process.id,
+               commandOf(process).c_str());
 }
 
 } // namespace
@@ -74,21 +81,23 @@ int Descendants::waitForAll(pid_t program) const {
 
 void Descendants::waitForStragglers() const {
   std::set<pid_t> announced, terminated;
+  const Clock::time_point announceAt = Clock::now() + unremarkable;
   std::optional<Clock::time_point> killAt;
   for (auto pause = 1ms; reap(); pause = std::min(2 * pause, 100ms)) {
     const std::vector<sim::ProcessStatus> stragglers = running();
     if (stragglers.empty() && !strangers_.empty()) return;
-    if (interruption() != 0 && !killAt) killAt = Clock::now() + grace;
+    const Clock::time_point now = Clock::now();
+    if (interruption() != 0 && !killAt) killAt = now + grace;
 
     for (const sim::ProcessStatus &process : stragglers) {
-      if (killAt && Clock::now() > *killAt)
+      if (!killAt) {
+        if (now > announceAt && process.parent == getpid() && announced.insert(process.id).second)
+          announce(process);
+      } else if (now > *killAt) {
         kill(process.id, SIGKILL);
-      else if (killAt && terminated.insert(process.id).second)
+      } else if (terminated.insert(process.id).second) {
         kill(process.id, SIGTERM);
-      else if (!killAt && process.parent == getpid() && process.state != 'Z' &&
-               announced.insert(process.id).second)
-        std::fprintf(stderr, "parapet: waiting for process %d (%s), which has outlived the program\n",
-                     process.id, commandOf(process).c_str());
+      }
     }
     std::this_thread::sleep_for(pause);
   }

@@ -144,8 +144,9 @@ int dispatch(int argc, char **argv) {
   if (doctorCommand.parsed()) return doctor(true);
   if (listCommand.parsed()) return list(what, arguments.machine);
   if (inspectCommand.parsed()) return inspect(what);
+  arguments.command.assign(std::min(dashes + 1, end), end);
   if (setupCommand.parsed()) return printSetup(arguments);
-  arguments.command = programFrom(*app.get_subcommands().front(), {std::min(dashes + 1, end), end});
+  arguments.command = programFrom(*app.get_subcommands().front(), arguments.command);
   if (trackCommand.parsed()) return track(arguments.sweepFolder, arguments.command);
   requireApart(
       {{"--stats", arguments.statsFile},

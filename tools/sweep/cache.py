@@ -21,8 +21,8 @@ def default_folder() -> Path:
 class Cache:
     """Many sweeps, on many machines, may share one.
 
-    A record's key covers what is known before the run. The files that the run then used are its dependencies, and
-    it is reused only while they hold.
+    A record's key covers what is known before the run. The files that the run then used are its
+    dependencies, and it is reused only while they hold.
     """
 
     def __init__(self, folder: Path) -> None:

@@ -63,9 +63,7 @@ class Executor:
             records |= self._run(left, name, False, progress)
         if crowded := [job for job in left if records[job.key].get("shared")]:
             shared = records[crowded[0].key]["shared"]
-            say(
-                f"a program keeps its work in '{shared}', which all runs share, so its runs are made one at a time"
-            )
+            say(f"all runs share the work file '{shared}', so they are repeated one at a time")
             records |= self._run(crowded, name, True, progress)
         return {run: records[job.key] for run, job in jobs.items()}
 
@@ -82,16 +80,14 @@ def _outdated(records: Records, cache: Cache, began: int) -> dict[Run, str]:
 
 
 def complete(plan: Plan, planner: Planner, executor: Executor) -> tuple[Plan, Records]:
-    """If a file changes meanwhile, the runs are planned and made once more. If one changes again, they fail."""
+    """If a file changes meanwhile, its runs are made once more. If it changes again, they fail."""
     began = time.time_ns() - 10**9  # File systems keep coarser time.
     records = executor.finish(plan.jobs)
     outdated = _outdated(records, executor.cache, began)
     if not outdated:
         return plan, records
 
-    say(
-        f"'{next(iter(outdated.values()))}' has changed during the sweep, so the runs that used it are made again"
-    )
+    say(f"'{next(iter(outdated.values()))}' has changed during the sweep, so its runs are made again")
     executor.cache.look_again()
     plan = planner.plan()
     records = executor.finish(plan.jobs)

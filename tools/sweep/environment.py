@@ -5,25 +5,14 @@ from fnmatch import fnmatchcase
 
 # These only name a shell, a terminal, a login or a Slurm job. Hiding them lets a sweep resume from another.
 SHELL = (
-    "_",
-    "SHELL",
-    "SHLVL",
-    "PWD",
-    "OLDPWD",
-    "PS[0-9]",
-    "PROMPT_COMMAND",
-    "HISTFILE*",
-    "HISTSIZE",
-    "HISTCONTROL",
-    "BASHPID",
-    "ZSH_*",
-    "STARSHIP_*",
-)
+    "_", "SHELL", "SHLVL", "PWD", "OLDPWD", "PS[0-9]", "PROMPT_COMMAND", "HISTFILE*", "HISTSIZE",
+    "HISTCONTROL", "BASHPID", "ZSH_*", "STARSHIP_*",
+)  # fmt: skip
 TERMINAL = (
     "TERM", "TERM_*", "TERMCAP", "TERMINFO*", "TERMINATOR_*", "COLORTERM", "COLORFGBG", "COLUMNS", "LINES",
-    "LS_COLORS", "TTY", "GPG_TTY", "TMUX*", "STY", "WINDOW", "WINDOWID", "WINDOWPATH", "ZELLIJ*", "ALACRITTY_*",
-    "GNOME_TERMINAL_*", "ITERM_*", "KITTY_*", "KONSOLE_*", "LC_TERMINAL*", "VSCODE_*", "VTE_VERSION", "WEZTERM_*",
-    "WT_SESSION", "WT_PROFILE_ID", "WSL_INTEROP", "XTERM_*", "INSIDE_EMACS",
+    "LS_COLORS", "TTY", "GPG_TTY", "TMUX*", "STY", "WINDOW", "WINDOWID", "WINDOWPATH", "ZELLIJ*",
+    "ALACRITTY_*", "GNOME_TERMINAL_*", "ITERM_*", "KITTY_*", "KONSOLE_*", "LC_TERMINAL*", "VSCODE_*",
+    "VTE_VERSION", "WEZTERM_*", "WT_SESSION", "WT_PROFILE_ID", "WSL_INTEROP", "XTERM_*", "INSIDE_EMACS",
 )  # fmt: skip
 LOGIN = (
     "SSH_*", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_SESSION_*", "XDG_RUNTIME_DIR", "XDG_SEAT*",

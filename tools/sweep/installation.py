@@ -21,6 +21,7 @@ class Resolved:
     options: dict[str, Any]  # The value of each.
     baseline_options: dict[str, str]  # What its protections change in the machine beneath them.
     idle_options: dict[str, str]  # Those that none of its protections acts on, each with what it needs.
+    protects_cpu: bool
 
 
 class Installation:
@@ -64,4 +65,9 @@ class Installation:
             options={sys.intern(key): value for key, value in answer["configuration"]["options"].items()},
             baseline_options=dict(setting.split("=", 1) for setting in answer["baseline_settings"]),
             idle_options=answer["idle_options"],
+            protects_cpu=answer["protects_cpu"],
         )
+
+    def check_program(self, setup: Setup, executable: Path) -> None:
+        """Raises UsageError if its run with this setup could mean nothing."""
+        self._output("sweep-setup", *setup.arguments(), "--", str(executable))

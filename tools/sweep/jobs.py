@@ -137,6 +137,14 @@ class Planner:
         except BuildError as error:
             return error
 
+    def _check_traced(self, runs: list[Run], builds: dict[Recipe, Path | BuildError]) -> None:
+        """These runs protect the CPU. One of them speaks for all those of the same executable."""
+        made = {builds.get(_recipe(run)) or _executable(run.program): run for run in runs}
+        for executable, run in made.items():
+            if isinstance(executable, Path):
+                with within(f"program '{run.program.name}'"):
+                    self._installation.check_program(run.setup, executable)
+
     def _job(self, run: Run, inputs: _Inputs, resolved: Resolved, built: Path | BuildError | None) -> Job:
         program, setup = run.program, run.setup
         obstacle = f"it does not build:\n{built}" if isinstance(built, BuildError) else ""
@@ -188,6 +196,7 @@ class Planner:
             if recipes:
                 say(f"building {len(recipes)} program{'s' * (len(recipes) != 1)}, unless the cache has them")
             builds = dict(zip(recipes, pool.map(self._build, recipes), strict=True))
+        self._check_traced([run for run in runs if setups[run.setup].protects_cpu], builds)
 
         jobs = {
             run: self._job(run, inputs[run.program], setups[run.setup], builds.get(_recipe(run)))

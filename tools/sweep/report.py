@@ -93,7 +93,7 @@ def draw_report(sweep: Sweep, figures: list[FigureData], records: Records, versi
         f"<p>{len(records)} runs of Parapet {escape(version)}. Means are arithmetic. One is <em>near</em> the"
         " paper's if it is within a quarter of it, or within 3 points of a percentage.</p>"
     )
-    files = {}
+    files: dict[str, bytes] = {}
     for data in figures:
         drawn = draw(data)
         files |= {f"figures/{data.figure.name}.{suffix}": contents for suffix, contents in drawn.items()}

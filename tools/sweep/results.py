@@ -47,7 +47,7 @@ def warnings_of(record: Record) -> list[str]:
 
 
 def launched_same_kernels(run: Run, baseline: Run, records: Records) -> bool:
-    """Both have results. Another build or machine may rename or resize kernels, and then only their number counts."""
+    """Another build or machine may rename or resize kernels, and then only their number counts."""
     own, base = run.setup, baseline.setup
     alike = (own.flags, own.machine, own.gpus) == (base.flags, base.machine, base.gpus)
     key = "launch_digest" if alike else "launches"
@@ -133,7 +133,7 @@ def as_json(rows: list[Row]) -> bytes:
 
 
 def kept_files(records: Records, cache: Cache) -> dict[str, Path]:
-    """What the runs have written, and their stats: where each is in the cache, by its name among the results."""
+    """The runs' files and stats: where each is in the cache, by its name among the results."""
     folders = {
         name: cache.files / record[kind]
         for record in records.values()

@@ -125,7 +125,7 @@ class Runner:
         }
 
     def run(self, job: Job) -> Record:
-        """A record that has "changed" or "shared" names the file because of which the run must be made again."""
+        """The record's "changed" or "shared" names a file because of which the run must be made again."""
         try:
             as_planned = _is_as_planned(job)
             with tempfile.TemporaryDirectory(dir=self._cache.scratch, ignore_cleanup_errors=True) as folder:

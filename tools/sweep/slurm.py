@@ -51,7 +51,7 @@ class Cluster:
         }
         write_whole(folder / "jobs.json", json.dumps(listed), mode=0o600)  # An environment may hold secrets.
 
-        # Users' text is all in that file. The script has only paths, and sbatch reads no directive after `exec`.
+        # Users' text is all in that file. The script has only paths, and no directive counts after `exec`.
         main = Path(__file__).with_name("main.py")
         command = shlex.join([sys.executable, "-B", str(main), str(self._installation.root), TASK_COMMAND])
         write_whole(folder / "task.sh", f'#!/bin/sh\nexec {command} jobs.json "$SLURM_ARRAY_TASK_ID"\n')

@@ -109,6 +109,13 @@ def test_cpu_protection_needs_traced_code(parapet, app, command):
     assert "runs no traced code" in parapet(*options, "sh", "-c", f"{app} clean", status=2).stderr
 
 
+def test_sweep_with_a_cpu_protection_needs_traced_code(parapet, app):
+    Path("s.toml").write_text(
+        f"set.host = 'softvn-cpu'\ngrid.protections = 'sgx'\nprograms.p.command = '{app}'"
+    )
+    assert "runs no traced code" in parapet("sweep", "s.toml", status=2).stderr
+
+
 def test_compare_needs_timing(parapet):
     parapet("compare", "--functional", "--protect", "gpushield", "--", "touch", "ran", status=2)
     assert not Path("ran").exists()

@@ -1,0 +1,82 @@
+// Freed addresses, IDs and frames come back in the end, and never while something still uses them.
+#include "sim/system.h"
+
+#include <gtest/gtest.h>
+#include <random>
+
+namespace parapet::sim {
+namespace {
+
+TEST(AddressSpace, LapsStepOverLiveObjects) {
+  AddressSpace memory;
+  unsigned laps = 0;
+  memory.onLap = [&] { ++laps; };
+  std::mt19937_64 random(1);
+  std::vector<const MemoryObject *> live;
+
+  for (unsigned round = 0; laps < 5; ++round) {
+    const uint64_t size = random() % 2 == 0 ? 8 + random() % MiB : GiB + random() % GiB;
+    const MemoryObject *object = memory.allocate({.size = size, .context = ContextId(1 + random() % 2)});
+    ASSERT_NE(object, nullptr) << "in round " << round;
+    auto *first = reinterpret_cast<uint64_t *>(memory.host(object->base, sizeof(uint64_t)));
+    ASSERT_EQ(*first, 0);
+    *first = object->base.value;
+    live.push_back(object);
+
+    if (live.size() < 12) continue;
+    // The first few stay for good.
+    const auto victim = live.begin() + 3 + std::ptrdiff_t(random() % (live.size() - 3));
+    const VirtualAddress base = (*victim)->base;
+    memory.release((*victim)->id);
+    ASSERT_EQ(memory.owner(base), *victim);
+    live.erase(victim);
+    for (const MemoryObject *each : live) {
+      ASSERT_EQ(memory.find(each->base + (each->size - 1)), each);
+      ASSERT_EQ(*reinterpret_cast<uint64_t *>(memory.host(each->base, sizeof(uint64_t))), each->base.value);
+    }
+  }
+}
+
+TEST(AddressSpace, SmallObjectsDoNotUseUpTheIds) {
+  AddressSpace memory;
+  const MemoryObject *kept = memory.allocate({.size = 1});
+  const MemoryObject *previous = memory.allocate({.size = 1});
+  for (unsigned round = 0; round < 1'200'000; ++round) {
+    const MemoryObject *next = memory.allocate({.size = 1});
+    memory.release(std::exchange(previous, next)->id);
+  }
+  EXPECT_LT(memory.highestId(), 1'060'000);
+  EXPECT_EQ(memory.find(kept->base), kept);
+}
+
+TEST(AddressSpace, PiecesGoWithTheirAddresses) {
+  AddressSpace memory;
+  const MemoryObject pool = *memory.allocate({.size = GiB});
+  memory.pieces.declare({pool.base, 16, pool.id, true});
+  memory.release(pool.id);
+  EXPECT_TRUE(memory.pieces.at(pool.base));
+
+  for (const MemoryObject *object = nullptr; !object || object->base != pool.base; memory.release(object->id))
+    object = memory.allocate({.size = GiB});
+  EXPECT_FALSE(memory.pieces.at(pool.base));
+}
+
+TEST(PageTable, FramesOfSmallFreedBuffersAreTakenBack) {
+  Configuration configuration;
+  configuration.set("mmu.page_size", "1GiB");
+  System system(configuration);
+  const MemoryObject *kept = system.memory.allocate({.size = 1, .context = 1});
+  const PhysicalAddress keptFrame = system.pages.map(system.pages.pageOf(kept->base), 0).frame;
+
+  // With its margins each takes three quarters of a page, and there are 448 frames.
+  for (unsigned round = 0; round < 2000; ++round) {
+    const MemoryObject *object = system.memory.allocate({.size = 256 * MiB, .context = 1});
+    const uint64_t page = system.pages.pageOf(object->base);
+    ASSERT_EQ(system.pages.map(page, 0).frame == keptFrame, page == system.pages.pageOf(kept->base));
+    system.pages.release(*object);
+    system.memory.release(object->id);
+  }
+}
+
+} // namespace
+} // namespace parapet::sim
