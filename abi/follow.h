@@ -14,6 +14,9 @@ constexpr const char *privateRootVariable = "PARAPET_PRIVATE_ROOT";
 /// In that folder: the view; and a link to the root, through which lead the links that stand in for copies.
 constexpr const char *privateTree = "/tree", *privateRealRoot = "/real";
 
+/// Also there: links to the real working directory, by its own path and by that which the user's shell had for it.
+constexpr const char *privateDirectory = "/directory", *privateDirectoryAlias = "/alias";
+
 /// For ASAN_OPTIONS. A program that links AddressSanitizer's shared runtime would refuse to start behind a preload.
 constexpr const char *asanAllowsPreloads = "verify_asan_link_order=0";
 
@@ -26,17 +29,19 @@ constexpr const char *setDepartureHandler = "__parapet_set_departure_handler";
 /// Two paths follow it: the absolute one that the process gave, and that with its links resolved, if known.
 struct FileEvent {
   enum class Kind : uint32_t {
-    Read,      ///< Or executed, or loaded.
+    Read, ///< Or executed, or loaded.
+    Executed,
     Listed,    ///< A folder.
-    Found,     ///< Only whether it exists was asked.
+    Found,     ///< Only its attributes were asked for.
     Missed,    ///< It does not exist.
-    Made,      ///< Created under a new name, renamed, appended to, or removed.
+    Made,      ///< Created under a new name, renamed, or removed.
+    Extended,  ///< Opened to change or add to what it holds.
     Rewritten, ///< Opened to write over whatever it may have held.
   };
 
   Kind kind;
   uint16_t givenBytes, resolvedBytes;
-  int64_t size, modifiedNanoseconds; ///< When it was read.
+  int64_t size, modifiedNanoseconds; ///< When it was read or found.
 };
 
 } // namespace parapet::abi

@@ -19,6 +19,7 @@ constexpr size_t deepQueue = 4096;
 constexpr sim::Cycle pollQuantum = 16384;
 /// A running kernel may be spinning for work that another host thread has yet to submit.
 constexpr unsigned stepsPerTurn = 1U << 18;
+constexpr unsigned stepsPerLook = 1U << 10;
 
 /// How many of the running callbacks are on this thread's own stack.
 thread_local unsigned ownCallbacks = 0;
@@ -150,8 +151,10 @@ template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycl
       } else if (onTimeline_ == 0) {
         return false;
       } else if (timeline.step(limit)) {
+        if (steps % stepsPerLook == 0) spinJudge_.noteLongSilence();
         if (steps % stepsPerTurn == 0 && !settling_) giveWay();
       } else if (system.resumePaused()) {
+        spinJudge_.noteLongSilence();
         if (limit != sim::never) return false;
         if (!settling_) giveWayNowAndThen();
       } else {

@@ -33,6 +33,8 @@ void SpinJudge::allSpin(bool hostIsStuck) {
   const std::chrono::seconds limit(system.configuration[patience]);
   if (certain || (limit != 0s && waited > limit)) {
     for (auto &[launch, fault] : system.describeSpins()) {
+      fault.message.insert(0, "the kernel spins for ever: each warp repeats a loop that nothing can end, or "
+                              "waits for one that does");
       if (!certain)
         fault.message +=
             fmt::format("\n  The host has not released it in {} s (run.spin_seconds)", limit.count());
@@ -45,6 +47,20 @@ void SpinJudge::allSpin(bool hostIsStuck) {
   for (const auto &[launch, fault] : system.describeSpins())
     session_.say(fmt::format("kernel {} spins at {}, and only the host can release it",
                              sim::readableName(launch->program->name()), describePosition(*fault.where)));
+}
+
+void SpinJudge::noteLongSilence() {
+  constexpr std::chrono::seconds longSilence = 10s;
+  sim::System &system = session_.system();
+  const uint64_t count = system.spinWatch.progressCount();
+  if (count != std::exchange(progressCount_, count) || system.spinWatch.confirmations() != 0)
+    silentSince_ = Clock::now();
+  if (Clock::now() - silentSince_ < longSilence || std::exchange(toldOfSilence_, true)) return;
+
+  for (const auto &[launch, fault] : system.describeSpins())
+    session_.say(fmt::format("no block of kernel {} has ended for {} s. It goes on; if it may be endless, "
+                             "run.kernel_limit stops it. Its warps stand here:{}",
+                             sim::readableName(launch->program->name()), longSilence.count(), fault.message));
 }
 
 } // namespace parapet::driver

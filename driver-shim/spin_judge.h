@@ -15,14 +15,18 @@ public:
   /// that no code of the program can run until the kernels end. It stops them with a fault once that is certain, or
   /// once the host has had its time.
   void allSpin(bool hostIsStuck);
+  /// Call it now and then while kernels run. Not every endless loop can be proved to be one, so it says where the
+  /// warps stand once no block has ended for long.
+  void noteLongSilence();
 
 private:
   using Clock = std::chrono::steady_clock;
 
   Session &session_;
   uint64_t lastConfirmation_ = 0;
-  Clock::time_point since_;
-  bool hostWasStuck_ = false, told_ = false;
+  uint64_t progressCount_ = 0;
+  Clock::time_point since_, silentSince_ = Clock::now();
+  bool hostWasStuck_ = false, told_ = false, toldOfSilence_ = false;
 };
 
 } // namespace parapet::driver

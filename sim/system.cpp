@@ -93,7 +93,8 @@ bool System::allLaunchesSpin() {
 
 std::vector<std::pair<ptx::Launch *, ptx::Fault>> System::describeSpins() {
   std::map<uint64_t, std::vector<ptx::Block *>> blocksOf;
-  for (ptx::Block *block : residentBlocks()) blocksOf[block->grid().id].push_back(block);
+  for (ptx::Block *block : residentBlocks())
+    if (!block->finished()) blocksOf[block->grid().id].push_back(block);
   std::map<uint64_t, uint64_t> unstarted;
   for (const std::unique_ptr<Gpu> &gpu : gpus_)
     for (const ResidentKernel &kernel : gpu->kernels())

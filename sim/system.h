@@ -52,7 +52,7 @@ public:
 
   /// Call it when the spin watch is due. True if every launch spins, or waits for the room that those hold.
   bool allLaunchesSpin();
-  /// Then, the report on each launch that has blocks resident.
+  /// For each launch that has unfinished blocks resident, where their warps stand.
   std::vector<std::pair<ptx::Launch *, ptx::Fault>> describeSpins();
 
   /// A copy on this device has put new bytes in memory.

@@ -2,6 +2,7 @@
 #include "runtime/follow/file_log.h"
 #include "runtime/follow/hook.h"
 #include "runtime/follow/settings.h"
+#include "runtime/follow/view.h"
 
 #include <alloca.h>
 #include <cstdarg>
@@ -99,19 +100,29 @@ template <class Start> auto withOwnEnvironmentWithinRun(Start start) {
   });
 }
 
-void logProgram(const char *path) {
-  if (logsFiles()) logLoad(path);
+/// False if it is missing.
+bool logProgram(const char *path) {
+  if (!logLoad(path)) return false;
+  logFile(abi::FileEvent::Kind::Executed, Path::absolute(AT_FDCWD, path));
+  return true;
 }
 
-void logProgramOnPath(const char *name) {
-  if (!logsFiles()) return;
-  if (std::strchr(name, '/')) return logProgram(name);
+/// Calls `start` with the program's path, or with that of the run's own version of it.
+template <class Start> int withProgram(const char *path, Start start) {
+  if (!logsFiles()) return start(path);
+  const Place place(AT_FDCWD, path, Place::Use::Load);
+  logProgram(place.text());
+  return start(place.text());
+}
+
+template <class Start> int withProgramOnPath(const char *name, Start start) {
+  if (!logsFiles() || std::strchr(name, '/')) return withProgram(name, start);
 
   const char *searched = valueIn(environ, "PATH");
   for (std::string_view rest = searched ? searched : "/bin:/usr/bin";;) {
     const size_t length = std::min(rest.size(), rest.find(':'));
-    const bool found = logLoad(Path{{rest.data(), length}, length == 0 ? "" : "/", name}.text());
-    if (found || length == rest.size()) return;
+    const bool found = logProgram(Path{firstOf(rest, length), length == 0 ? "" : "/", name}.text());
+    if (found || length == rest.size()) return start(name);
     rest.remove_prefix(length + 1);
   }
 }
@@ -129,14 +140,18 @@ auto nextExit() { return NEXT(_exit); }
 
 int execute(const char *path, char *const *arguments, char *const *environment) {
   depart(abi::Departure::Exec);
-  logProgram(path);
-  return withinRun(environment, [&](char *const *whole) { return nextExecve()(path, arguments, whole); });
+  return withProgram(path, [&](const char *program) {
+    return withinRun(environment,
+                     [&](char *const *whole) { return nextExecve()(program, arguments, whole); });
+  });
 }
 
 int executeOnPath(const char *name, char *const *arguments, char *const *environment) {
   depart(abi::Departure::Exec);
-  logProgramOnPath(name);
-  return withinRun(environment, [&](char *const *whole) { return nextExecvpe()(name, arguments, whole); });
+  return withProgramOnPath(name, [&](const char *program) {
+    return withinRun(environment,
+                     [&](char *const *whole) { return nextExecvpe()(program, arguments, whole); });
+  });
 }
 
 /// For the calls that take their arguments one by one, up to a null pointer, and perhaps an environment after that.
@@ -170,6 +185,12 @@ ALSO(_exit, _Exit);
 HOOK(void, quick_exit, int status) {
   depart(abi::Departure::Exec); // Its handlers may still use the GPU.
   NEXT(quick_exit)(status);
+}
+
+/// The parent leaves by an _exit that the C library makes itself.
+HOOK(int, daemon, int keepsDirectory, int keepsStreams) {
+  depart(abi::Departure::Exec);
+  return NEXT(daemon)(keepsDirectory, keepsStreams);
 }
 
 HOOK(int, execve, const char *path, char *const *arguments, char *const *environment) {
@@ -218,24 +239,26 @@ HOOK(int, fexecve, int file, char *const *arguments, char *const *environment) {
 HOOK(int, execveat, int folder, const char *path, char *const *arguments, char *const *environment,
      int flags) {
   depart(abi::Departure::Exec);
-  if (*path != '\0') logProgram(Path::absolute(folder, path).text());
+  if (logsFiles() && *path != '\0') logProgram(Path::absolute(folder, path).text());
   return withinRun(environment,
                    [&](char *const *whole) { return NEXT(execveat)(folder, path, arguments, whole, flags); });
 }
 
 HOOK(int, posix_spawn, pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
      const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) {
-  logProgram(path);
-  return withinRun(environment, [&](char *const *whole) {
-    return NEXT(posix_spawn)(child, path, actions, attributes, arguments, whole);
+  return withProgram(path, [&](const char *program) {
+    return withinRun(environment, [&](char *const *whole) {
+      return NEXT(posix_spawn)(child, program, actions, attributes, arguments, whole);
+    });
   });
 }
 
 HOOK(int, posix_spawnp, pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
      const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) {
-  logProgramOnPath(name);
-  return withinRun(environment, [&](char *const *whole) {
-    return NEXT(posix_spawnp)(child, name, actions, attributes, arguments, whole);
+  return withProgramOnPath(name, [&](const char *program) {
+    return withinRun(environment, [&](char *const *whole) {
+      return NEXT(posix_spawnp)(child, program, actions, attributes, arguments, whole);
+    });
   });
 }
 

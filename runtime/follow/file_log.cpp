@@ -32,13 +32,13 @@ void logFile(Kind kind, const Path &path, int descriptor) {
   if (descriptor >= 0) {
     syscall(SYS_fstat, descriptor, &status);
     if (kind == Kind::Read && S_ISDIR(status.st_mode)) kind = Kind::Found;
-    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return;
+    if (!S_ISREG(status.st_mode) && kind != Kind::Found) return;
   }
 
   abi::FileEvent event{kind, uint16_t(path.view().size()), uint16_t(resolved.view().size())};
-  if (kind == Kind::Read) {
+  if ((kind == Kind::Read || kind == Kind::Found) && S_ISREG(status.st_mode)) {
     event.size = status.st_size;
-    event.modifiedNanoseconds = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+    event.modifiedNanoseconds = nanosecondsOf(status.st_mtim);
   }
   if (isRepeated(event, path)) return;
 
@@ -51,6 +51,12 @@ void logFile(Kind kind, const Path &path, int descriptor) {
   // A log with a gap would be taken for the whole truth.
   if (syscall(SYS_writev, log.number, parts.data(), parts.size()) != bytes)
     syscall(SYS_unlinkat, AT_FDCWD, settings().fileLog.text(), 0);
+}
+
+void logProbe(const Path &path) {
+  const KeepErrno keepErrno;
+  const Descriptor file(path.text(), O_PATH);
+  logFile(file.isOpen() ? Kind::Found : Kind::Missed, path, file.number);
 }
 
 bool logLoad(const char *path) {

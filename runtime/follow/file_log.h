@@ -10,6 +10,8 @@ bool logsFiles();
 
 /// `path` is absolute. `descriptor` has the file open, or is -1.
 void logFile(abi::FileEvent::Kind kind, const Path &path, int descriptor = -1);
+/// For a file whose attributes, or whose existence, the program has asked about.
+void logProbe(const Path &path);
 /// For a file that the kernel or the loader is about to read. False if it is missing, which is logged too.
 bool logLoad(const char *path);
 

@@ -17,6 +17,18 @@
 
 namespace parapet::follow {
 
+// These stand in for substr(), which needs the C++ library to throw from.
+
+inline std::string_view firstOf(std::string_view text, size_t count) {
+  text.remove_suffix(text.size() - std::min(count, text.size()));
+  return text;
+}
+
+inline std::string_view restOf(std::string_view text, size_t start) {
+  text.remove_prefix(std::min(start, text.size()));
+  return text;
+}
+
 /// Text that does not fit is cut off.
 class Path {
 public:
@@ -27,7 +39,7 @@ public:
 
   Path &operator+=(std::string_view more) {
     const size_t count = std::min(more.size(), text_.size() - 1 - size_);
-    std::copy_n(more.data(), count, &text_[size_]);
+    std::copy_n(more.begin(), count, &text_[size_]);
     shorten(size_ + count);
     return *this;
   }
@@ -78,6 +90,13 @@ public:
 
   const int number;
 };
+
+inline bool isWithin(std::string_view path, std::string_view folder) {
+  return !folder.empty() && path.starts_with(folder) &&
+         (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
+}
+
+inline int64_t nanosecondsOf(timespec time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
 /// Follows links. False if there is no such file.
 inline bool getStatus(const char *path, struct stat &status) {

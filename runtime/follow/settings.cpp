@@ -13,19 +13,24 @@ std::string_view variable(std::string_view name) {
 /// A list of paths up to the end of this name; empty if it is not there.
 std::string_view upTo(std::string_view list, std::string_view name) {
   const size_t start = list.find(name);
-  return {list.data(), start == std::string_view::npos ? 0 : start + name.size()};
+  return firstOf(list, start == std::string_view::npos ? 0 : start + name.size());
 }
 
 void read(Settings &into) {
   into.session += variable(abi::sessionVariable);
   into.fileLog += variable(abi::fileLogVariable);
   into.privateRoot += variable(abi::privateRootVariable);
+  if (!into.privateRoot.empty()) {
+    const KeepErrno keepErrno;
+    into.directory = Path::targetOf(Path{into.privateRoot.view(), abi::privateDirectory}.text());
+    into.directoryAlias = Path::targetOf(Path{into.privateRoot.view(), abi::privateDirectoryAlias}.text());
+  }
   into.openClVendor += variable("OCL_ICD_VENDORS");
   into.preload += upTo(variable("LD_PRELOAD"), followLibrary);
   into.audit += upTo(variable("LD_AUDIT"), auditLibrary);
 
   const std::string_view searched = variable("LD_LIBRARY_PATH");
-  into.libraries += {searched.data(), std::min(searched.size(), searched.find(':'))};
+  into.libraries += firstOf(searched, searched.find(':'));
 }
 
 /// Before the program can change its environment.

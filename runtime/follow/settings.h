@@ -8,6 +8,7 @@ namespace parapet::follow {
 /// Each is empty if its variable was not set.
 struct Settings {
   Path session, fileLog, privateRoot;
+  Path directory, directoryAlias; ///< The real working directory, if the run has a view.
   Path openClVendor;
   Path libraries; ///< The folder of Parapet's libraries.
   Path preload;   ///< LD_PRELOAD, as far as this library.

@@ -84,13 +84,14 @@ bool replace(std::string_view root, const Path &standIn, Own wanted, std::string
 
 /// The part of the path after the slash at `slash`, up to the next one.
 std::string_view partAfter(std::string_view path, size_t slash) {
-  if (slash == path.size()) return {};
-  return {&path[slash + 1], std::min(path.size(), path.find('/', slash + 1)) - slash - 1};
+  const std::string_view rest = restOf(path, slash + 1);
+  return firstOf(rest, rest.find('/'));
 }
 
 } // namespace
 
 bool isStandIn(std::string_view root, const Path &path) {
+  const KeepErrno keepErrno;
   return !root.empty() && leadsToRealFiles(root, Path::targetOf(path.text()));
 }
 
@@ -105,7 +106,7 @@ bool makeOwn(std::string_view root, const Path &path, Own wanted) {
     const bool isLast = end == text.size();
     if (isLast && wanted == Own::Name) return true;
 
-    const Path prefix{{text.data(), end}};
+    const Path prefix{firstOf(text, end)};
     const Path target = Path::targetOf(prefix.text());
     if (leadsToRealFiles(root, target)) {
       if (!replace(root, prefix, isLast ? wanted : Own::Folder, partAfter(text, end))) return false;
@@ -113,7 +114,7 @@ bool makeOwn(std::string_view root, const Path &path, Own wanted) {
       // One of the user's links. Go on along it, unless it leaves the view.
       if (target.view().starts_with('/') || ++links > mostLinks) return true;
       const size_t parent = prefix.view().rfind('/');
-      whole = Path{{text.data(), parent + 1}, target.view(), {text.data() + end, text.size() - end}};
+      whole = Path{firstOf(text, parent + 1), target.view(), restOf(text, end)};
       end = parent;
       continue;
     }

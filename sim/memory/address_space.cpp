@@ -14,7 +14,10 @@ constexpr uint64_t maxObjects = (1 << 25) - 1; // What a pointer's identity has 
 /// The records of freed objects take host memory, so a lap ends after this many frees at the earliest.
 constexpr uint64_t freesPerLap = 1 << 20;
 /// How many of the objects that were freed last keep their addresses for another lap.
-constexpr size_t quarantine = 1024;
+constexpr size_t quarantine = 256;
+
+/// The sizes from which objects go to the second, third and fourth of the zones that are reused.
+constexpr std::array classStarts{MiB, 32 * MiB, GiB};
 
 uint64_t marginOf(const MemoryObject &object) {
   return alignUp(std::max<uint64_t>(object.size, 1), objectAlignment);
@@ -40,6 +43,13 @@ AddressSpace::AddressSpace()
     : users_(
           static_cast<uint16_t *>(mapUntouched(nullptr, areas * areaBytes / chunkBytes * sizeof *users_))) {
   if (!users_) throw std::bad_alloc();
+  for (unsigned index = 0; index < zones_.size(); ++index) {
+    const VirtualAddress area{start + index / zonesPerArea * areaBytes};
+    const unsigned place = index % zonesPerArea;
+    Zone &zone = zones_[index];
+    zone.next = zone.start = area + place * zoneBytes;
+    zone.end = place + 1 < zonesPerArea ? zone.start + zoneBytes : area + areaBytes;
+  }
 }
 
 AddressSpace::~AddressSpace() {
@@ -47,21 +57,20 @@ AddressSpace::~AddressSpace() {
   munmap(users_, areas * areaBytes / chunkBytes * sizeof *users_);
 }
 
-MemoryObject *AddressSpace::place(MemoryObject wanted, Area area) {
-  if (wanted.size > areaBytes / 4) return nullptr;
-  Lap &lap = laps_[area];
-  if (lap.frees > std::max<uint64_t>(freesPerLap, live_.size())) startLap(area);
-  // The second new lap takes back the quarantine too.
-  for (unsigned newLaps = 0; !findRoom(wanted, area); ++newLaps) {
-    if (newLaps == 2) return nullptr;
-    startLap(area);
-  }
-  if (freeIds_.empty() && objects_.size() == maxObjects) return nullptr;
+unsigned AddressSpace::zoneIndexOf(VirtualAddress address) {
+  const uint64_t offset = address.value - start;
+  return offset / areaBytes * zonesPerArea +
+         std::min<uint64_t>(offset % areaBytes / zoneBytes, zonesPerArea - 1);
+}
 
-  wanted.base = {start + area * areaBytes + lap.used + marginOf(wanted)};
+MemoryObject *AddressSpace::place(MemoryObject wanted, Area area) {
+  Zone *zone = wanted.size <= areaBytes / 8 ? zoneWithRoom(wanted, area) : nullptr;
+  if (!zone || (freeIds_.empty() && objects_.size() == maxObjects)) return nullptr;
+
+  wanted.base = zone->next + marginOf(wanted);
   wanted.live = true;
   if (area != AdoptedArea && !mapChunks(wanted)) return nullptr;
-  lap.used += 3 * marginOf(wanted);
+  zone->next = reachEnd(wanted);
 
   if (freeIds_.empty()) {
     objects_.emplace_back();
@@ -72,51 +81,66 @@ MemoryObject *AddressSpace::place(MemoryObject wanted, Area area) {
   MemoryObject &object = objects_[wanted.id - 1];
   object = std::move(wanted);
 
-  lap.placed.push_back(&object);
+  zone->placed.push_back(&object);
   live_.emplace(object.base, &object);
   if (object.placement == Placement::Device) bytesInUse_[object.device] += object.size;
   return &object;
 }
 
-/// Moves the lap on to where the object and its margins fit. False if it has come to the end of its area.
-bool AddressSpace::findRoom(const MemoryObject &wanted, Area area) {
-  Lap &lap = laps_[area];
-  const VirtualAddress areaStart{start + area * areaBytes};
-  const MemoryObject *last = lap.placed.empty() ? nullptr : lap.placed.back();
-  if (last && (last->context != wanted.context || last->placement != wanted.placement))
-    lap.used = alignUp(lap.used, chunkBytes);
+AddressSpace::Zone *AddressSpace::zoneWithRoom(const MemoryObject &wanted, Area area) {
+  Zone &first = zones_[area * zonesPerArea];
+  if (first.frees < freesPerLap && findRoom(wanted, first)) return &first;
 
-  // An object that stays shares no chunk with a new one.
-  const auto end = [&] { return alignUp(lap.used + 3 * marginOf(wanted), chunkBytes); };
-  while (!lap.ahead.empty() && reachStart(*lap.ahead.front().object) - areaStart < end()) {
-    const Ahead next = lap.ahead.front();
-    lap.ahead.pop_front();
-    if (next.stays) {
-      lap.placed.push_back(next.object);
-      lap.used = alignUp(reachEnd(*next.object) - areaStart, chunkBytes);
-    } else {
-      forget(*next.object);
-    }
+  const size_t sizeClass = std::ranges::upper_bound(classStarts, wanted.size) - classStarts.begin();
+  Zone &zone = zones_[area * zonesPerArea + 1 + sizeClass];
+  if (zone.frees > std::max<uint64_t>(freesPerLap, live_.size())) startLap(zone);
+  // The second new lap takes back the quarantine too.
+  for (unsigned newLaps = 0; !findRoom(wanted, zone); ++newLaps) {
+    if (newLaps == 2) return nullptr;
+    startLap(zone);
   }
-  return end() <= areaBytes;
+  return &zone;
 }
 
-void AddressSpace::startLap(Area area) {
+/// Moves the lap on to where the object and its margins fit. False if it has come to the end of its zone.
+bool AddressSpace::findRoom(const MemoryObject &wanted, Zone &zone) {
+  const auto nextChunk = [](VirtualAddress address) {
+    return VirtualAddress{alignUp(address.value, chunkBytes)};
+  };
+  const MemoryObject *last = zone.placed.empty() ? nullptr : zone.placed.back();
+  if (last && (last->context != wanted.context || last->placement != wanted.placement))
+    zone.next = nextChunk(zone.next);
+
+  // An object that stays shares no chunk with a new one.
+  const auto end = [&] { return nextChunk(zone.next + 3 * marginOf(wanted)); };
+  while (!zone.ahead.empty() && reachStart(*zone.ahead.front().object) < end()) {
+    const Ahead passed = zone.ahead.front();
+    zone.ahead.pop_front();
+    if (passed.stays) {
+      zone.placed.push_back(passed.object);
+      zone.next = nextChunk(reachEnd(*passed.object));
+    } else {
+      forget(*passed.object);
+    }
+  }
+  return end() <= zone.end;
+}
+
+void AddressSpace::startLap(Zone &zone) {
   if (onLap) onLap();
 
-  Lap &lap = laps_[area];
-  const std::set<const MemoryObject *> quarantined(lap.freedLast.begin(), lap.freedLast.end());
+  const std::set<const MemoryObject *> quarantined(zone.freedLast.begin(), zone.freedLast.end());
   const auto stays = [&](const MemoryObject *object) { return object->live || quarantined.contains(object); };
   std::deque<Ahead> ahead;
-  for (const MemoryObject *object : lap.placed) ahead.push_back({object, stays(object)});
+  for (const MemoryObject *object : zone.placed) ahead.push_back({object, stays(object)});
   // What a whole lap has not reached has been remembered for long enough.
-  for (const Ahead &each : lap.ahead) {
+  for (const Ahead &each : zone.ahead) {
     if (stays(each.object))
       ahead.push_back({each.object, true});
     else
       forget(*each.object);
   }
-  lap = {.ahead = std::move(ahead)};
+  zone = {.start = zone.start, .end = zone.end, .next = zone.start, .ahead = std::move(ahead)};
 }
 
 void AddressSpace::forget(const MemoryObject &freed) {
@@ -168,10 +192,10 @@ void AddressSpace::release(ObjectId id) {
   if (object.placement == Placement::Device) bytesInUse_[object.device] -= object.size;
   if (adopted_.erase(id) == 0) unmapChunks(reachStart(object), reachEnd(object));
 
-  Lap &lap = laps_[(object.base.value - start) / areaBytes];
-  ++lap.frees;
-  lap.freedLast.push_back(&object);
-  if (lap.freedLast.size() > quarantine) lap.freedLast.pop_front();
+  Zone &zone = zones_[zoneIndexOf(object.base)];
+  ++zone.frees;
+  zone.freedLast.push_back(&object);
+  if (zone.freedLast.size() > quarantine) zone.freedLast.pop_front();
 }
 
 const MemoryObject *AddressSpace::firstIn(VirtualAddress from, uint64_t bytes) const {
@@ -182,14 +206,14 @@ const MemoryObject *AddressSpace::firstIn(VirtualAddress from, uint64_t bytes) c
 
 const MemoryObject *AddressSpace::owner(VirtualAddress address) const {
   if (!covers(address.value)) return nullptr;
-  const Lap &lap = laps_[(address.value - start) / areaBytes];
-  const auto found = std::ranges::upper_bound(lap.placed, address, {},
+  const Zone &zone = zones_[zoneIndexOf(address)];
+  const auto found = std::ranges::upper_bound(zone.placed, address, {},
                                               [](const MemoryObject *object) { return reachEnd(*object); });
-  if (found != lap.placed.end()) return *found;
+  if (found != zone.placed.end()) return *found;
 
-  const auto ahead = std::ranges::upper_bound(lap.ahead, address, {},
+  const auto ahead = std::ranges::upper_bound(zone.ahead, address, {},
                                               [](const Ahead &each) { return reachEnd(*each.object); });
-  return ahead != lap.ahead.end() && reachStart(*ahead->object) <= address ? ahead->object : nullptr;
+  return ahead != zone.ahead.end() && reachStart(*ahead->object) <= address ? ahead->object : nullptr;
 }
 
 const MemoryObject *AddressSpace::find(VirtualAddress address) const {

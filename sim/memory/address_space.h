@@ -44,8 +44,10 @@ struct MemoryObject {
 /// all have one context and one placement.
 ///
 /// Objects are placed at rising addresses, so that a stale pointer goes on naming its freed object for as long as
-/// possible. At the end of the address range, or after a million frees, a new lap starts at the bottom. It steps
-/// over the objects that are live when it starts, and over those that were freed last.
+/// possible. Most programs never leave the first zone of an area, which is used once. After it, each class of size
+/// has a zone, so that small objects that stay do not split the room for large ones. At the end of such a zone, or
+/// after a million frees, a new lap starts at its bottom. The lap steps over the objects that are live when it
+/// starts, and over those that were freed last.
 class AddressSpace {
 public:
   /// Memory is mapped in chunks, as on real cards: a stray access inside a mapped chunk does not fault.
@@ -100,15 +102,20 @@ private:
   static constexpr uint64_t start = 0x2000'0000'0000, areaBytes = uint64_t{1} << 43;
 #endif
 
+  /// All but the last take an eighth of their area.
+  static constexpr unsigned zonesPerArea = 5;
+  static constexpr uint64_t zoneBytes = areaBytes / 8;
+
   /// An object from before this lap, which the lap has yet to pass.
   struct Ahead {
     const MemoryObject *object;
     bool stays;
   };
-  struct Lap {
-    uint64_t used = 0; ///< The offset in its area up to which it has come.
+  struct Zone {
+    VirtualAddress start, end;
+    VirtualAddress next; ///< How far this lap has come.
     uint64_t frees = 0;
-    std::vector<const MemoryObject *> placed; ///< Those below that offset, in address order.
+    std::vector<const MemoryObject *> placed; ///< Those below that address, in address order.
     std::deque<Ahead> ahead;                  ///< Those above it, likewise.
     std::deque<const MemoryObject *> freedLast;
   };
@@ -119,8 +126,10 @@ private:
   }
   std::byte *hostSlowly(VirtualAddress address, uint64_t bytes) const;
   MemoryObject *place(MemoryObject wanted, Area area);
-  bool findRoom(const MemoryObject &wanted, Area area);
-  void startLap(Area area);
+  static unsigned zoneIndexOf(VirtualAddress address);
+  Zone *zoneWithRoom(const MemoryObject &wanted, Area area);
+  bool findRoom(const MemoryObject &wanted, Zone &zone);
+  void startLap(Zone &zone);
   void forget(const MemoryObject &freed);
   bool mapChunks(const MemoryObject &object);
   void unmapChunks(VirtualAddress from, VirtualAddress to);
@@ -128,7 +137,7 @@ private:
   std::deque<MemoryObject> objects_;
   std::map<VirtualAddress, const MemoryObject *> live_;
   std::vector<ObjectId> freeIds_;
-  Lap laps_[areas];
+  std::array<Zone, areas * zonesPerArea> zones_;
   std::map<ObjectId, std::byte *> adopted_;
   std::map<unsigned, uint64_t> bytesInUse_;
   uint16_t *users_; ///< For each chunk, how many live objects reach into it.

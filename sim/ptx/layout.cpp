@@ -42,6 +42,25 @@ void addDependences(const Draft &draft, const DraftInstruction &instruction,
   first.scoreboard = entries.data() + start;
 }
 
+/// For each virtual register, whether any op reads it.
+std::vector<bool> findReadRegisters(const Draft &draft) {
+  std::vector<bool> isRead(draft.registers.size());
+  for (const DraftInstruction &instruction : draft.instructions)
+    instruction.forEachRegister([&](const DraftOperand &operand) {
+      if (!operand.written) isRead[operand.reg] = true;
+    });
+  return isRead;
+}
+
+bool hasUnusedResult(const Draft &draft, const DraftInstruction &instruction,
+                     const std::vector<bool> &isRead) {
+  bool unused = true;
+  instruction.forEachRegister([&](const DraftOperand &operand) {
+    if (operand.written && draft.registers[operand.reg].architectural && isRead[operand.reg]) unused = false;
+  });
+  return unused;
+}
+
 Op &addGroup(const DraftInstruction &instruction, const RegisterAllocation &allocation, Routine &routine) {
   const Statement &statement = *instruction.statement;
   const Provenance &provenance = routine.provenance.emplace_back(
@@ -86,12 +105,14 @@ void layOut(const Draft &draft, Routine &routine, Program &program) {
   program.scoreboardEntries = std::max<uint32_t>(program.scoreboardEntries, routine.scoreboardRows.size());
 
   reserve(draft, routine);
+  const std::vector<bool> isRead = findReadRegisters(draft);
   std::vector<Op *> groups;
   for (const DraftInstruction &instruction : draft.instructions) {
     groups.push_back(&addGroup(instruction, allocation, routine));
     for (Op &op : std::span(groups.back(), groups.back()->length)) op.index = program.instructionCount;
     ++program.instructionCount;
     addDependences(draft, instruction, allocation, routine, *groups.back());
+    groups.back()->hasUnusedResult = hasUnusedResult(draft, instruction, isRead);
   }
   for (size_t i = 0; i < groups.size(); ++i) {
     const DraftInstruction &instruction = draft.instructions[i];

@@ -93,7 +93,8 @@ struct alignas(64) Op {
   /// Scoreboard entries: first those that it writes, then those that it reads.
   const uint16_t *scoreboard = nullptr;
   uint8_t writes = 0, dependences = 0;
-  bool readsWritten = false; ///< It also reads an entry that it writes, which is listed only once.
+  bool readsWritten = false;    ///< It also reads an entry that it writes, which is listed only once.
+  bool hasUnusedResult = false; ///< No instruction reads what it writes.
 
   // In every op.
   uint32_t index = 0; ///< Of the instruction in its program.

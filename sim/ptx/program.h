@@ -77,9 +77,10 @@ struct Program {
   uint32_t registersPerThread = 0;
   uint32_t scoreboardEntries = 0;
   uint32_t instructionCount = 0;
-  bool usesHeap = false;     ///< It may call malloc.
-  bool usesAlloca = false;   ///< It may take stack space of a size that is known only at run time.
-  bool usesTextures = false; ///< Or surfaces.
+  bool usesHeap = false;          ///< It may call malloc.
+  bool usesAlloca = false;        ///< It may take stack space of a size that is known only at run time.
+  bool indexesParameters = false; ///< It reads a by-value argument at a place that is known only at run time.
+  bool usesTextures = false;      ///< Or surfaces.
 
   // Only if pointers are tracked.
   std::vector<Origin> origins;

@@ -41,6 +41,7 @@ LaneMask Repetition::step(Warp &warp) {
   if (repeats()) {
     if ((steps_ - anchor_.step) % periodLength_ != 0) return lanes;
     if (std::exchange(signature_, 0) != firstSignature_) progresses_ = true;
+    if (std::exchange(countSignature_, 0) != firstCountSignature_) changesCounts_ = true;
     ++periods_;
     return lanes;
   }
@@ -51,6 +52,7 @@ LaneMask Repetition::step(Warp &warp) {
   if (isBackAtAnchor(warp)) {
     periodLength_ = steps_ - anchor_.step;
     firstSignature_ = std::exchange(signature_, 0);
+    firstCountSignature_ = std::exchange(countSignature_, 0);
     periods_ = 1;
   } else if (steps_ > patience_) {
     progresses_ = true;
@@ -66,7 +68,9 @@ void Repetition::anchor(const Warp &warp) {
              .step = steps_,
              .digest = warp.controlDigest(),
              .registers = {registers.begin(), registers.end()}};
-  signature_ = 0;
+  signature_ = countSignature_ = 0;
+  counted_.clear();
+  accessed_.clear();
 
   steering_.reset();
   sources_.assign(anchor_.op->provenance->routine->scoreboardRows.size(), {});
@@ -88,12 +92,15 @@ void Repetition::followDataFlow(const Op &op, LaneMask lanes, bool accessesMemor
 }
 
 void Repetition::noteLoad(const Warp &warp, const Op &op, std::span<const std::byte> registers) {
-  for (unsigned i = 0; i < op.writes; ++i)
-    signature_ = digest(signature_, rowOf(registers, op, op.scoreboard[i]));
-
-  // A reduction gives no value by which to tell that it has left memory as it was.
   const WarpAccess &access = warp.block().processor().access;
-  if (access.kind == AccessKind::Atomic && op.writes == 0) progresses_ = true;
+  const uint64_t window = windowFor(access.space);
+  const bool onlyCounts = access.kind == AccessKind::Atomic && op.hasUnusedResult;
+  (onlyCounts ? counted_ : accessed_).emplace(window + access.lowest, window + access.highest + access.bytes);
+  if (onlyCounts && op.writes == 0) changesCounts_ = true;
+
+  uint64_t &signature = onlyCounts ? countSignature_ : signature_;
+  for (unsigned i = 0; i < op.writes; ++i)
+    signature = digest(signature, rowOf(registers, op, op.scoreboard[i]));
 
   if (access.space != Space::Global) return;
   const MemoryObject *object = warp.block().grid().environment.memory.owner({access.lowest});

@@ -4,6 +4,7 @@
 #include "sim/ptx/block.h"
 
 #include <bitset>
+#include <set>
 
 namespace parapet::sim::ptx {
 
@@ -26,6 +27,15 @@ public:
   /// Whether it reads pinned memory, which another process may share.
   bool readsHostMemory() const { return readsHostMemory_; }
 
+  /// From a first byte to just past a last one, in generic addresses.
+  using Ranges = std::set<std::pair<uint64_t, uint64_t>>;
+  /// What it updates with atomics whose results it ignores, as when it counts its tries. That is progress only if some
+  /// warp has those bytes among the `accessed`.
+  const Ranges &counted() const { return counted_; }
+  /// False while those atomics find the same values in each period, as the release of a lock does.
+  bool changesCounts() const { return changesCounts_; }
+  const Ranges &accessed() const { return accessed_; }
+
 private:
   /// Registers as they were at the anchor, by scoreboard entry. In a large function several share a bit.
   using Sources = std::bitset<256>;
@@ -38,7 +48,7 @@ private:
 
   uint64_t patience_;
   uint64_t steps_ = 0, periods_ = 0;
-  bool progresses_ = false, readsHostMemory_ = false;
+  bool progresses_ = false, changesCounts_ = false, readsHostMemory_ = false;
 
   struct Anchor {
     const Op *op = nullptr;
@@ -47,11 +57,13 @@ private:
     uint64_t step = 0, digest = 0;
     std::vector<std::byte> registers;
   } anchor_;
+  Ranges counted_, accessed_;
   std::vector<Sources> sources_; ///< What each register's present value was computed from.
   Sources steering_;             ///< What has reached a branch, an address or a store.
 
   /// Digests of the instructions and the loaded values: in this period, and in the first.
   uint64_t signature_ = 0, firstSignature_ = 0;
+  uint64_t countSignature_ = 0, firstCountSignature_ = 0; ///< Likewise, of the results that are ignored.
   uint64_t periodLength_ = 0;
 };
 

@@ -66,6 +66,27 @@ void SpinWatch::mark() {
   marked_ = true;
 }
 
+bool SpinWatch::readsWhatIsCounted() const {
+  Repetition::Ranges counted, accessed;
+  for (const auto &[warp, watched] : warps_) {
+    if (watched.repetition.changesCounts())
+      counted.insert(watched.repetition.counted().begin(), watched.repetition.counted().end());
+    accessed.insert(watched.repetition.accessed().begin(), watched.repetition.accessed().end());
+  }
+
+  // Both are in the order of their starts, and a range that ends before the other side's next one meets none.
+  for (auto one = counted.begin(), other = accessed.begin();
+       one != counted.end() && other != accessed.end();) {
+    if (one->second <= other->first)
+      ++one;
+    else if (other->second <= one->first)
+      ++other;
+    else
+      return true;
+  }
+  return false;
+}
+
 bool SpinWatch::confirm(std::span<Block *const> blocks) {
   stepsSinceCheck_ = 0;
   bool allSeenAgain = marked_;
@@ -87,6 +108,10 @@ bool SpinWatch::confirm(std::span<Block *const> blocks) {
 
   if (!marked_ || allSeenAgain) mark();
   if (!allSeenAgain) return false;
+  if (readsWhatIsCounted()) {
+    giveUp(nullptr);
+    return false;
+  }
   ++confirmations_;
   instructions_ = 0;
   return true;
@@ -99,10 +124,7 @@ bool SpinWatch::readsHostMemory() const {
 
 Fault describeSpin(std::span<Block *const> blocks, uint64_t unstartedBlocks) {
   const Block &first = **std::ranges::min_element(blocks, {}, &Block::linearIndex);
-  std::string message =
-      "the kernel spins for ever: each warp repeats a loop that nothing can end, or waits for "
-      "one that does" +
-      first.describeWarps();
+  std::string message = first.describeWarps();
 
   std::map<std::string, uint64_t> otherWarps;
   for (const Block *block : blocks) {

@@ -19,6 +19,7 @@ public:
     if (watching_) stopWatching();
     instructions_ = failures_ = 0;
     scout_ = nullptr;
+    ++progressCount_;
   }
   /// This many more warp instructions have run.
   void ran(uint64_t instructions) {
@@ -41,6 +42,8 @@ public:
   /// How often in a row it has been.
   uint64_t confirmations() const { return confirmations_; }
   bool readsHostMemory() const;
+  /// How often progressed() has been called.
+  uint64_t progressCount() const { return progressCount_; }
 
 private:
   static constexpr uint64_t firstInterval = 1 << 21, checkSteps = 4096;
@@ -55,16 +58,17 @@ private:
   void giveUp(const Warp *nextScout);
   void stopWatching();
   void mark();
+  bool readsWhatIsCounted() const;
 
   bool watching_ = false, scouting_ = false, starved_ = false, marked_ = false;
   uint64_t instructions_ = 0; ///< Since the last progress, attempt or confirmation.
-  uint64_t stepsSinceCheck_ = 0, confirmations_ = 0;
+  uint64_t stepsSinceCheck_ = 0, confirmations_ = 0, progressCount_ = 0;
   unsigned failures_ = 0;
   const Warp *scout_ = nullptr;
   std::unordered_map<const Warp *, Watched> warps_;
 };
 
-/// The report on a kernel whose resident blocks, these, all spin.
+/// Where the warps of a kernel's resident blocks stand. Its message has a line for each place, after a line break.
 Fault describeSpin(std::span<Block *const> blocks, uint64_t unstartedBlocks);
 
 } // namespace parapet::sim::ptx

@@ -142,7 +142,7 @@ int Program::run(const fs::path &session, const RunFiles *files) const {
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
   const pid_t process = forkChild();
   if (process == 0) {
-    if (!files || files->enter()) execv(path_.c_str(), words.data());
+    if (!files || files->enter(path_)) execv(path_.c_str(), words.data());
     const int error = errno;
     std::_Exit(write(pipeEnds[1], &error, sizeof error) < 0 ? 126 : 127);
   }

@@ -3,7 +3,7 @@
 #include "abi/exit_status.h"
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
-#include "tools/parapet/output_file.h"
+#include "tools/parapet/files/write_back.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/signals.h"
 #include "tools/parapet/supervisor.h"
@@ -30,19 +30,6 @@ void moveDescriptor(int from, int to) {
 
 void showProgress(const std::string &text) {
   if (isatty(STDERR_FILENO) == 1) std::fputs(("\r\033[K" + text).c_str(), stderr);
-}
-
-void keep(const fs::path &own, const fs::path &real) {
-  std::error_code error;
-  fs::create_directories(real.parent_path(), error);
-  const bool isNew = !fs::exists(real, error);
-  std::ifstream contents(own, std::ios::binary);
-  OutputFile(real).write([&](FILE *file) {
-    std::array<char, 1 << 16> piece;
-    while (contents.read(piece.data(), piece.size()).gcount() != 0)
-      std::fwrite(piece.data(), 1, contents.gcount(), file);
-  });
-  if (isNew) fs::permissions(real, fs::status(own).permissions());
 }
 
 } // namespace
@@ -115,7 +102,7 @@ pid_t RunBatch::start(size_t run, std::vector<pid_t> &feeders) const {
 
 void RunBatch::supervise(size_t run) const {
   if (withActivities_) requestActivities(session(run));
-  const RunFiles files(folderOf(run), RunFiles::View::Private);
+  const RunFiles files = filesOf(run);
   files.create();
   const json results = tools::supervise(program_, configurations_[run], session(run), &files);
   std::fputs(summarise(results, false).c_str(), stderr);
@@ -127,7 +114,7 @@ std::string RunBatch::sharedFile() const {
   std::set<std::string> seen;
   for (size_t run = 0; run < configurations_.size(); ++run) {
     if (!fs::exists(folderOf(run) / resultsFile)) continue;
-    for (const std::string &path : RunFiles(folderOf(run), RunFiles::View::Private).use(session(run)).shared)
+    for (const std::string &path : filesOf(run).use(session(run)).workFiles)
       if (!seen.insert(path).second) return path;
   }
   return "";
@@ -138,8 +125,16 @@ json RunBatch::results(size_t run) const {
   return parsed.is_discarded() ? json() : parsed;
 }
 
+/// Without the view's part of any path in it, which differs from run to run.
 std::string RunBatch::output(size_t run) const {
-  return sim::readFile(folderOf(run) / outputFile).value_or("");
+  const std::string text = sim::readFile(folderOf(run) / outputFile).value_or(""), tree = filesOf(run).tree();
+  std::string cleaned;
+  for (size_t from = 0; from < text.size();) {
+    const size_t found = std::min(text.find(tree, from), text.size());
+    cleaned.append(text, from, found - from);
+    from = found + tree.size();
+  }
+  return cleaned;
 }
 
 std::string RunBatch::errors(size_t run) const {
@@ -147,11 +142,10 @@ std::string RunBatch::errors(size_t run) const {
 }
 
 void RunBatch::keepWrittenFiles() const {
-  std::map<fs::path, fs::path> written;
+  WrittenFiles written;
   for (size_t run = 0; run < configurations_.size(); ++run)
-    if (fs::exists(folderOf(run) / resultsFile))
-      written.merge(RunFiles(folderOf(run), RunFiles::View::Private).written());
-  for (const auto &[real, own] : written) keep(own, real);
+    if (fs::exists(folderOf(run) / resultsFile)) written.merge(filesOf(run).written());
+  writeBack(written, filesOf(0));
 }
 
 } // namespace parapet::tools

@@ -30,6 +30,7 @@ public:
 
 private:
   std::filesystem::path folderOf(size_t run) const { return folder_.path() / std::to_string(run); }
+  RunFiles filesOf(size_t run) const { return {folderOf(run), RunFiles::View::Private}; }
   void runAll(unsigned jobs);
   pid_t start(size_t run, std::vector<pid_t> &feeders) const;
   void supervise(size_t run) const;

@@ -116,6 +116,11 @@ json supervise(const Program &program, const sim::Configuration &configuration, 
         configuration, [&](const std::string &name) { return results.value(name, counter(results, name)); });
 
   review(results, configuration);
+  for (const std::string &path : files ? files->use(session).stateFiles : std::set<std::string>())
+    addWarning(results,
+               {"shared-file", fmt::format("the program reads and changes '{}', which all runs share, so "
+                                           "each starts from what another has left there",
+                                           path)});
   results["exit_status"] = exitStatusFor(results, waitStatus);
   // Behind a script, this shows only now.
   if (const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);

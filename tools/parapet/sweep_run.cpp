@@ -11,7 +11,46 @@
 namespace parapet::tools {
 namespace {
 
+using nlohmann::json;
+
 constexpr const char *totalsFile = "totals.json", *filesFile = "files.json";
+
+/// A path's bytes become the code points of a string, since it need not be UTF-8.
+std::string asCodePoints(const std::string &path) {
+  std::string text;
+  for (const unsigned char byte : path) {
+    if (byte >= 0x80) text += char(0xC0 | byte >> 6);
+    text += char(byte >= 0x80 ? 0x80 | (byte & 0x3F) : byte);
+  }
+  return text;
+}
+
+json listOf(const std::set<std::string> &paths) {
+  json list = json::array();
+  for (const std::string &path : paths) list.push_back(asCodePoints(path));
+  return list;
+}
+
+json listOf(const FileUse::Versions &files) {
+  json list = json::array();
+  for (const auto &[path, version] : files)
+    list.push_back({asCodePoints(path), version.size, version.modifiedNanoseconds});
+  return list;
+}
+
+std::string describe(const FileUse &use, const WrittenFiles &written) {
+  json all{{"read", listOf(use.read)},
+           {"found", listOf(use.found)},
+           {"listed", listOf(use.listed)},
+           {"missed", listOf(use.missed)},
+           {"unseen_programs", listOf(use.unseenPrograms)},
+           {"work_files", listOf(use.workFiles)},
+           {"written", json::object()}};
+  for (const auto &[real, own] : written)
+    if (std::filesystem::is_regular_file(std::filesystem::symlink_status(own)))
+      all["written"][asCodePoints(real)] = asCodePoints(own);
+  return all.dump();
+}
 
 } // namespace
 

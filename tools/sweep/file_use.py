@@ -2,20 +2,24 @@
 
 import json
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from files import content_digest, digest_of
 
-# For "read", "listed" and "exists": what was so of each path.
-Dependencies = dict[str, dict[str, str | bool | None]]
+# For each of the OBSERVERS: what it found at each path.
+Dependencies = dict[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class FileUse:
     dependencies: Dependencies
     changed: str | None  # A file that is no longer as it was when it was read.
-    shared: list[str]  # Files outside the run's own view that it wrote and read.
+    is_certain: bool  # Not if the attributes of a file have changed since the run asked for them.
+    unseen_programs: list[str]  # Those that are linked statically, whose own files are not known.
+    work_files: list[str]  # Files outside the run's own view that it wrote anew and read.
     written: dict[Path, Path]  # Where each file is that it wrote in its view, by the path that it stands for.
 
 
@@ -33,7 +37,17 @@ def _contents(path: str) -> str | None:
         return "unreadable"  # A program may be executed without being read.
 
 
-OBSERVERS = {"read": _contents, "listed": _listing, "exists": os.path.exists}
+def _attributes(path: str) -> list[Any] | None:
+    """A folder's time is left out, since it changes with every file that is made there."""
+    try:
+        status = os.stat(path)
+        link = os.readlink(path) if os.path.islink(path) else None
+    except OSError:
+        return None
+    return [status.st_mode, link, _version(path) if stat.S_ISREG(status.st_mode) else None]
+
+
+OBSERVERS = {"read": _contents, "listed": _listing, "found": _attributes}
 
 
 def _version(path: str) -> list[int] | None:
@@ -51,16 +65,29 @@ def read_file_use(folder: Path) -> FileUse:
         return os.fsdecode(text.encode("latin-1"))
 
     listed = json.loads((folder / "files.json").read_bytes())
-    reads = [(path_from(path), version) for path, *version in listed["read"]]
+    reads, probes = (
+        [(path_from(path), version) for path, *version in listed[key]] for key in ("read", "found")
+    )
+    # A file's contents say more than its time, which a rebuild changes even if they come out the same.
+    contents = {path: _contents(path) for path, _ in reads}
+    read_files = set(map(os.path.realpath, contents))
+    probes = [(path, version) for path, version in probes if os.path.realpath(path) not in read_files]
     dependencies: Dependencies = {
-        "read": {path: _contents(path) for path, _ in reads},
+        "read": contents,
         "listed": {path: _listing(path) for path in map(path_from, listed["listed"])},
-        "exists": {path_from(path): key == "found" for key in ("found", "missed") for path in listed[key]},
+        "found": {path: _attributes(path) for path, _ in probes}
+        | dict.fromkeys(map(path_from, listed["missed"])),
     }
-    # After the digests, so that each is of the version that was read.
-    changed = next((path for path, version in reads if _version(path) != version), None)
-    written = {Path(path_from(real)): Path(path_from(own)) for real, own in listed["written"].items()}
-    return FileUse(dependencies, changed, [path_from(path) for path in listed["shared"]], written)
+
+    # Versions are compared last, so that what has just been noted is of the version that the run had.
+    return FileUse(
+        dependencies,
+        changed=next((path for path, version in reads if _version(path) != version), None),
+        is_certain=all(_version(path) == version for path, version in probes if os.path.isfile(path)),
+        unseen_programs=[path_from(path) for path in listed["unseen_programs"]],
+        work_files=[path_from(path) for path in listed["work_files"]],
+        written={Path(path_from(real)): Path(path_from(own)) for real, own in listed["written"].items()},
+    )
 
 
 def still_hold(dependencies: Dependencies) -> bool:

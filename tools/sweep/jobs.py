@@ -36,6 +36,7 @@ class Job:
     environment: dict[str, str]  # What the sweep file adds.
     timeout: float | None
     keeps_stats: bool
+    declares_inputs: bool
     # What went into the key, and may have changed by the time of the run: digests, and by path for the files.
     configuration: str
     planned_files: dict[str, str | None]
@@ -171,6 +172,7 @@ class Planner:
             environment=dict(program.environment),
             timeout=self._sweep.timeout,
             keeps_stats=self._sweep.keeps_stats,
+            declares_inputs=bool(program.inputs),
             configuration=resolved.digest,
             planned_files=inputs.files,
             obstacle=obstacle,

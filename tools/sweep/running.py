@@ -121,7 +121,8 @@ class Runner:
             ),
             "stats": self._cache.keep_files({STATS_FILE: folder / STATS_FILE} if job.keeps_stats else {}),
             "changed": use.changed if is_planned_machine else results["configuration"]["machine"],
-            "shared": None if self._alone else next(iter(use.shared), None),
+            "shared": None if self._alone else next(iter(use.work_files), None),
+            "is_known": use.is_certain and (job.declares_inputs or not use.unseen_programs),
         }
 
     def run(self, job: Job) -> Record:
@@ -134,7 +135,8 @@ class Runner:
         except OSError as error:
             record, as_planned = failure(str(error)), False
 
-        reusable = as_planned and record["status"] != "failed" and not (record["changed"] or record["shared"])
+        is_result = record["status"] != "failed" and not (record["changed"] or record["shared"])
+        reusable = is_result and as_planned and record["is_known"]
         if reusable or (self._batch and not self._stopping):
             self._cache.store(job.key, record | {"batch": self._batch}, reusable)
         return record

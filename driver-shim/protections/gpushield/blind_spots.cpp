@@ -25,6 +25,7 @@ std::vector<std::string> blindSpotsOf(const sim::ptx::Program &program, bool ext
       std::ranges::any_of(program.routines, hasVastFrame))
     spots.emplace_back("stack arrays beyond a kernel's first 512, or its first 256 KiB");
   if (program.usesAlloca) spots.emplace_back("memory from alloca");
+  if (program.indexesParameters) spots.emplace_back("arrays in by-value arguments");
   if (program.usesTextures) spots.emplace_back("textures and surfaces");
 
   if (extended) {

@@ -154,6 +154,8 @@ void resolveParameter(Decoder &d, const Argument &address, AccessMode &mode) {
       builder.instruction().parameterOffset = offset;
   } else if (base.kind == Argument::Kind::Variable || !builder.routine().function->kernel) {
     mode.space = Space::Local;
+  } else {
+    builder.programBuilder().program().indexesParameters = true;
   }
 }
 

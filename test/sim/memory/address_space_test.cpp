@@ -41,16 +41,28 @@ TEST(AddressSpace, SmallObjectsDoNotUseUpTheIds) {
   AddressSpace memory;
   const MemoryObject *kept = memory.allocate({.size = 1});
   const MemoryObject *previous = memory.allocate({.size = 1});
-  for (unsigned round = 0; round < 1'200'000; ++round) {
+  for (unsigned round = 0; round < 2'300'000; ++round) {
     const MemoryObject *next = memory.allocate({.size = 1});
     memory.release(std::exchange(previous, next)->id);
   }
-  EXPECT_LT(memory.highestId(), 1'060'000);
+  EXPECT_LT(memory.highestId(), 2'110'000);
   EXPECT_EQ(memory.find(kept->base), kept);
+}
+
+TEST(AddressSpace, SmallObjectsThatStayLeaveRoomForLargeOnes) {
+  AddressSpace memory;
+  for (unsigned round = 0; round < 6000; ++round) {
+    const MemoryObject *large = memory.allocate({.size = GiB + round * MiB / 8});
+    ASSERT_NE(large, nullptr) << "in round " << round;
+    memory.release(large->id);
+    ASSERT_NE(memory.allocate({.size = 100}), nullptr);
+  }
 }
 
 TEST(AddressSpace, PiecesGoWithTheirAddresses) {
   AddressSpace memory;
+  // The first zone is used only once.
+  for (unsigned round = 0; round < 400; ++round) memory.release(memory.allocate({.size = GiB})->id);
   const MemoryObject pool = *memory.allocate({.size = GiB});
   memory.pieces.declare({pool.base, 16, pool.id, true});
   memory.release(pool.id);

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -37,7 +39,7 @@ def test_engine_is_measured_against_whole_line_fills(parapet, sampler):
 
 def test_machine_that_fills_whole_lines_needs_no_further_run(parapet, sampler):
     parapet(
-        "compare", "--machine", "ghostleg-pascal", "--protect", "sc128", "--stats", "all.json", "--", sampler
+        "compare", "--set", "l2.sectored=false", "--protect", "sc128", "--stats", "all.json", "--", sampler
     )
     assert len(json.loads(Path("all.json").read_text())["runs"]) == 2
 
@@ -106,9 +108,72 @@ def test_files_end_as_after_one_run(parapet, work):
     assert Path("out/new").read_text() == "made\n" and sorted(os.listdir()) == ["data", "link", "old", "out"]
 
 
-def test_work_file_with_an_absolute_path(parapet, work):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cd $0; test ! -e checkpoint; echo > checkpoint",
+        "test ! -e $0/checkpoint; echo > $0/checkpoint",
+        "echo new > old; grep -qx new $0/old; echo newer > $0/old; grep -qx newer old",
+        "mkdir made; echo > $0/made/in; mkdir $0/more; echo > more/in; cp -p made/in $0/more/out; ls -l $0/more",
+        "ls data; echo > $0/data/new; cat data/new; rm old; test ! -e $0/old; test -e $(mktemp $0/XXXXXX)",
+        "cp /bin/true built; $0/built",
+    ],
+)
+def test_absolute_and_relative_paths_name_the_same_files(parapet, work, script):
+    assert parapet(*THREE_RUNS, "sh", "-ec", f"({script}) > /dev/null; pwd", os.getcwd()).stderr == ""
+
+
+def test_log_with_an_absolute_path_is_shared(parapet, work):
+    parapet(*THREE_RUNS, "sh", "-ec", "echo ran >> $0/log", os.getcwd())
+    assert Path("log").read_text() == "ran\n" * 3
+
+
+def test_work_file_outside_the_directory(parapet, work):
     script = 'echo $$ > "$0"; sleep 0.3; test $(cat "$0") = $$'
-    assert "one at a time" in parapet(*THREE_RUNS, "sh", "-ec", script, Path("old").absolute()).stderr
+    assert "one at a time" in parapet(*THREE_RUNS, "sh", "-ec", script, Path.cwd().parent / "shared").stderr
+
+
+def test_state_outside_the_directory_is_pointed_out(parapet, work):
+    script = 'count=$(cat "$0"); echo "$count+" > "$0"'
+    errors = parapet(*THREE_RUNS, "sh", "-ec", script, Path.cwd().parent / "sibling/in").stderr
+    assert "each starts from what another has left there" in errors
+
+
+def contents():
+    listing = "find . -printf '%y %m %p %l\\n' | sort; grep -r . | sort"
+    return subprocess.run(listing, shell=True, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mv data backup; mkdir -p data/deep; echo new > data/deep/in",
+        "rm link; echo new > link",
+        "rm old; mkdir old; echo new > old/in",
+        "ln -s old alias; mkdir empty; chmod 700 data/deep/in",
+    ],
+)
+def test_files_end_as_the_program_would_leave_them(parapet, work, script):
+    shutil.copytree(".", "../native", symlinks=True)
+    parapet(*THREE_RUNS, "sh", "-ec", script)
+    compared = contents()
+    os.chdir("../native")
+    subprocess.run(["sh", "-ec", script], check=True)
+    assert compared == contents()
+
+
+@pytest.mark.parametrize("use, kept_aside", [("cat <> old", []), ("echo theirs >> old", ["old\ntheirs\n"])])
+def test_edit_during_a_comparison_is_not_undone(work, use, kept_aside):
+    started, go_on = Path.cwd().parent / "started", Path.cwd().parent / "go-on"
+    script = f"{use}; touch {started}; until test -e {go_on}; do sleep 0.05; done"
+    with subprocess.Popen(["parapet", "compare", "--jobs=1", "--protect=none", "--", "sh", "-ec", script]):
+        while not started.exists():
+            time.sleep(0.02)
+        time.sleep(0.05)
+        Path("old").write_text("mine\n")
+        go_on.touch()
+    assert Path("old").read_text() == "mine\n"
+    assert [path.read_text() for path in Path().glob("parapet-files-*/**/old")] == kept_aside
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_report_has_the_line(parapet, spins, mode, what):
     assert ("888 more blocks cannot start" in errors) == (what == "grid")
 
 
-@pytest.mark.parametrize("what", ["counting", "scan", "idle"])
+@pytest.mark.parametrize("what", ["counting", "tries", "scan", "idle"])
 def test_other_endless_loops(parapet, spins, mode, what):
     assert "spins for ever" in parapet("run", mode, "--", spins, what, status=TIMED_OUT).stderr
 
@@ -44,7 +44,18 @@ def test_host_that_polls_gets_its_time(parapet, spins, mode):
 
 
 @pytest.mark.parametrize(
-    "what", ["resident-grid", "count-out", "clock-out", "producer", "stream", "busy-stream", "copy", "thread"]
+    "what",
+    [
+        "resident-grid",
+        "count-read",
+        "count-out",
+        "clock-out",
+        "producer",
+        "stream",
+        "busy-stream",
+        "copy",
+        "thread",
+    ],
 )
 def test_waits_that_end(parapet, spins, mode, what):
     parapet("run", mode, "--", spins, what)

@@ -30,7 +30,7 @@ def run(parapet):
     return call
 
 
-@pytest.mark.parametrize("what", ["clean", "large", "stack"])
+@pytest.mark.parametrize("what", ["clean", "large", "stack", "fixed"])
 def test_clean_run(run, app, what):
     assert run("--protect", "gpushield", "--", app, what) == ("none", [])
 
@@ -59,6 +59,12 @@ def test_stack_arrays_without_the_pass(run):
 def test_shared_arrays_from_nvcc(run):
     subprocess.run(["nvcc", "-cudart", "shared", SOURCE], check=True)
     assert "not checked: shared arrays" in run("--protect", "gpushield", "--", "./a.out", "large")[0]
+
+
+def test_array_in_an_argument(run, app):
+    assert (
+        "not checked: arrays in by-value arguments" in run("--protect", "gpushield", "--", app, "chosen")[0]
+    )
 
 
 def test_protection_that_checks_no_bounds(run, app):

@@ -33,7 +33,7 @@ def checked(parapet):
     return run
 
 
-@pytest.mark.parametrize("how", ["execve", "spawn", "system", "orphan", "_exit", "exec"])
+@pytest.mark.parametrize("how", ["execve", "spawn", "system", "orphan", "daemon", "_exit", "exec"])
 def test_overflow_in_a_descendant(checked, descendants, how):
     checked(descendants, how, status=66)
     assert (results()["launches"], results()["partial"]) == (2, False)

@@ -133,35 +133,63 @@ def test_directories_are_different_runs(sweep, app):
     assert sweep() == ([2, 6], 0)
 
 
-def test_file_that_changes_during_a_sweep(parapet, sweep, app):
-    # The second run replaces the file, as another process might. A static program's doings are not seen.
-    write("swap.c", "#include <stdio.h>\nint main(int c, char **v) { rename(v[1], v[2]); }")
-    subprocess.run(["clang-22", "-static", "swap.c", "-o", "swap"], check=True)
-    here = Path.cwd()
-    write(
-        "run.sh",
-        f"./app; echo >> {here}/log; test $(wc -l < {here}/log) != 2 || ./swap {here}/next {here}/count",
-    )
-    write("s.toml", "grid.seeds = [1, 2, 3]\nprograms.p.command = 'sh run.sh'")
+def sweep_and_change(change):
+    """Calls `change` once the first run is done. Gives the sweep's messages."""
+    with subprocess.Popen(
+        ["parapet", "sweep", "s.toml", "--jobs", "1"], stderr=subprocess.PIPE, text=True
+    ) as sweep:
+        next(line for line in sweep.stderr if ": 1 of" in line)
+        change()
+        errors = sweep.stderr.read()
+    assert sweep.returncode == 0, errors
+    return errors
+
+
+def test_file_that_changes_during_a_sweep(sweep, app):
+    write("s.toml", "grid.seeds = [1, 2, 3]\nprograms.p.command = ['sh', '-c', 'sleep 1; ./app']")
     write("count", "1")
-    write("next", "2")
-    assert "count' has changed during the sweep" in parapet("sweep", "s.toml", "--jobs", "1").stderr
+    assert "count' has changed during the sweep" in sweep_and_change(lambda: write("count", "2"))
     assert [row["launches"] for row in rows()] == [3, 3, 3]
     write("count", "1")
     assert sweep() == ([2, 2, 2], 0)
 
 
-def test_machine_that_changes_during_a_sweep(parapet):
+def test_machine_that_changes_during_a_sweep(sweep):
     def machine(latency):
-        return f"extends = 'titanx'\nl2.latency = {latency}\n"
+        write("m.toml", f"extends = 'titanx'\nl2.latency = {latency}\n")
 
-    write("m.toml", machine(100))
-    write("next", machine(900))
-    command = f"sh -c 'test ! -e $0/next || mv $0/next $0/m.toml' {Path.cwd()}"
-    write("s.toml", f'machine = "m.toml"\ngrid.seeds = [1, 2]\nprograms.p.command = "{command}"')
-    assert "m.toml' has changed during the sweep" in parapet("sweep", "s.toml", "--jobs", "1").stderr
-    write("m.toml", machine(100))
-    assert "the cache has 0" in parapet("sweep", "s.toml").stderr
+    machine(100)
+    write("s.toml", "machine = 'm.toml'\ngrid.seeds = [1, 2, 3]\nprograms.p.command = 'sleep 1'")
+    assert "m.toml' has changed during the sweep" in sweep_and_change(lambda: machine(900))
+    machine(100)
+    assert sweep()[1] < 3
+
+
+@pytest.mark.parametrize(
+    "question, change",
+    [
+        ("test -s f", "echo > f"),
+        ("test -x f", "chmod +x f"),
+        ("test f -nt g", "touch -d tomorrow f"),
+        ("readlink l", "ln -sf g l"),
+        ("ls d", "touch d/new"),
+    ],
+)
+def test_run_follows_what_it_only_asks_about(sweep, question, change):
+    subprocess.run("touch f g; ln -s f l; mkdir d", shell=True, check=True)
+    write("s.toml", f"programs.p.command = ['sh', '-c', '{question}; true']")
+    assert [sweep()[1], sweep()[1]] == [0, 1]
+    subprocess.run(change, shell=True, check=True)
+    assert sweep()[1] == 0
+
+
+def test_static_program_is_cached_only_with_its_inputs(sweep):
+    write("helper.c", "int main(void) {}")
+    subprocess.run(["clang-22", "-static", "helper.c", "-o", "helper"], check=True)
+    write("s.toml", "programs.p.command = 'sh -c ./helper'")
+    assert [sweep()[1], sweep()[1]] == [0, 0]
+    write("s.toml", "programs.p = { command = 'sh -c ./helper', inputs = 'helper.c' }")
+    assert [sweep()[1], sweep()[1]] == [0, 1]
 
 
 def test_row_is_small_unless_its_launches_are_asked_for(sweep, app):
@@ -187,8 +215,8 @@ def test_runs_keep_their_files_apart(parapet):
     assert len(kept) == 3 and Path("work").read_text() == "mine\n"
 
 
-def test_runs_with_one_work_file_take_turns(parapet):
-    command = f"""sh -ec 'echo $$ > $0; sleep 0.3; test $(cat $0) = $$' {Path.cwd()}/work"""
+def test_runs_with_one_work_file_take_turns(parapet, tmp_path_factory):
+    command = f"""sh -ec 'echo $$ > $0; sleep 0.3; test $(cat $0) = $$' {tmp_path_factory.mktemp("elsewhere")}/work"""
     write("s.toml", f'grid.seeds = [1, 2]\nprograms.p.command = "{command}"')
     assert "one at a time" in parapet("sweep", "s.toml", "--jobs", "2").stderr
 

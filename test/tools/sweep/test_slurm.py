@@ -177,8 +177,8 @@ def test_failing_squeue_ends_the_wait_and_loses_nothing(parapet, monkeypatch):
 
 
 @pytest.mark.parametrize("words", [["--array=0-99%1"], ["-a", "0-99%1"]])
-def test_throttle_is_kept(parapet, words):
-    command = f"sh -ec 'mkdir $0; sleep 1; rmdir $0' {Path.cwd()}/busy"
+def test_throttle_is_kept(parapet, words, tmp_path_factory):
+    command = f"sh -ec 'mkdir $0; sleep 1; rmdir $0' {tmp_path_factory.mktemp('elsewhere')}/busy"
     Path("s.toml").write_text(f'grid.seeds = [1, 2]\nprograms.p.command = "{command}"')
     parapet("sweep", "s.toml", "--slurm", *(f"--slurm-arg={word}" for word in words))
 

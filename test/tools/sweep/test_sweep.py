@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas
 import pytest
 
-# Leaves a line in `log` for each run. Its path is absolute, or each run would have a log of its own.
+# Leaves a line in `log` for each run. Runs share a file that they append to by its absolute path.
 LOGGED = """
 [programs.logged]
 command = ["sh", "-c", "echo ran >> HERE/log"]

@@ -2,174 +2,117 @@
 
 #include "abi/follow.h"
 #include "runtime/follow/stand_ins.h"
-#include "sim/core/error.h"
 #include "sim/core/files.h"
 #include "tools/support/installation.h"
-
-#include <nlohmann/json.hpp>
 
 namespace parapet::tools {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = abi::FileEvent::Kind;
 
-std::optional<FileUse::Version> versionOf(const fs::path &path) {
+fs::recursive_directory_iterator walk(const fs::path &folder) {
+  return {folder, fs::directory_options::skip_permission_denied};
+}
+
+/// 0 if there is no such file.
+int64_t changedAt(const fs::path &path) {
   struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return FileUse::Version{status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  return lstat(path.c_str(), &status) == 0 ? follow::nanosecondsOf(status.st_ctim) : 0;
 }
 
-bool isWithin(const std::string &path, const std::string &folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
-/// Goes through the log in order, since a file that the run has made before it reads it is no input.
-class LogReader {
-public:
-  LogReader(std::string tree, std::vector<std::string> ignored)
-      : tree_(std::move(tree)), ignored_(std::move(ignored)) {}
-
-  void add(const abi::FileEvent &event, const std::string &given, const std::string &resolved) {
-    const std::string path =
-        isWithin(given, tree_) ? "/" / fs::path(given.substr(tree_.size())) : fs::path(given);
-    const std::string name = fs::path(given).lexically_normal();
-    const bool inView = isWithin(resolved, tree_);
-    if (isIgnored(path) || (!inView && isIgnored(resolved))) return;
-
-    const bool isOwn = inView || made_.contains(name) || made_.contains(resolved);
-    switch (event.kind) {
-    case Kind::Read:
-      if (rewritten_.contains(resolved)) use_.shared.insert(resolved);
-      if (!isOwn)
-        inputs_.emplace(resolved, std::pair(path, FileUse::Version{event.size, event.modifiedNanoseconds}));
-      break;
-    case Kind::Listed: use_.listed.insert(path); break;
-    case Kind::Found:
-      if (!isOwn) use_.found.insert(path);
-      break;
-    case Kind::Missed:
-      if (!isOwn) use_.missed.insert(path);
-      break;
-    case Kind::Rewritten:
-      if (!isOwn) rewritten_.insert(resolved);
-      [[fallthrough]];
-    case Kind::Made:
-      made_.insert(name);
-      if (!resolved.empty()) made_.insert(resolved);
-      break;
-    }
-  }
-
-  FileUse finish() && {
-    for (const auto &[resolved, input] : inputs_) {
-      // A file that the run has itself changed since is where it keeps its state.
-      if (made_.contains(resolved) && versionOf(resolved) != input.second)
-        use_.shared.insert(resolved);
-      else
-        use_.read.insert(input);
-    }
-
-    std::error_code error;
-    std::erase_if(use_.found, [&](const std::string &path) { return !fs::exists(path, error); });
-    std::erase_if(use_.missed, [&](const std::string &path) {
-      return made_.contains(path) && fs::is_directory(path, error);
-    });
-    return std::move(use_);
-  }
-
-private:
-  bool isIgnored(const std::string &path) const {
-    // OpenCL's kernel cache is keyed by content.
-    return path.find("/parapet/opencl") != std::string::npos ||
-           std::ranges::any_of(ignored_, [&](const std::string &folder) { return isWithin(path, folder); });
-  }
-
-  std::string tree_;
-  std::vector<std::string> ignored_;
-  std::set<std::string> made_, rewritten_;
-  std::set<std::pair<std::string, std::pair<std::string, FileUse::Version>>>
-      inputs_; ///< By their resolved paths.
-  FileUse use_;
-};
-
-std::string asCodePoints(const std::string &path) {
-  std::string text;
-  for (const unsigned char byte : path) {
-    if (byte >= 0x80) text += char(0xC0 | byte >> 6);
-    text += char(byte >= 0x80 ? 0x80 | (byte & 0x3F) : byte);
-  }
-  return text;
+/// The working directory as the user's shell names it, which may be through a link.
+fs::path logicalDirectory() {
+  const char *named = std::getenv("PWD");
+  std::error_code error;
+  return named && *named == '/' && fs::equivalent(named, ".", error) ? named : fs::current_path();
 }
 
 } // namespace
 
 RunFiles::RunFiles(const fs::path &folder, View view)
-    : folder_(fs::canonical(folder)), tree_(folder_.string() + abi::privateTree), log_(folder_ / "files.log"),
-      view_(view) {}
+    : folder_(fs::canonical(folder)), log_(folder_ / "files.log"), tree_(folder_.string() + abi::privateTree),
+      realRoot_(folder_.string() + abi::privateRealRoot), view_(view) {}
 
 void RunFiles::create() const {
   sim::writeFile(log_, "");
   if (view_ == View::Real) return;
 
-  const std::string realRoot = folder_.string() + abi::privateRealRoot;
-  fs::create_symlink("/", realRoot);
-  fs::create_symlink(realRoot + "/", tree_);
-  if (!follow::makeOwn(folder_.native(), {tree_.native(), fs::current_path().native()}, follow::Own::Folder))
+  fs::create_symlink("/", realRoot_);
+  fs::create_symlink(realRoot_ + "/", tree_);
+  fs::create_symlink(fs::current_path(), folder_.string() + abi::privateDirectory);
+  fs::create_symlink(logicalDirectory(), folder_.string() + abi::privateDirectoryAlias);
+  if (!follow::makeOwn(folder_.native(), {tree_, fs::current_path().native()}, follow::Own::Folder))
     throw std::system_error(errno, std::generic_category(),
                             "cannot give the run a directory of its own in '" + folder_.string() + "'");
 }
 
-bool RunFiles::enter() const {
+bool RunFiles::enter(const fs::path &program) const {
+  const std::string path = fs::absolute(program);
+  const abi::FileEvent event{abi::FileEvent::Kind::Executed, uint16_t(path.size())};
+  std::ofstream(log_, std::ios::app).write(reinterpret_cast<const char *>(&event), sizeof event) << path;
   setenv(abi::fileLogVariable, log_.c_str(), 1);
   prependToVariable("LD_AUDIT", findOwnFile("libparapet-audit.so"));
   if (view_ == View::Real) return true;
 
-  const std::string directory = tree_.string() + fs::current_path().string();
+  const std::string directory = tree_ + fs::current_path().string();
   setenv(abi::privateRootVariable, folder_.c_str(), 1);
   setenv("PWD", directory.c_str(), 1);
   return chdir(directory.c_str()) == 0;
 }
 
 FileUse RunFiles::use(const fs::path &session) const {
-  std::ifstream log(log_, std::ios::binary);
-  if (!log)
-    throw sim::ConfigurationError("cannot keep the list of the run's files in '" + folder_.string() + "'");
-
-  LogReader reader(tree_, {folder_, session, "/proc", "/sys", "/dev"});
-  for (abi::FileEvent event{}; log.read(reinterpret_cast<char *>(&event), sizeof event);) {
-    std::string given(event.givenBytes, '\0'), resolved(event.resolvedBytes, '\0');
-    log.read(given.data(), event.givenBytes).read(resolved.data(), event.resolvedBytes);
-    reader.add(event, given, resolved);
-  }
-  return std::move(reader).finish();
+  return readFileLog(log_, tree_, {folder_, session, "/proc", "/sys", "/dev"});
 }
 
-std::map<fs::path, fs::path> RunFiles::written() const {
-  std::map<fs::path, fs::path> files;
+fs::path RunFiles::realPathOf(const fs::path &own) const { return own.native().substr(tree_.size()); }
+
+int64_t RunFiles::startNanoseconds() const { return changedAt(realRoot_); }
+
+bool RunFiles::changedMeanwhile(const fs::path &real) const { return changedAt(real) > startNanoseconds(); }
+
+/// A folder that the run has renamed still holds stand-ins, for files whose old place may get something else.
+void RunFiles::copyMovedFiles() const {
+  std::vector<std::pair<fs::path, fs::path>> moved;
+  for (const fs::directory_entry &entry : walk(tree_)) {
+    const std::string target = entry.is_symlink() ? fs::read_symlink(entry) : "";
+    if (target.starts_with(realRoot_ + "/") && target.substr(realRoot_.size()) != realPathOf(entry).native())
+      moved.emplace_back(entry, target);
+  }
+
+  for (const auto &[standIn, original] : moved) {
+    if (!fs::is_directory(original) && !fs::is_regular_file(original)) continue;
+    fs::remove(standIn);
+    fs::copy(original, standIn, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  }
+}
+
+bool RunFiles::differsFromReal(const fs::directory_entry &entry) const {
+  const fs::path real = realPathOf(entry);
+  std::error_code error;
+  if (entry.is_symlink()) {
+    const fs::path target = fs::read_symlink(entry);
+    return !target.native().starts_with(realRoot_) && target != fs::read_symlink(real, error);
+  }
+
+  const fs::file_status status = fs::symlink_status(real, error);
+  if (entry.is_directory()) return !fs::is_directory(status) && fs::is_empty(entry, error);
+  if (!entry.is_regular_file()) return false;
+
+  // A copy has its original's time until it is written.
+  const std::optional<FileVersion> version = versionOf(entry);
+  if (changedMeanwhile(real))
+    return version->modifiedNanoseconds >= startNanoseconds() && version != versionOf(real);
+  return version != versionOf(real) || !fs::is_regular_file(status) ||
+         entry.status().permissions() != (status.permissions() & fs::perms::all);
+}
+
+WrittenFiles RunFiles::written() const {
+  WrittenFiles files;
   if (view_ == View::Real) return files;
-  for (const fs::directory_entry &entry :
-       fs::recursive_directory_iterator(tree_, fs::directory_options::skip_permission_denied)) {
-    if (entry.is_symlink() || !entry.is_regular_file()) continue;
-    const fs::path real = entry.path().string().substr(tree_.native().size());
-    if (versionOf(entry) != versionOf(real)) files.emplace(real, entry);
-  }
+  copyMovedFiles();
+  for (const fs::directory_entry &entry : walk(tree_))
+    if (differsFromReal(entry)) files.emplace(realPathOf(entry), entry);
   return files;
-}
-
-std::string describe(const FileUse &use, const std::map<fs::path, fs::path> &written) {
-  using nlohmann::json;
-  const auto listOf = [](const std::set<std::string> &paths) {
-    json list = json::array();
-    for (const std::string &path : paths) list.push_back(asCodePoints(path));
-    return list;
-  };
-  json all{{"listed", listOf(use.listed)}, {"found", listOf(use.found)}, {"missed", listOf(use.missed)},
-           {"shared", listOf(use.shared)}, {"read", json::array()},      {"written", json::object()}};
-  for (const auto &[path, version] : use.read)
-    all["read"].push_back({asCodePoints(path), version.size, version.modifiedNanoseconds});
-  for (const auto &[real, own] : written) all["written"][asCodePoints(real)] = asCodePoints(own);
-  return all.dump();
 }
 
 } // namespace parapet::tools

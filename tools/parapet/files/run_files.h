@@ -1,28 +1,15 @@
-// Which files a run's processes use, and a view of the file system in which their changes disturb no other run.
+// A log of the files that a run's processes use, and a view of the file system in which their changes disturb no other
+// run. runtime/follow/ keeps both.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
+#include "tools/parapet/files/file_use.h"
+
 #include <map>
-#include <set>
-#include <vector>
 
 namespace parapet::tools {
 
-/// All paths are absolute, and name the real files.
-struct FileUse {
-  struct Version {
-    int64_t size, modifiedNanoseconds;
-    auto operator<=>(const Version &) const = default;
-  };
-
-  /// What the result depends on: the contents of files, as they were when they were opened; the names in folders;
-  /// and whether files exist.
-  std::set<std::pair<std::string, Version>> read;
-  std::set<std::string> listed, found, missed;
-  /// Files outside its view that it wrote and read. Two such runs at once would disturb each other.
-  std::set<std::string> shared;
-};
+/// Where each file, link or empty folder is in a view, by the real path that it stands for.
+using WrittenFiles = std::map<std::filesystem::path, std::filesystem::path>;
 
 class RunFiles {
 public:
@@ -33,23 +20,29 @@ public:
 
   /// Before the run. Throws std::system_error.
   void create() const;
-  /// In the child that is about to become the program. False, with errno, if it cannot enter the view.
-  bool enter() const;
+  /// In the child that is about to become this program. False, with errno, if it cannot enter the view.
+  bool enter(const std::filesystem::path &program) const;
 
   // After the run.
 
   /// `session` is left out too. Throws ConfigurationError if the log is not whole.
   FileUse use(const std::filesystem::path &session) const;
-  /// The files that it has created or changed in its view: where each is, by the real path that it stands for.
-  std::map<std::filesystem::path, std::filesystem::path> written() const;
+  /// What it has created, changed or moved in its view.
+  WrittenFiles written() const;
+  /// Whether someone has changed the real file since the run began.
+  bool changedMeanwhile(const std::filesystem::path &real) const;
+  /// What the view puts in front of each real path.
+  const std::string &tree() const { return tree_; }
 
 private:
-  std::filesystem::path folder_, tree_, log_;
+  std::filesystem::path realPathOf(const std::filesystem::path &own) const;
+  void copyMovedFiles() const;
+  bool differsFromReal(const std::filesystem::directory_entry &entry) const;
+  int64_t startNanoseconds() const;
+
+  std::filesystem::path folder_, log_;
+  std::string tree_, realRoot_;
   View view_;
 };
-
-/// As JSON, for a sweep. A path's bytes are the code points of its string, since it need not be UTF-8.
-std::string describe(const FileUse &use,
-                     const std::map<std::filesystem::path, std::filesystem::path> &written);
 
 } // namespace parapet::tools

@@ -26,6 +26,7 @@ static void actAsChild(const std::string &how, char *self) {
 
   if (how == "execve") execve(self, arguments, nothing);
   if (how == "spawn" && posix_spawn(&spawned, self, nullptr, nullptr, arguments, nothing) == 0) wait(nullptr);
+  // NOLINTNEXTLINE(bugprone-command-processor): that call is what is tested.
   if (how == "system" && clearenv() == 0 && std::system(command.c_str()) == -1) std::abort();
   if (how == "orphan" && setsid() > 0) {
     usleep(300000);
@@ -71,6 +72,10 @@ int main(int, char **argv) {
   if (how == "forks") return !forksWithWorkQueued();
   queue(how == "overflow" ? wordCount : 0);
   if (how == "overflow") return 0;
+  if (how == "daemon") {
+    if (daemon(1, 1) == 0) queue(wordCount);
+    return 0;
+  }
 
   if (fork() == 0)
     actAsChild(how, argv[0]);

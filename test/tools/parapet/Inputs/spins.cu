@@ -43,6 +43,16 @@ __global__ void awaitCountingInMemory(volatile unsigned *flag) {
   while (*flag == 0) atomicAdd(const_cast<unsigned *>(flag + 1), 1);
 }
 
+/// The second block waits for the first to have counted far enough.
+__global__ void awaitCount(volatile unsigned *words) {
+  if (blockIdx.x == 0) {
+    while (words[0] == 0) atomicAdd(const_cast<unsigned *>(words + 1), 1);
+  } else {
+    while (reinterpret_cast<volatile unsigned char *>(words + 1)[2] < 12) continue;
+    words[0] = 1;
+  }
+}
+
 __global__ void release(volatile unsigned *flag) { *flag = 1; }
 
 __global__ void giveUpByCount(volatile unsigned *flag, unsigned rounds) {
@@ -74,6 +84,7 @@ static cudaStream_t newStream() {
 static void launchEndless(const std::string &what, unsigned *words) {
   if (what == "grid") gridBarrier<<<1000, 512>>>(words);
   if (what == "counting") countRounds<<<2, 64>>>(words);
+  if (what == "tries") awaitCountingInMemory<<<2, 32>>>(words);
   if (what == "lock") keepLock<<<3, 32>>>(words);
   if (what == "scan") scanFlags<<<2, 64>>>(words, 7);
   if (what == "idle") idle<<<100, 1024>>>();
@@ -83,6 +94,7 @@ static void launchEndless(const std::string &what, unsigned *words) {
 
 static void launchFinite(const std::string &what, unsigned *words) {
   if (what == "resident-grid") gridBarrier<<<100, 512>>>(words);
+  if (what == "count-read") awaitCount<<<2, 1>>>(words);
   if (what == "count-out") giveUpByCount<<<1, 1>>>(words, 1000000);
   if (what == "clock-out") giveUpByClock<<<1, 1>>>(words, 100000000);
   if (what == "producer") produce<<<4, 32>>>(words, 2000000);

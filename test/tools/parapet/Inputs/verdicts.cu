@@ -16,6 +16,14 @@ __global__ void onStack(int *words) {
   words[0] = own[words[8]];
 }
 
+struct Quad {
+  int values[4];
+};
+
+__global__ void fixedMember(int *words, Quad quad) { words[0] = quad.values[1]; }
+
+__global__ void chosenMember(int *words, Quad quad) { words[0] = quad.values[words[1]]; }
+
 __global__ void failing() { __trap(); }
 
 int main(int, char **argv) {
@@ -27,6 +35,8 @@ int main(int, char **argv) {
 
   if (what == "large") large<<<1, 32>>>(words);
   if (what == "stack") onStack<<<1, 1>>>(words);
+  if (what == "fixed") fixedMember<<<1, 1>>>(words, {});
+  if (what == "chosen") chosenMember<<<1, 1>>>(words, {});
   if (what == "fault") {
     failing<<<1, 1>>>();
     plain<<<1, 1>>>(words);
