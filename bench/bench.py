@@ -182,7 +182,7 @@ def accuracy(parapet: Parapet, _: argparse.Namespace) -> None:
 def instructions(parapet: Parapet, _: argparse.Namespace) -> None:
     """Host instructions, by callgrind: the same on a noisy machine"""
     # Debian 12's valgrind cannot read Clang's debugging information, so it gets copies without.
-    libraries = ("libparapet.so", "libcudart.so.13", "libparapet-follow.so")
+    libraries = ("libparapet.so", "libcudart.so.13")
     for library in libraries:
         original = parapet.tools.parent / "lib/parapet" / library
         measure(["llvm-strip-22", "--strip-debug", str(original), "-o", str(parapet.folder / library)])

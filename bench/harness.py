@@ -48,8 +48,8 @@ def measure(command: list[str], repeats: int = 1, cores: int = 1, exit_status: i
 
 class Parapet:
     def __init__(self, build: Path, repeats: int) -> None:
-        self.tools = build / "bin"
-        self.folder = build / "bench"
+        self.tools = build.absolute() / "bin"
+        self.folder = build.absolute() / "bench"
         self.folder.mkdir(exist_ok=True)
         self.repeats = repeats
         self.built: set[str] = set()
