@@ -1,7 +1,9 @@
 """A TOML table, read with its types checked and its mistakes named."""
 
 import contextlib
+import re
 import shlex
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,7 +28,20 @@ def load(path: Path) -> dict[str, Any]:
     except UnicodeError:
         raise UsageError("it is not in UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(_explain(error, text)) from None
+
+
+def _explain(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """Names the character at fault if it is not ASCII: a no-break space or a curly quote looks right."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    if not place:
+        return str(error)
+
+    line, column = int(place[1]), int(place[2])
+    character = text.split("\n")[line - 1][column - 1 : column]
+    if character.isascii():
+        return str(error)
+    return f"{error}: it has the character U+{ord(character):04X} {unicodedata.name(character, '')}"
 
 
 @contextlib.contextmanager

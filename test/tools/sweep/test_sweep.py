@@ -134,6 +134,8 @@ def test_killed_sweep_resumes(parapet, ending):
     [
         ("format = 2\nfuture = 1", "format 1 only"),
         ("title = ", "line 1"),
+        ("title =\u00a0'a'", "U+00A0 NO-BREAK SPACE"),
+        ("title = \u201ca\u201d", "U+201C LEFT DOUBLE QUOTATION MARK"),
         pytest.param("set." + "a." * 2000 + "b = 1", "nested too deeply", id="deep"),
         ("titel = 'x'", "unknown key 'titel'; did you mean 'title'"),
         ("timeout = 'long'", "timeout takes a number"),
