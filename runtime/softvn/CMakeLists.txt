@@ -9,7 +9,8 @@ target_link_options(parapet-cpu PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,no
 add_library(parapet-cpu-link SHARED)
 target_link_libraries(parapet-cpu-link PRIVATE parapet-cpu-calls)
 set_target_properties(parapet-cpu-link PROPERTIES NO_SONAME ON)
-target_link_options(parapet-cpu-link PRIVATE LINKER:-soname,libparapet-cpu.so)
+target_link_options(parapet-cpu-link PRIVATE LINKER:-soname,libparapet-cpu.so
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/link_exports.map)
 add_dependencies(parapet-product parapet-cpu parapet-cpu-link)
 
 # Linked into the user's program, and traced like it. A command of its own makes it follow the plugin's changes.
