@@ -7,13 +7,12 @@
 #pragma once
 
 #include "abi/ranges_format.h"
-#include "abi/secrets.h"
+#include "abi/secrets_format.h"
 
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace parapet::abi {
@@ -29,7 +28,7 @@ constexpr std::string_view siteFileName = "<parapet-sites>";
 constexpr std::string_view stackFilePrefix = "<parapet-stack>";
 
 constexpr uint32_t boundsTableMagic = 0x54414250; // "PBAT"
-constexpr uint32_t boundsTableVersion = 2;
+constexpr uint32_t boundsTableVersion = 3;
 
 enum class AccessKind : uint8_t {
   Load,
@@ -37,7 +36,7 @@ enum class AccessKind : uint8_t {
   Atomic,
   Bulk, ///< memcpy, memmove or memset, which the back end lowers to many accesses.
   // These two are no accesses.
-  Call, ///< It passes pointers that are confined to parts.
+  Call, ///< It passes pointers that are confined to parts, or is a mark that another pass refers to.
   Alloca, ///< Of a size that is known only at run time. The site's size is 1 if the back end must round that up.
 };
 enum class OriginKind : uint8_t { Unknown, Argument, Variable, Shared, Stack };
@@ -122,31 +121,17 @@ enum BoundsSection : uint32_t {
   SecretsSection = 6
 };
 
-class StringTableWriter {
-public:
-  size_t indexOf(std::string_view text) {
-    auto [entry, isNew] = indices_.try_emplace(text, indices_.size());
-    if (isNew) section_.block(text);
-    return entry->second;
-  }
-  const std::vector<uint8_t> &bytes() const { return section_.bytes(); }
-
-private:
-  std::unordered_map<std::string_view, size_t> indices_;
-  ByteWriter section_;
-};
-
 class BoundsSectionReader {
 public:
   void read(uint32_t tag, ByteReader in) {
     while (!in.atEnd()) {
       switch (tag) {
-      case StringsSection: strings_.push_back(in.text()); break;
+      case StringsSection: strings_.add(in.text()); break;
       case SitesSection: readSite(in); break;
       case KernelsSection: readKernel(in); break;
       case RangesSection: table_.ranges.push_back(readRanges(in)); break;
       case LaunchesSection: table_.launches.push_back(readLaunch(in)); break;
-      case SecretsSection: table_.secrets.push_back(readSecrets(in)); break;
+      case SecretsSection: table_.secrets.push_back(readSecrets(in, strings_)); break;
       default: return;
       }
     }
@@ -155,22 +140,16 @@ public:
   BoundsTable finish() { return std::move(table_); }
 
 private:
-  const std::string &string(ByteReader &in) const {
-    uint32_t index = in.number();
-    if (index >= strings_.size()) in.fail("is corrupt: a string is missing");
-    return strings_[index];
-  }
-
   void readSite(ByteReader &in) {
-    table_.sites.push_back({.function = string(in),
-                            .file = string(in),
+    table_.sites.push_back({.function = strings_.next(in),
+                            .file = strings_.next(in),
                             .line = in.number(),
                             .column = in.number(),
                             .access = in.enumerator(AccessKind::Alloca),
                             .bytes = in.number(),
                             .origin = in.enumerator(OriginKind::Stack),
                             .argument = in.number(),
-                            .originName = string(in)});
+                            .originName = strings_.next(in)});
     for (uint32_t left = in.number(); left > 0; --left)
       table_.sites.back().parts.push_back({.kind = in.enumerator(Part::Kind::Passed),
                                            .pointer = in.number(),
@@ -179,17 +158,17 @@ private:
                                            .offset = in.signedNumber(),
                                            .period = in.wideNumber(),
                                            .stride = in.wideNumber(),
-                                           .name = string(in),
+                                           .name = strings_.next(in),
                                            .anchorLoads = in.numbers()});
   }
 
   void readKernel(ByteReader &in) {
     KernelArguments &kernel = table_.kernels.emplace_back();
-    kernel.kernel = string(in);
-    for (uint32_t left = in.number(); left > 0; --left) kernel.names.push_back(string(in));
+    kernel.kernel = strings_.next(in);
+    for (uint32_t left = in.number(); left > 0; --left) kernel.names.push_back(strings_.next(in));
   }
 
-  std::vector<std::string> strings_;
+  StringTableReader strings_;
   BoundsTable table_;
 };
 
@@ -241,7 +220,7 @@ inline std::vector<uint8_t> encode(const BoundsTable &table) {
   }
   for (const KernelRanges &kernel : table.ranges) detail::write(ranges, kernel);
   for (const KnownLaunch &launch : table.launches) detail::write(launches, launch);
-  for (const KernelSecrets &kernel : table.secrets) detail::write(secrets, kernel);
+  for (const KernelSecrets &kernel : table.secrets) detail::write(secrets, kernel, strings);
   sections.number(detail::StringsSection);
   sections.block(strings.bytes());
   sections.number(detail::SitesSection);

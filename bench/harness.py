@@ -62,7 +62,7 @@ class Parapet:
                 command = ["clang-22", "-O2", str(ROOT / source), "-lOpenCL"]
             else:
                 passes = (
-                    "cpu-trace" if source.endswith(".cpp") else "secrets" if "aes" in source else "bounds"
+                    "cpu-trace" if source.endswith(".cpp") else "bounds"
                 )
                 command = [str(self.tools / "parapet-cc"), "-O2", f"-fparapet={passes}", str(ROOT / source)]
             subprocess.run([*command, "-o", binary], check=True)

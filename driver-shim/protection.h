@@ -15,8 +15,8 @@ class Protection {
 public:
   virtual ~Protection() = default;
 
-  /// What kernels must be decoded with. At most one protection of a run has any.
-  virtual const sim::ptx::RegisterMetadata *registerMetadata() const { return nullptr; }
+  /// What kernels must be decoded with.
+  virtual sim::ptx::RegisterMetadata *registerMetadata() { return nullptr; }
 
   virtual void allocated(const sim::MemoryObject & /*object*/) {}
   /// Within the API call that frees the object in a stream. releasing() follows when the stream gets there.
@@ -34,6 +34,9 @@ public:
   virtual void read(sim::VirtualAddress /*start*/, uint64_t /*bytes*/) {}
   /// A copy or fill has put new bytes in device memory: from `source`, or from elsewhere if that is 0.
   virtual void written(sim::VirtualAddress /*start*/, uint64_t /*bytes*/, sim::VirtualAddress /*source*/) {}
+  /// After those two, for a copy to or from the host's own memory.
+  virtual void downloaded(sim::VirtualAddress /*start*/, uint64_t /*bytes*/) {}
+  virtual void uploaded(sim::VirtualAddress /*start*/, uint64_t /*bytes*/) {}
 
   // Work that must be done before a kernel or copy counts as complete, and whose time is part of it. Each calls
   // `done` once, now or from a later event.
@@ -50,6 +53,8 @@ public:
   std::function<void(const Violation &)> report;
   /// Names a kind of access that it should check and cannot, for the run's verdict. Set likewise.
   std::function<void(const std::string &)> reportUnchecked;
+  /// Names something that it leaves an attacker to see, for the same.
+  std::function<void(const std::string &)> reportUnhidden;
 };
 
 struct ProtectionInfo {

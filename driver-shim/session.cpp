@@ -60,13 +60,12 @@ struct Session::State {
     system.links().onTraffic = [this](const sim::Links::Traffic &traffic) {
       reporter.traffic(traffic.start, traffic.from, traffic.to, traffic.messages);
     };
-    if (std::unique_ptr<Replayer> replayer = Replayer::ifAsked(system, folder)) {
+    if (std::unique_ptr<Replayer> replayer = Replayer::ifAsked(system, folder))
       protections.insert(protections.begin(), std::move(replayer));
-      replays = true;
-    }
     for (const std::unique_ptr<Protection> &protection : protections) {
       protection->report = std::bind_front(&Reporter::violation, &reporter);
       protection->reportUnchecked = std::bind_front(&Reporter::unchecked, &reporter);
+      protection->reportUnhidden = std::bind_front(&Reporter::unhidden, &reporter);
     }
     system.reportProgress = [this](const sim::ptx::Launch &launch, uint64_t blocksStarted) {
       reporter.showProgress(launch, blocksStarted);
@@ -97,7 +96,6 @@ struct Session::State {
   uint64_t launches = 0;
   Backlog *backlog = nullptr;
   std::vector<std::function<void()>> exitActions, forkActions;
-  bool replays = false;
 };
 
 Session &Session::current() {
@@ -208,14 +206,15 @@ bool Session::tracksPointers() const {
   return std::ranges::any_of(state_->chosen, &ProtectionInfo::tracksPointers);
 }
 
-const sim::ptx::RegisterMetadata *Session::registerMetadata() const {
+std::vector<sim::ptx::RegisterMetadata *> Session::registerMetadata() const {
+  std::vector<sim::ptx::RegisterMetadata *> all;
   for (const std::unique_ptr<Protection> &protection : state_->protections)
-    if (const sim::ptx::RegisterMetadata *metadata = protection->registerMetadata()) return metadata;
-  return nullptr;
+    if (sim::ptx::RegisterMetadata *metadata = protection->registerMetadata()) all.push_back(metadata);
+  return all;
 }
 
 std::string Session::compilerPasses() const {
-  std::vector<std::string> passes(state_->replays, "secrets");
+  std::vector<std::string> passes;
   for (const ProtectionInfo *info : state_->chosen)
     if (!info->passes.empty()) passes.push_back(info->passes);
   return fmt::format("{}", fmt::join(passes, ","));
@@ -258,8 +257,10 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
   });
 
   // A repeat never returns to the program, and has no report.
-  while (started.replay != 0)
+  while (started.replay != 0) {
+    if (system().spinWatch.due() && system().allLaunchesSpin()) system().stop(started, {Fault::Kind::Deadlock});
     if (isInterrupted() || !(timeline().step() || system().resumePaused())) endAtOnce(abi::exitUnsupported);
+  }
 }
 
 void Session::transfer(unsigned device, const sim::Transfer &transfer, std::function<void()> moveBytes,
@@ -298,6 +299,14 @@ void Session::written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAdd
   state_->system.written(start, bytes, object ? object->device : 0);
   for (const std::unique_ptr<Protection> &protection : state_->protections)
     protection->written(start, bytes, source);
+}
+
+void Session::downloaded(sim::VirtualAddress start, uint64_t bytes) {
+  for (const std::unique_ptr<Protection> &protection : state_->protections) protection->downloaded(start, bytes);
+}
+
+void Session::uploaded(sim::VirtualAddress start, uint64_t bytes) {
+  for (const std::unique_ptr<Protection> &protection : state_->protections) protection->uploaded(start, bytes);
 }
 
 void Session::allocated(const sim::MemoryObject &object) {

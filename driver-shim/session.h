@@ -45,8 +45,8 @@ public:
   const sim::DeviceLimits &limits() const;
   /// Whether images must decode their kernels to track pointers.
   bool tracksPointers() const;
-  /// What images must keep beside their kernels' registers. Null if nothing.
-  const sim::ptx::RegisterMetadata *registerMetadata() const;
+  /// What images must keep beside their kernels' registers.
+  std::vector<sim::ptx::RegisterMetadata *> registerMetadata() const;
   /// The -fparapet list for source that is compiled at run time. May be empty.
   std::string compilerPasses() const;
 
@@ -63,6 +63,9 @@ public:
   void read(sim::VirtualAddress start, uint64_t bytes);
   /// A copy or fill has put new bytes in a device's memory: from `source`, or from elsewhere if that is 0.
   void written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAddress source);
+  /// After those two, for a copy to or from the host's own memory.
+  void downloaded(sim::VirtualAddress start, uint64_t bytes);
+  void uploaded(sim::VirtualAddress start, uint64_t bytes);
 
   // For contexts.
   void allocated(const sim::MemoryObject &object);

@@ -34,8 +34,13 @@ void announce(const Region &to, const Region &from, const Extent &extent) {
   const uint64_t bytes = dense ? extent.bytes() : extent.rowBytes;
   for (uint64_t row = 0; row < (dense ? 1 : extent.rows * extent.slices); ++row) {
     const sim::VirtualAddress source{from.device ? from.address + from.rowOffset(extent, row) : 0};
-    if (from.device) Session::current().read(source, bytes);
-    if (to.device) Session::current().written({to.address + to.rowOffset(extent, row)}, bytes, source);
+    const sim::VirtualAddress target{to.address + to.rowOffset(extent, row)};
+    Session &session = Session::current();
+    if (from.device) session.read(source, bytes);
+    if (to.device) session.written(target, bytes, source);
+
+    if (!to.device) session.downloaded(source, bytes);
+    if (!from.device && from.address != 0) session.uploaded(target, bytes);
   }
 }
 

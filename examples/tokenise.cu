@@ -1,7 +1,7 @@
 // One program for all five protections: the host makes records, the GPU replaces each with a token that a secret
 // key chooses, and the host checks the tokens.
 //
-//   parapet-cc -O2 -fparapet=bounds,secrets,softvn tokenise.cu -o tokenise
+//   parapet-cc -O2 -fparapet=softvn tokenise.cu -o tokenise
 //   parapet run --gpus 4 --set host=softvn-cpu
 //       --protect softvn,gpushield,ghostleg-key,common-counters,otp-dynamic,batching -- ./tokenise [RECORDS]
 #include <cstdio>

@@ -2,8 +2,17 @@ parapet_layer(passes USES abi)
 
 # Not linked against libLLVM: the clang or opt that loads the plugin supplies it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /secrets/front-end/)
 add_library(parapet-passes MODULE ${sources})
 set_target_properties(parapet-passes PROPERTIES PARAPET_FOREIGN ON)
 target_include_directories(parapet-passes SYSTEM PRIVATE ${PARAPET_LLVM_ROOT}/include)
 target_link_libraries(parapet-passes PRIVATE layer-passes)
 add_dependencies(parapet-product parapet-passes)
+
+# The part that needs Clang's syntax tree. It is apart, because opt and lld lack Clang's symbols.
+file(GLOB sources CONFIGURE_DEPENDS secrets/front-end/*.cpp)
+add_library(parapet-marks MODULE ${sources})
+set_target_properties(parapet-marks PROPERTIES PARAPET_FOREIGN ON)
+target_include_directories(parapet-marks SYSTEM PRIVATE ${PARAPET_LLVM_ROOT}/include)
+target_link_libraries(parapet-marks PRIVATE layer-passes)
+add_dependencies(parapet-passes parapet-marks)

@@ -13,8 +13,12 @@
 #include "passes/cuda/device_symbols.h"
 #include "passes/cuda/kernel_options.h"
 #include "passes/opencl/opencl.h"
-#include "passes/secrets/marks.h"
+#include "passes/secrets/front_end.h"
+#include "passes/secrets/marked_stores.h"
+#include "passes/secrets/printer.h"
+#include "passes/secrets/read_marks.h"
 #include "passes/secrets/secrets.h"
+#include "passes/secrets/soft_secrets.h"
 #include "passes/softvn/placement.h"
 #include "passes/support/inline_wrappers.h"
 #include "passes/support/long_copies.h"
@@ -29,22 +33,27 @@ using namespace llvm;
 namespace parapet::passes {
 namespace {
 
-enum Feature { Bounds, BoundsSoft, Secrets, CpuTrace, SoftVn, Cuda, OpenCl, Linkable };
+enum Feature { Bounds, BoundsSoft, Secrets, SecretsSoft, CpuTrace, SoftVn, Cuda, OpenCl, Linkable };
 
 cl::bits<Feature> features(
     "parapet", cl::CommaSeparated,
-    cl::desc("What Parapet adds to the default pipelines (bounds, unless given)"),
+    cl::desc("What Parapet adds to the default pipelines (bounds and secrets, unless given)"),
     cl::values(clEnumValN(Bounds, "bounds", "Site IDs and the bounds-analysis table"),
                clEnumValN(BoundsSoft, "bounds-soft", "Checked copies of the kernels"),
-               clEnumValN(Secrets, "secrets", "Marks on the loads that depend on secrets; needs bounds"),
+               clEnumValN(Secrets, "secrets", "Marks on the loads that depend on secrets"),
+               clEnumValN(SecretsSoft, "secrets-soft", "Kernels whose time does not depend on their secrets"),
                clEnumValN(CpuTrace, "cpu-trace", "Reports of host code's instructions, for the CPU model"),
                clEnumValN(SoftVn, "softvn",
                           "Leaves cpu-trace to a link-time optimisation, which places buffers first"),
                clEnumValN(Cuda, "cuda", "What parapet-cc needs to compile CUDA"),
                clEnumValN(OpenCl, "opencl", "What parapet-cc needs to compile OpenCL"),
-               clEnumValN(Linkable, "linkable", "The OpenCL program will be linked with others")));
+               clEnumValN(Linkable, "linkable", "The device code will be linked with others")));
 
-bool enabled(Feature feature) { return features.getBits() ? features.isSet(feature) : feature == Bounds; }
+/// The secrets pass names loads by the sites of the bounds pass, and a mark takes effect wherever it can.
+bool enabled(Feature feature) {
+  if (feature != Bounds && feature != Secrets) return features.isSet(feature);
+  return features.getBits() == 0 || features.isSet(Bounds) || features.isSet(Secrets) || features.isSet(SecretsSoft);
+}
 
 // The passes from support/ run with or without bounds, so that bounds makes no difference to the instructions.
 void addFirstPasses(ModulePassManager &passes, OptimizationLevel) {
@@ -70,16 +79,20 @@ void addFirstPasses(ModulePassManager &passes, OptimizationLevel) {
 
 void addLastPasses(ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
   if (enabled(OpenCl)) passes.addPass(GlobalDCEPass());
-  if (enabled(OpenCl) && !enabled(Linkable)) passes.addPass(OpenClUnresolvedPass());
-  // The software checks read the records of members, which placing them erases.
+  if (enabled(Secrets)) passes.addPass(createModuleToFunctionPassAdaptor(MarkStoresPass()));
+  // These three read the records of members, which placing them erases.
+  if (enabled(SecretsSoft)) passes.addPass(SoftSecretsPass());
   if (enabled(BoundsSoft)) passes.addPass(SoftChecksPass());
+  if (enabled(Secrets)) passes.addPass(FollowSecretsPass(enabled(Linkable)));
   if (enabled(Bounds)) passes.addPass(createModuleToFunctionPassAdaptor(PlaceMembersPass()));
   passes.addPass(createModuleToFunctionPassAdaptor(ExpandLongCopiesPass()));
   if (enabled(Bounds)) {
     passes.addPass(ReportOverflowsPass());
     passes.addPass(AssignSitesPass());
   }
-  if (enabled(Secrets)) passes.addPass(SecretsPass());
+  if (enabled(Secrets)) passes.addPass(AttachSecretsPass());
+  // The marks are calls until now.
+  if (enabled(OpenCl) && !enabled(Linkable)) passes.addPass(OpenClUnresolvedPass());
   if (enabled(SoftVn)) passes.addPass(RequestSoftVnPass());
   if (enabled(CpuTrace) && !enabled(SoftVn)) passes.addPass(CpuTracePass());
 }
@@ -104,6 +117,26 @@ void keepOverflowsThroughout(PassBuilder &builder) {
   });
 }
 
+/// Inlining shows more of the stores to marked memory.
+void markStoresThroughout(PassBuilder &builder) {
+  builder.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &passes, OptimizationLevel) {
+    if (enabled(Secrets)) passes.addPass(createCGSCCToFunctionPassAdaptor(MarkStoresPass()));
+  });
+}
+
+/// As they run alone, on the IR that Clang has made.
+bool addSecretsPasses(StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+  const bool isSoft = name == "parapet-secrets-soft";
+  if (!isSoft && name != "parapet-secrets") return false;
+
+  passes.addPass(ReadSecretMarksPass());
+  if (isSoft) passes.addPass(SoftSecretsPass());
+  passes.addPass(FollowSecretsPass());
+  passes.addPass(AssignSitesPass());
+  passes.addPass(AttachSecretsPass());
+  return true;
+}
+
 template <class Manager, class Pass> void registerName(PassBuilder &builder, StringRef name) {
   builder.registerPipelineParsingCallback(
       [name](StringRef wanted, Manager &passes, ArrayRef<PassBuilder::PipelineElement>) {
@@ -117,6 +150,7 @@ void registerPasses(PassBuilder &builder) {
       [](FunctionAnalysisManager &analyses) { analyses.registerPass([] { return OriginAnalysis(); }); });
   builder.registerPipelineStartEPCallback(addFirstPasses);
   keepOverflowsThroughout(builder);
+  markStoresThroughout(builder);
   builder.registerOptimizerLastEPCallback(addLastPasses);
   // A linker takes no options for a plugin, so these ask the module whether they are wanted.
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
@@ -134,11 +168,14 @@ void registerPasses(PassBuilder &builder) {
   registerName<ModulePassManager, SoftChecksPass>(builder, "parapet-bounds-soft");
   registerName<ModulePassManager, CpuTracePass>(builder, "parapet-cpu-trace");
   registerName<ModulePassManager, TablePrinterPass>(builder, "print<parapet-table>");
+  registerName<ModulePassManager, TaintPrinterPass>(builder, "print<parapet-taint>");
+  builder.registerPipelineParsingCallback(addSecretsPasses);
 }
 
 } // namespace
 } // namespace parapet::passes
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  parapet::passes::loadFrontEnd();
   return {LLVM_PLUGIN_API_VERSION, "Parapet", "1", parapet::passes::registerPasses};
 }

@@ -45,7 +45,7 @@ System::~System() = default;
 cpu::Cpu *System::cpu() { return host_ ? &host_->cpu : cpu_.get(); }
 
 void System::launch(unsigned device, ptx::Launch &launch, std::function<void()> done) {
-  launch.instructionLimit = configuration[kernelLimit];
+  if (launch.instructionLimit == 0) launch.instructionLimit = configuration[kernelLimit];
   ++runningLaunches_;
   const Join join([this, &launch, done = std::move(done)] {
     --runningLaunches_;

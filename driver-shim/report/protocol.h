@@ -7,6 +7,7 @@
 //   violation      as in the results
 //   warning        likewise
 //   unchecked      a kind of access that a protection could not check
+//   unhidden       something that a protection leaves an attacker to see
 //   unsupported    something that the process was refused, or stopped at
 //   totals         what the sums, counters and source lines have gained since the last such line
 // A process whose last totals are not marked "final" did not get to report everything.
@@ -23,8 +24,10 @@ constexpr const char *configurationFile = "configuration.json";
 /// An empty file, which a process removes if it cannot write its report. That works on a full disk too.
 constexpr const char *intactFile = "intact";
 constexpr const char *itemiseFile = "itemise";
-/// If the folder has the first, with a number of samples, kernels with secrets are repeated. Each adds a line to the
-/// second: its cycles, and each source line's requests, in the samples with fixed and with random secrets.
+/// If the folder has the first, with a number of samples, kernels with secrets are repeated. Each process has a file
+/// whose name begins with the second, and adds an object to it for each such launch. That has the `kernel`, its `symbol`
+/// and the `launch`'s number. It then has one of `untested`, with the reason; `reached`, which says whether a launch that
+/// was passed over got to a secret; and `samples`, with the other findings that the results have (docs/leak.md).
 constexpr const char *replayRequestFile = "replay", *replayResultsFile = "replayed";
 constexpr const char *reportExtension = ".jsonl";
 

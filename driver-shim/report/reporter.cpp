@@ -195,6 +195,10 @@ void Reporter::warning(const Warning &warning) {
   add(toText({{"warning", {{"kind", warning.kind}, {"message", warning.message}}}}));
 }
 
+void Reporter::unhidden(const std::string &what) {
+  if (added_.insert(what).second) add(toText({{"unhidden", what}}));
+}
+
 void Reporter::unchecked(const std::string &what) {
   if (added_.insert(what).second) add(toText({{"unchecked", what}}));
 }

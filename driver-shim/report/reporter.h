@@ -43,6 +43,7 @@ public:
   void unsupported(const std::string &message);
   void warning(const Warning &warning);
   void unchecked(const std::string &what);
+  void unhidden(const std::string &what);
 
   /// Writes what has gathered, unless it has just done so.
   void flushSoon();

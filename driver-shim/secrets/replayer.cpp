@@ -2,19 +2,28 @@
 
 #include "driver-shim/lifetime.h"
 #include "driver-shim/report/protocol.h"
-#include "sim/core/error.h"
-#include "sim/core/host_cores.h"
+#include "sim/core/digest.h"
 #include "sim/core/text.h"
+#include "sim/ptx/source_location.h"
 
-#include <fcntl.h>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <random>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace parapet::driver {
+namespace {
+
+using nlohmann::json;
+using sim::ptx::Launch;
+
+/// Launch::replay of the repeat that records the baseline.
+constexpr uint32_t baselineRepeat = 1;
+
+uint64_t shapeOf(const Launch &launch) {
+  return sim::digest(sim::digest(launch.grid.volume(), launch.block.volume() << 32), launch.parameters);
+}
+
+} // namespace
 
 std::unique_ptr<Replayer> Replayer::ifAsked(sim::System &system, const std::string &folder) {
   uint64_t samples = 0;
@@ -23,87 +32,98 @@ std::unique_ptr<Replayer> Replayer::ifAsked(sim::System &system, const std::stri
 }
 
 Replayer::Replayer(sim::System &system, std::string folder, uint64_t samples)
-    : system_(system), folder_(std::move(folder)), samples_(samples), secrets_(system.memory) {}
+    : system_(system), folder_(std::move(folder)), samples_(samples), secrets_(system.memory), taint_(secrets_.bytes, /*marksOrigins=*/true) {}
 
-void Replayer::findLines(const sim::ptx::Program &program) {
-  lines_.clear(), lineOf_.clear();
-  std::map<Line, size_t> indices;
-  for (const sim::ptx::Routine &routine : program.routines)
-    for (const sim::ptx::Provenance &provenance : routine.provenance) {
-      const sim::ptx::SourceLocation source = sourceOf(provenance);
-      const auto [entry, added] = indices.try_emplace({source.file, source.line}, lines_.size());
-      if (added) lines_.push_back(entry->first);
-      lineOf_.push_back(entry->second);
-    }
+void Replayer::instrument(sim::ptx::RoutineBuilder &builder) {
+  sim::secrets::ShadowRegisters taints = taint_.instrument(builder);
+  recorder_.instrument(builder, taints);
 }
 
-void Replayer::kernelStarting(unsigned /*device*/, sim::ptx::Launch &launch) {
-  const SecretBuffers::Resolved secrets = secrets_.launching(launch);
-  if ((secrets.inputs.empty() && secrets.parameterBytes.empty()) || !system_.timing ||
-      !repeated_.insert(launch.program->name()).second)
+void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
+  const abi::KernelSecrets *summary = LaunchInputs::summaryOf(launch);
+  const bool hasMarks = summary && summary->hasMarks;
+  const LaunchInputs inputs(system_.memory, launch);
+  secrets_.kernelStarting();
+  taint_.kernelStarting(launch, inputs.applyMarks(secrets_));
+  if (!hasMarks && !secrets_.hasSecrets()) return;
+
+  baselineFile_ = folder_ + "/baseline-" + std::to_string(getpid());
+  if (forkEach(1, [] { return true; })) {
+    launch.replay = baselineRepeat;
+    taint_.watchInputsOf(launch);
+    recorder_.start(launch, nullptr, {});
     return;
-  findLines(*launch.program);
-  const size_t bytes = samples_ * (1 + lines_.size()) * sizeof *rows_;
-  void *shared = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared == MAP_FAILED) throw sim::Unsupported("there is no memory for that many samples");
-  rows_ = static_cast<uint64_t *>(shared);
+  }
 
-  std::deque<pid_t> forks;
-  for (uint64_t sample = 0; sample < samples_ || !forks.empty();) {
-    endIfInterrupted();
-    if (sample < samples_ && forks.size() < sim::usableCores()) {
-      if (forks.emplace_back(fork()) == 0) return becomeRepeat(launch, secrets, sample);
-      ++sample;
-    } else {
-      while (forks.front() > 0 && waitpid(forks.front(), nullptr, 0) < 0 && errno == EINTR) continue;
-      forks.pop_front();
+  History &history = histories_[launch.program->serial];
+  ++history.launches;
+  std::optional<Baseline> baseline = Baseline::take(baselineFile_);
+  if (!baseline) return report(launch, history, {{"untested", "it does not end unless other work runs beside it"}});
+  if (!baseline->fault.empty() && (hasMarks || baseline->reachedSecret())) return report(launch, history, {{"untested", baseline->fault}});
+  if (!baseline->reachedSecret()) {
+    if (hasMarks) report(launch, history, {{"reached", false}});
+    return;
+  }
+  if (!deservesTest(launch, *baseline, history)) return report(launch, history, {{"reached", true}});
+
+  test_.emplace(system_, launch, inputs, std::move(*baseline), samples_).repeat(recorder_);
+  if (launch.replay != 0) return;
+
+  json findings = test_->report();
+  test_.reset();
+  history.hasLeaked |= std::ranges::any_of(findings["lines"], [](const json &line) { return line["verdict"] == "leaks"; });
+  report(launch, history, std::move(findings));
+}
+
+/// A launch in which a secret decides nothing takes the same time for every secret, so one test of such code is enough.
+bool Replayer::deservesTest(const Launch &launch, const Baseline &baseline, History &history) {
+  constexpr uint64_t testsOfOneShape = 2, mostTestsOfKnownCode = 16;
+  const size_t known = history.reached.size();
+  bool decides = false;
+  for (const Baseline::Input &input : baseline.inputs) history.reached.insert(input.instruction);
+  for (uint32_t i = 0; i < baseline.recording.instructions.size(); ++i)
+    if (baseline.recording.instructions[i].sawSecret) {
+      history.reached.insert(~i);
+      decides = true;
     }
-  }
-  report(launch, secrets);
-  munmap(shared, bytes);
+
+  const bool reachesMore = history.tests == 0 || history.reached.size() != known;
+  const bool isNewShape = history.tests < mostTestsOfKnownCode && history.shapes.insert(shapeOf(launch)).second;
+  const bool deserves = reachesMore || (decides && !history.hasLeaked && (isNewShape || history.tests < testsOfOneShape));
+  history.tests += deserves;
+  return deserves;
 }
 
-/// Odd samples have random secrets.
-void Replayer::becomeRepeat(sim::ptx::Launch &launch, const SecretBuffers::Resolved &secrets,
-                            uint64_t sample) {
-  dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-  launch.replay = sample + 1;
-  if (sample % 2 == 0) return;
-  std::mt19937_64 random(system_.configuration.seed ^ sample << 32);
-  for (const uint64_t offset : secrets.parameterBytes) launch.parameters[offset] = std::byte(random());
-  for (const sim::ObjectId id : secrets.inputs) {
-    const sim::MemoryObject &object = system_.memory.object(id);
-    std::generate_n(system_.memory.host(object.base, object.size), object.size,
-                    [&] { return std::byte(random()); });
+std::vector<Violation> Replayer::kernelEnded(Launch &launch) {
+  if (launch.replay == baselineRepeat) saveBaseline(launch);
+  if (launch.replay != 0) {
+    test_->repeatEnded(recorder_.recording());
+    endAtOnce(0);
   }
+
+  taint_.kernelEnded(launch);
+  secrets_.kernelEnded();
+  return {};
 }
 
-std::vector<Violation> Replayer::kernelEnded(sim::ptx::Launch &launch) {
-  if (launch.replay == 0) return {};
-  uint64_t *row = rowOf(launch.replay - 1);
-  row[0] = launch.fault ? 0 : launch.finishedAt - launch.startedAt;
-  for (size_t i = 0; i < launch.sites.size(); ++i) row[1 + lineOf_[i]] += launch.sites[i].requests;
+void Replayer::saveBaseline(const Launch &launch) const {
+  Baseline baseline{.recording = recorder_.recording(), .warpInstructions = launch.warpInstructions};
+  for (const auto &[instruction, bytes] : taint_.inputsOf(launch))
+    for (const sim::secrets::ByteRun &run : bytes.runsIn()) baseline.inputs.push_back({instruction, run});
+  std::ranges::sort(baseline.inputs, {}, [](const Baseline::Input &input) { return input.run.start; });
+
+  if (launch.fault)
+    baseline.fault = "with its secret as given, it stops" +
+                     (launch.fault->where ? " at " + describeLocation(*launch.fault->where) : std::string());
+  baseline.save(baselineFile_);
   endAtOnce(0);
 }
 
-void Replayer::report(const sim::ptx::Launch &launch, const SecretBuffers::Resolved &secrets) const {
-  const auto column = [&](size_t index) {
-    std::array<std::vector<uint64_t>, 2> values;
-    for (uint64_t sample = 0; sample < samples_; ++sample)
-      if (rowOf(sample)[0] != 0) values[sample % 2].push_back(rowOf(sample)[index]);
-    return nlohmann::json{{"fixed", values[0]}, {"random", values[1]}};
-  };
-  uint64_t bytes = secrets.parameterBytes.size();
-  for (const sim::ObjectId id : secrets.inputs) bytes += system_.memory.object(id).size;
-  nlohmann::json lines = nlohmann::json::array();
-  for (size_t i = 0; i < lines_.size(); ++i)
-    lines.push_back({{"file", lines_[i].first}, {"line", lines_[i].second}, {"requests", column(1 + i)}});
-  std::ofstream(folder_ + "/" + replayResultsFile, std::ios::app)
-      << toText({{"kernel", sim::readableName(launch.program->name())},
-                 {"secret_bytes", bytes},
-                 {"cycles", column(0)},
-                 {"lines", lines}}) +
-             "\n";
+void Replayer::report(const Launch &launch, const History &history, json findings) const {
+  findings["symbol"] = launch.program->name();
+  findings["kernel"] = sim::readableName(launch.program->name());
+  findings["launch"] = history.launches;
+  std::ofstream(folder_ + "/" + replayResultsFile + "-" + std::to_string(getpid()), std::ios::app) << toText(findings) + "\n";
 }
 
 } // namespace parapet::driver

@@ -1,43 +1,54 @@
-// For `parapet leak`: repeats a launch from one state of the machine, with its secrets as they are or random.
+// For `parapet leak`: follows the secrets through the program's kernels, and tests the launches that reach one.
 #pragma once
 
 #include "driver-shim/protection.h"
-#include "driver-shim/secrets/secret_buffers.h"
+#include "driver-shim/secrets/launch_test.h"
+#include "sim/secrets/exact_taint.h"
 
 namespace parapet::driver {
 
 /// Each repeat is a fork of the process, which ends with its kernel. It must be the first protection to hear of one.
-class Replayer final : public Protection {
+class Replayer final : public Protection, sim::ptx::RegisterMetadata {
 public:
   /// Null unless the session's folder asks for it (driver-shim/report/protocol.h).
   static std::unique_ptr<Replayer> ifAsked(sim::System &system, const std::string &folder);
   Replayer(sim::System &system, std::string folder, uint64_t samples);
 
-  /// Repeats each kernel's first launch that has secrets. It returns in each fork too.
+  RegisterMetadata *registerMetadata() override { return this; }
+  void instrument(sim::ptx::RoutineBuilder &builder) override;
+
+  /// It returns in each fork too.
   void kernelStarting(unsigned device, sim::ptx::Launch &launch) override;
   std::vector<Violation> kernelEnded(sim::ptx::Launch &launch) override;
+
   void written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAddress source) override {
     secrets_.written(start, bytes, source);
   }
+  void downloaded(sim::VirtualAddress start, uint64_t bytes) override { secrets_.downloaded(start, bytes); }
+  void uploaded(sim::VirtualAddress start, uint64_t bytes) override { secrets_.uploaded(start, bytes); }
   void releasing(const sim::MemoryObject &object) override { secrets_.releasing(object); }
 
 private:
-  using Line = std::pair<std::string, uint32_t>;
+  /// What has been tested of one kernel.
+  struct History {
+    uint64_t launches = 0, tests = 0;
+    std::set<uint32_t> reached; ///< The instructions that have read a secret input, or been decided by a secret.
+    std::set<uint64_t> shapes;  ///< The digests of the tested launches' dimensions and parameters.
+    bool hasLeaked = false;
+  };
 
-  void findLines(const sim::ptx::Program &program);
-  void becomeRepeat(sim::ptx::Launch &launch, const SecretBuffers::Resolved &secrets, uint64_t sample);
-  void report(const sim::ptx::Launch &launch, const SecretBuffers::Resolved &secrets) const;
-  /// In memory that the forks share: the cycles, or 0 after a fault, and then each line's requests.
-  uint64_t *rowOf(uint64_t sample) const { return rows_ + sample * (1 + lines_.size()); }
+  static bool deservesTest(const sim::ptx::Launch &launch, const Baseline &baseline, History &history);
+  [[noreturn]] void saveBaseline(const sim::ptx::Launch &launch) const;
+  void report(const sim::ptx::Launch &launch, const History &history, nlohmann::json findings) const;
 
   sim::System &system_;
-  std::string folder_;
+  std::string folder_, baselineFile_;
   uint64_t samples_;
-  SecretBuffers secrets_;
-  std::set<std::string> repeated_;
-  std::vector<Line> lines_;
-  std::vector<size_t> lineOf_; ///< By Op::index.
-  uint64_t *rows_ = nullptr;
+  SecretMemory secrets_;
+  sim::secrets::ExactTaint taint_;
+  sim::secrets::Recorder recorder_;
+  std::map<uint64_t, History> histories_; ///< By Program::serial.
+  std::optional<LaunchTest> test_;
 };
 
 } // namespace parapet::driver

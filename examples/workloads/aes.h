@@ -10,7 +10,16 @@
 using Table = std::array<uint32_t, 256>;
 using Block = std::array<uint32_t, 4>; // Its columns, with the first row in the low byte.
 
-static __device__ uint32_t table0[256], table1[256], table2[256], table3[256], lastTable[256];
+// Libraries keep their tables in either way.
+#ifdef TABLES_IN_ONE_ARRAY
+static __device__ uint32_t tables[5][256];
+#define TABLE(index) tables[index]
+#define UPLOAD(index, entries) cudaMemcpyToSymbol(tables, (entries).data(), sizeof(Table), (index) * sizeof(Table))
+#else
+static __device__ uint32_t table0[256], table1[256], table2[256], table3[256], table4[256];
+#define TABLE(index) table##index
+#define UPLOAD(index, entries) cudaMemcpyToSymbol(TABLE(index), (entries).data(), sizeof(Table))
+#endif
 
 static __global__ void encrypt(PARAPET_SECRET const uint32_t *key, const uint4 *plaintext, uint4 *ciphertext,
                                int blocks) {
@@ -21,8 +30,8 @@ static __global__ void encrypt(PARAPET_SECRET const uint32_t *key, const uint4 *
   for (int round = 1; round < 10; ++round) {
 #pragma unroll
     for (int c = 0; c < 4; ++c)
-      next[c] = table0[state[c] & 255] ^ table1[state[(c + 1) % 4] >> 8 & 255] ^
-                table2[state[(c + 2) % 4] >> 16 & 255] ^ table3[state[(c + 3) % 4] >> 24] ^
+      next[c] = TABLE(0)[state[c] & 255] ^ TABLE(1)[state[(c + 1) % 4] >> 8 & 255] ^
+                TABLE(2)[state[(c + 2) % 4] >> 16 & 255] ^ TABLE(3)[state[(c + 3) % 4] >> 24] ^
                 key[4 * round + c];
     memcpy(state, next, sizeof state);
   }
@@ -30,7 +39,7 @@ static __global__ void encrypt(PARAPET_SECRET const uint32_t *key, const uint4 *
   for (int c = 0; c < 4; ++c) {
     uint32_t column = key[40 + c];
 #pragma unroll
-    for (int row = 0; row < 4; ++row) column ^= lastTable[state[(c + row) % 4] >> 8 * row & 255] << 8 * row;
+    for (int row = 0; row < 4; ++row) column ^= TABLE(4)[state[(c + row) % 4] >> 8 * row & 255] << 8 * row;
     next[c] = PARAPET_DECLASSIFY(column);
   }
   ciphertext[i] = make_uint4(next[0], next[1], next[2], next[3]);
@@ -53,16 +62,17 @@ inline Table substitution() {
 
 static void loadTables() {
   const Table box = substitution();
-  cudaMemcpyToSymbol(lastTable, box.data(), sizeof box);
-  int row = 0;
-  for (const void *symbol : {table0, table1, table2, table3}) {
-    Table table;
+  UPLOAD(4, box);
+
+  std::array<Table, 4> rounds;
+  for (int row = 0; row < 4; ++row)
     for (int i = 0; i < 256; ++i)
-      table[i] =
+      rounds[row][i] =
           rotated(twice(box[i]) | box[i] << 8 | box[i] << 16 | (twice(box[i]) ^ box[i]) << 24, 8 * row);
-    cudaMemcpyToSymbol(symbol, table.data(), sizeof table);
-    ++row;
-  }
+  UPLOAD(0, rounds[0]);
+  UPLOAD(1, rounds[1]);
+  UPLOAD(2, rounds[2]);
+  UPLOAD(3, rounds[3]);
 }
 
 /// The 11 round keys of FIPS 197's example key, 000102...0f.

@@ -65,23 +65,13 @@ std::optional<MemberPath> memberAt(StructType &structure, unsigned field, Value 
   // An array of one element is the old way to declare a flexible one, and a header that ends in it is often followed
   // by room for the rest.
   const bool isFlexible = type->isArrayTy() && type->getArrayNumElements() == 1;
-  if (isFlexible ? isTrailing(structure, field, layout) : endsAllAround(structure, field, address, layout))
-    return std::nullopt;
+  if (isFlexible && isTrailing(structure, field, layout)) return std::nullopt;
   return MemberPath{.base = &address,
                     .bytes = bytes,
                     .structureBytes = layout.getTypeAllocSize(&structure),
                     .isFirst = field == 0,
+                    .isLast = !isFlexible && endsAllAround(structure, field, address, layout),
                     .distance = 0};
-}
-
-/// LLVM numbers the later uses of a name in a function.
-std::string memberName(const Value &address) {
-  const StringRef name = address.getName();
-  const auto *instruction = dyn_cast<Instruction>(&address);
-  const ValueSymbolTable *names = instruction ? instruction->getFunction()->getValueSymbolTable() : nullptr;
-  for (size_t length = name.find_last_not_of("0123456789") + 1; names && length < name.size(); ++length)
-    if (names->lookup(name.take_front(length))) return name.take_front(length).str();
-  return name.str();
 }
 
 /// The step to a variable's first member adds nothing, so it is folded away. Indexing that member shows its type.
@@ -169,6 +159,15 @@ std::optional<uint64_t> viewOfIncrement(const StoreInst &store, const DataLayout
 
 } // namespace
 
+std::string memberName(const Value &address) {
+  const StringRef name = address.getName();
+  const auto *instruction = dyn_cast<Instruction>(&address);
+  const ValueSymbolTable *names = instruction ? instruction->getFunction()->getValueSymbolTable() : nullptr;
+  for (size_t length = name.find_last_not_of("0123456789") + 1; names && length < name.size(); ++length)
+    if (names->lookup(name.take_front(length))) return name.take_front(length).str();
+  return name.str();
+}
+
 MemberPaths::Paths MemberPaths::of(Value *pointer) {
   // The entry stays empty while the search is under way, which ends any cycle.
   if (const auto [entry, isNew] = known_.try_emplace(pointer); !isNew || depth_ == mostDepth)
@@ -195,7 +194,8 @@ MemberPaths::Paths MemberPaths::find(Value *pointer) {
 
 MemberPaths::Paths MemberPaths::afterStep(GEPOperator &step, Paths paths) const {
   if (stepsBackInBytes(step) || !step.getType()->isPointerTy()) return {};
-  if (const std::optional<MemberPath> first = firstMemberOfVariable(step, layout_)) paths.push_back(*first);
+  if (const std::optional<MemberPath> first = firstMemberOfVariable(step, layout_); first && isWanted(*first))
+    paths.push_back(*first);
 
   APInt distance(layout_.getIndexTypeSizeInBits(step.getType()), 0);
   const bool isFixed = step.accumulateConstantOffset(layout_, distance);
@@ -203,7 +203,7 @@ MemberPaths::Paths MemberPaths::afterStep(GEPOperator &step, Paths paths) const 
 
   const auto field = fieldReachedBy(step);
   if (!field) return paths;
-  if (std::optional<MemberPath> member = memberAt(*field->first, field->second, step, layout_)) {
+  if (std::optional<MemberPath> member = memberAt(*field->first, field->second, step, layout_); member && isWanted(*member)) {
     member->name = memberName(step);
     paths.push_back(*member);
   }

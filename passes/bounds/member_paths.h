@@ -11,6 +11,9 @@
 
 namespace parapet::passes {
 
+/// The source's name for the member or variable at this address. LLVM numbers the later uses of a name in a function.
+std::string memberName(const llvm::Value &address);
+
 /// One thing that a pointer must stay within: a member array, or whatever member the caller passes in a parameter.
 struct MemberPath {
   bool isParameter() const { return bytes == 0; }
@@ -22,6 +25,7 @@ struct MemberPath {
   uint64_t structureBytes = 0;
   bool isFirst =
       false; ///< Of its structure. Then a copy of `structureBytes` from it is a copy of the structure.
+  bool isLast = false; ///< It ends its structure, and so confines nothing for the bounds pass.
   std::string name;
   /// For a parameter, the largest structure that the pointer has been taken for on the way.
   uint64_t viewBytes = 0;
@@ -35,12 +39,13 @@ class MemberPaths {
 public:
   using Paths = llvm::SmallVector<MemberPath, 1>;
 
-  explicit MemberPaths(const llvm::DataLayout &layout) : layout_(layout) {}
+  MemberPaths(const llvm::DataLayout &layout, bool withLastArrays) : layout_(layout), withLastArrays_(withLastArrays) {}
 
   /// Outer members come first.
   Paths of(llvm::Value *pointer);
 
 private:
+  bool isWanted(const MemberPath &member) const { return withLastArrays_ || !member.isLast; }
   Paths find(llvm::Value *pointer);
   Paths afterStep(llvm::GEPOperator &step, Paths paths) const;
   Paths throughVariable(llvm::LoadInst &load);
@@ -48,6 +53,7 @@ private:
   bool dominates(const llvm::Instruction &first, llvm::Instruction &second);
 
   const llvm::DataLayout &layout_;
+  bool withLastArrays_;
   llvm::DenseMap<llvm::Value *, Paths> known_;
   std::map<llvm::Function *, llvm::DominatorTree> dominators_;
   unsigned depth_ = 0;

@@ -15,7 +15,8 @@ namespace {
 
 /// Each record has a variable of its own, with this name. The variable's annotations hold the constants.
 constexpr StringLiteral variableName = "parapet.member";
-enum Annotation : unsigned { Operand, Parameter, Offset, Bytes, StructureBytes, IsFirst, ViewBytes, Name };
+constexpr StringLiteral lastArraysRequest = "parapet.last-arrays";
+enum Annotation : unsigned { Operand, Parameter, Offset, Bytes, StructureBytes, IsFirst, IsLast, ViewBytes, Name };
 /// The values of a record. The size is that of the access, and 0 for a call.
 enum RecordValue : unsigned { Pointer, Base, Size, recordValues };
 
@@ -82,7 +83,7 @@ void record(Use &pointer, const MemberPath &path) {
   const uint64_t parameter = path.isParameter() ? cast<Argument>(base)->getArgNo() : 0;
   SmallVector<Metadata *> annotations;
   for (const uint64_t number : {uint64_t{pointer.getOperandNo()}, parameter, uint64_t(offset.getSExtValue()),
-                                path.bytes, path.structureBytes, uint64_t{path.isFirst}, path.viewBytes})
+                                path.bytes, path.structureBytes, uint64_t{path.isFirst}, uint64_t{path.isLast}, path.viewBytes})
     annotations.push_back(ConstantAsMetadata::get(ConstantInt::get(Type::getInt64Ty(context), number)));
   annotations.push_back(MDString::get(context, path.name));
   const DILocation *location = instruction.getDebugLoc();
@@ -199,9 +200,11 @@ SmallVector<Use *, 2> confinablePointers(Instruction &instruction) {
   return pointers;
 }
 
+void requestLastArrays(Module &module) { module.getOrInsertNamedMetadata(lastArraysRequest); }
+
 PreservedAnalyses RecordMembersPass::run(Module &module, ModuleAnalysisManager &) {
   if (!isDeviceModule(module)) return PreservedAnalyses::all();
-  MemberPaths paths(module.getDataLayout());
+  MemberPaths paths(module.getDataLayout(), module.getNamedMetadata(lastArraysRequest) != nullptr);
   SetVector<Argument *> given; // The parameters in which some call passes a member.
   for (Function &function : module) recordUses(function, nullptr, paths, given);
   // NOLINTNEXTLINE(modernize-loop-convert): it grows.
@@ -242,7 +245,7 @@ MemberRecords::MemberRecords(Function &function) : layout_(function.getDataLayou
                           unsigned(number(Parameter)),
                           (*values)[Pointer],
                           (*values)[Size],
-                          {(*values)[Base], number(Bytes), number(StructureBytes), number(IsFirst) != 0,
+                          {(*values)[Base], number(Bytes), number(StructureBytes), number(IsFirst) != 0, number(IsLast) != 0,
                            number(ViewBytes), cast<MDString>(annotations.getOperand(Name))->getString()}};
       byRoot_.emplace(record.pointer.root, &byPlace_.emplace(placeOf(*record.location), record)->second);
     }
@@ -298,7 +301,7 @@ void MemberRecords::follow(const Record &record, uint64_t viewBytes,
     found.push_back(confinement);
 }
 
-SmallVector<Confinement, 1> MemberRecords::confinementsOf(Use &use) const {
+SmallVector<Confinement, 1> MemberRecords::confinementsOf(Use &use, bool withLastArrays) const {
   SmallVector<Confinement, 1> found;
   if (empty()) return found;
   auto &instruction = *cast<Instruction>(use.getUser());
@@ -322,6 +325,8 @@ SmallVector<Confinement, 1> MemberRecords::confinementsOf(Use &use) const {
              record->pointer.equals(member.start);
     });
   }
+
+  if (!withLastArrays) erase_if(found, [](const Confinement &member) { return member.isLast; });
   return found;
 }
 

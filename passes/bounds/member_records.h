@@ -22,6 +22,9 @@ struct RecordMembersPass : RequiredPass<RecordMembersPass> {
   llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &);
 };
 
+/// Has that pass record the arrays that end their structures too.
+void requestLastArrays(llvm::Module &module);
+
 /// The optimiser rewrites constant addresses, and then deletes the old ones though records still use them. This
 /// gives each such address as a variable and an offset. It must run after each step that can make one constant.
 struct KeepMemberRecordsPass : RequiredPass<KeepMemberRecordsPass> {
@@ -33,9 +36,9 @@ struct Confinement {
   bool isParameter() const { return bytes == 0; }
 
   LinearForm start;
-  // These four are as in MemberPath.
+  // These five are as in MemberPath.
   uint64_t bytes = 0, structureBytes = 0;
-  bool isFirst = false;
+  bool isFirst = false, isLast = false;
   uint64_t viewBytes = 0;
   llvm::StringRef name;
 };
@@ -47,7 +50,7 @@ public:
 
   bool empty() const { return byPlace_.empty(); }
   /// For a pointer of an access, or an argument of a call. Outer members come first.
-  llvm::SmallVector<Confinement, 1> confinementsOf(llvm::Use &pointer) const;
+  llvm::SmallVector<Confinement, 1> confinementsOf(llvm::Use &pointer, bool withLastArrays = false) const;
 
   static void erase(llvm::Function &function);
 

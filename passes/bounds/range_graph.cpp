@@ -1,6 +1,8 @@
 // Integers and pointers. Conditions and loops are in range_control.cpp.
 #include "passes/bounds/range_graph.h"
 
+#include "passes/support/copies.h"
+
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/CFG.h>
@@ -103,6 +105,7 @@ uint32_t RangeFrame::translate(Value *value, uint8_t bits) {
     return caller_
                ? caller_->integer(call_->getArgOperand(argument->getArgNo()))
                : nodes_.shared({RangeOp::Argument, bits, 0, int64_t(abi::placeOf(argument->getArgNo(), 0))});
+  if (Value *original = copiedBy(*value)) return integer(original);
   if (const auto [callee, result] = results_.lookup(value); callee) return callee->integer(result);
   if (auto *load = dyn_cast<LoadInst>(value))
     if (const std::optional<abi::ArgumentPlace> place = placeOf(*load))

@@ -24,6 +24,8 @@ using namespace llvm;
 namespace parapet::passes {
 namespace {
 
+constexpr StringLiteral siteRequest = "parapet.site";
+
 abi::Site describe(const TracedAccess &traced) {
   const auto &[access, object] = traced;
   const Function &function = *access.instruction->getFunction();
@@ -131,7 +133,7 @@ void addOtherSites(Module &module, abi::BoundsTable &table, std::vector<Instruct
         table.sites.push_back(describeAlloca(*block));
       else if (const std::optional<abi::AccessKind> kind = imageAccessOf(instruction))
         table.sites.push_back(describe({{&instruction, *kind, 0}, nullptr}));
-      else if (parts.has(instruction) && !asAccess(instruction))
+      else if ((parts.has(instruction) || instruction.hasMetadata(siteRequest)) && !asAccess(instruction))
         table.sites.push_back(describe({{&instruction, abi::AccessKind::Call, 0}, nullptr}));
       else
         continue;
@@ -157,6 +159,15 @@ void print(const abi::Part &part) {
 }
 
 } // namespace
+
+void requestSite(Instruction &instruction) {
+  instruction.setMetadata(siteRequest, MDNode::get(instruction.getContext(), {}));
+}
+
+uint32_t siteNumberOf(const Instruction &instruction) {
+  const DILocation *location = instruction.getDebugLoc();
+  return location && location->getFilename() == StringRef(abi::siteFileName) ? location->getLine() : 0;
+}
 
 PreservedAnalyses AssignSitesPass::run(Module &module, ModuleAnalysisManager &analyses) {
   if (!isDeviceModule(module) || module.getNamedGlobal(abi::boundsTableSymbol))

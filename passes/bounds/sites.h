@@ -11,6 +11,11 @@ struct AssignSitesPass : RequiredPass<AssignSitesPass> {
   llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &analyses);
 };
 
+/// Has AssignSitesPass number an instruction that is no access.
+void requestSite(llvm::Instruction &instruction);
+/// After that pass. 0 if it has none.
+uint32_t siteNumberOf(const llvm::Instruction &instruction);
+
 /// Prints the table that AssignSitesPass attached, as the driver will decode it.
 struct TablePrinterPass : RequiredPass<TablePrinterPass> {
   llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &);

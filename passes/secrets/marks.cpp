@@ -1,14 +1,11 @@
 #include "passes/secrets/marks.h"
 
 #include "abi/secrets.h"
-#include "passes/support/annotations.h"
 #include "passes/support/calls.h"
+#include "passes/support/copies.h"
 
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IRBuilder.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -17,123 +14,165 @@ using namespace llvm;
 namespace parapet::passes {
 namespace {
 
-constexpr StringLiteral secretPrefix = "__parapet_secret.", declassifyPrefix = "__parapet_declassify.";
+// The called functions have these attributes, and so has a marked variable the second.
+constexpr StringLiteral valueAttribute = "parapet-secret-value", memoryAttribute = "parapet-secret-memory",
+                        declassifyAttribute = "parapet-declassify";
 
-bool callsOneOf(const Value &value, StringRef prefix) {
+Function *declare(Module &module, StringRef attribute, StringRef text, Type *result, Type *parameter) {
+  const std::string name = formatv("{0} {1} {2}", attribute, text, *parameter);
+  auto *function = cast<Function>(module.getOrInsertFunction(name, result, parameter).getCallee());
+  function->addFnAttr(attribute, text);
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  function->setNoSync();
+  return function;
+}
+
+std::optional<StringRef> attributeOfCallee(const Value &value, StringRef attribute) {
   const auto *call = dyn_cast<CallInst>(&value);
-  return call && call->getCalledOperand()->getName().starts_with(prefix);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  if (!callee || !callee->isDeclaration() || !callee->hasFnAttribute(attribute)) return std::nullopt;
+  return callee->getFnAttribute(attribute).getValueAsString();
 }
 
-CallInst *wrap(Value *value, StringRef prefix, uint64_t bytes, Instruction *before) {
-  IRBuilder<> builder(before);
-  FunctionCallee callee =
-      before->getModule()->getOrInsertFunction(formatv("{0}{1}", prefix, *value->getType()).str(),
-                                               value->getType(), value->getType(), builder.getInt64Ty());
-  auto *function = cast<Function>(callee.getCallee());
-  function->setDoesNotThrow(), function->setWillReturn(), function->setOnlyAccessesInaccessibleMemory();
-  return builder.CreateCall(callee, {value, builder.getInt64(bytes)});
-}
+/// Passes each part of a value that fits in a register through a copy.
+Value *copyParts(IRBuilder<> &builder, Value *value, StringRef attribute, StringRef text) {
+  Type *type = value->getType();
+  const auto copy = [&](Value *part) { return copyParts(builder, part, attribute, text); };
 
-void markLoads(Value &address) {
-  for (User *user : to_vector(address.users())) {
-    if (isa<AddrSpaceCastOperator>(user)) markLoads(*user);
-    if (auto *load = dyn_cast<LoadInst>(user)) {
-      CallInst *mark = wrap(load, secretPrefix, 0, load->getNextNode());
-      load->replaceUsesWithIf(mark, [&](const Use &use) { return use.getUser() != mark; });
-    }
+  if (type->isAggregateType()) {
+    const uint64_t count = type->isStructTy() ? type->getStructNumElements() : type->getArrayNumElements();
+    for (unsigned i = 0; i < count; ++i)
+      value = builder.CreateInsertValue(value, copy(builder.CreateExtractValue(value, i)), i);
+    return value;
   }
-}
-
-/// A parameter, a local variable, or a use of a member.
-void readAnnotation(IntrinsicInst &annotation) {
-  Value *address = annotation.getArgOperand(0), *object = address->stripPointerCasts();
-  const bool member = annotation.getIntrinsicID() == Intrinsic::ptr_annotation;
-  Argument *parameter = member ? nullptr : dyn_cast<Argument>(object);
-  // Clang copies a parameter to a slot, just before it annotates that.
-  if (auto *store = dyn_cast_or_null<StoreInst>(annotation.getPrevNode());
-      !member && store && store->getPointerOperand() == address)
-    parameter = dyn_cast<Argument>(store->getValueOperand());
-  Value &named = member ? annotation : *address;
-  const bool scalar = all_of(named.users(), [&](const User *user) {
-    return user == &annotation || isa<LoadInst, StoreInst, LifetimeIntrinsic>(user);
-  });
-  if (parameter && isKernel(*parameter->getParent())) {
-    parameter->addAttr(Attribute::get(annotation.getContext(), secretAttribute));
-  } else if (scalar) {
-    markLoads(named);
-  } else {
-    auto *field = member ? dyn_cast<GetElementPtrInst>(address) : nullptr;
-    const uint64_t bytes =
-        field ? annotation.getDataLayout().getTypeAllocSize(field->getResultElementType()).getFixedValue()
-              : 0;
-    CallInst *mark = wrap(address, secretPrefix, bytes, &annotation);
-    if (member) address = mark;
+  if (const auto *vector = dyn_cast<FixedVectorType>(type)) {
+    for (unsigned i = 0; i < vector->getNumElements(); ++i)
+      value = builder.CreateInsertElement(value, copy(builder.CreateExtractElement(value, i)), i);
+    return value;
   }
-  if (member) annotation.replaceAllUsesWith(address);
-  annotation.eraseFromParent();
-}
 
-void readVariables(Module &module) {
-  for (GlobalVariable *variable : annotatedVariables(module, "parapet.secret")) {
-    if (variable->getValueType()->isPointerTy()) {
-      markLoads(*variable);
-      continue;
-    }
-    // The optimiser must neither fold its value into the code nor split it.
-    variable->addAttribute(secretAttribute);
-    variable->setConstant(false);
-    variable->setExternallyInitialized(true);
-    appendToCompilerUsed(module, {variable});
+  Module &module = *builder.GetInsertBlock()->getModule();
+  const unsigned bits = module.getDataLayout().getTypeSizeInBits(type);
+  Type *integer = builder.getIntNTy(bits);
+  if (type != integer) return builder.CreateBitOrPointerCast(copy(builder.CreateBitOrPointerCast(value, integer)), type);
+  if (bits > 64) {
+    auto *limbs = FixedVectorType::get(builder.getInt64Ty(), divideCeil(bits, 64));
+    Type *whole = builder.getIntNTy(alignTo(bits, 64));
+    Value *copied = copy(builder.CreateBitCast(builder.CreateZExt(value, whole), limbs));
+    return builder.CreateTrunc(builder.CreateBitCast(copied, whole), type);
   }
+
+  Function *function = declare(module, attribute, text, type, type);
+  function->setDoesNotAccessMemory();
+  function->addFnAttr(copyAttribute);
+  return builder.CreateCall(function, {value});
 }
 
-Value *declassified(CallInst &call) {
-  IRBuilder<> builder(&call);
-  const unsigned bits = std::max<unsigned>(PowerOf2Ceil(call.getType()->getIntegerBitWidth()), 16);
-  if (bits > 64) return call.getArgOperand(0);
+/// PTX has no registers of fewer than 16 bits.
+Value *copyInAssembly(IRBuilder<> &builder, Value *value, StringRef text) {
+  const unsigned bits = std::max<unsigned>(PowerOf2Ceil(value->getType()->getIntegerBitWidth()), 16);
+  const char registers = bits == 16 ? 'h' : bits == 32 ? 'r' : 'l';
   Type *type = builder.getIntNTy(bits);
-  auto *copy = InlineAsm::get(FunctionType::get(type, {type}, false),
-                              formatv("{0}.b{1} $0, $1, 0;", abi::declassifyOpcode, bits).str(),
-                              bits == 16   ? "=h,h"
-                              : bits == 32 ? "=r,r"
-                                           : "=l,l",
-                              false);
-  return builder.CreateTrunc(builder.CreateCall(copy, {builder.CreateZExt(call.getArgOperand(0), type)}),
-                             call.getType());
+  auto *copy = InlineAsm::get(FunctionType::get(type, {type}, false), formatv(text.data(), bits).str(),
+                              formatv("={0},{0}", registers).str(), false);
+
+  Value *operand = builder.CreateZExt(value, type);
+  return builder.CreateTrunc(builder.CreateCall(copy, {operand}), value->getType());
 }
 
 } // namespace
 
-bool isSecretMark(const Value &value) { return callsOneOf(value, secretPrefix); }
-bool isDeclassification(const Value &value) { return callsOneOf(value, declassifyPrefix); }
+std::vector<MemoryMark> parseMarks(StringRef words) {
+  SmallVector<StringRef> list;
+  SplitString(words, list);
 
-PreservedAnalyses ReadSecretMarksPass::run(Module &module, ModuleAnalysisManager &) {
-  if (!isDeviceModule(module)) return PreservedAnalyses::all();
-  readVariables(module);
-  SmallVector<IntrinsicInst *> annotations;
-  for (Function &function : module)
-    for (Instruction &instruction : instructions(function))
-      if (auto *call = dyn_cast<IntrinsicInst>(&instruction);
-          call && is_contained({Intrinsic::annotation, Intrinsic::var_annotation, Intrinsic::ptr_annotation},
-                               call->getIntrinsicID()))
-        annotations.push_back(call);
-  for (IntrinsicInst *annotation : annotations) {
-    if (says(annotation->getArgOperand(1), "parapet.secret")) {
-      readAnnotation(*annotation);
-    } else if (says(annotation->getArgOperand(1), "parapet.declassify")) {
-      annotation->replaceAllUsesWith(wrap(annotation->getArgOperand(0), declassifyPrefix, 0, annotation));
-      annotation->eraseFromParent();
-    }
+  constexpr size_t wordsPerMark = 6;
+  std::vector<MemoryMark> marks;
+  for (ArrayRef<StringRef> rest = list; rest.size() >= wordsPerMark; rest = rest.drop_front(wordsPerMark)) {
+    MemoryMark mark{.name = rest[0].str(), .holdsPointers = rest[1] == "pointer"};
+    if (to_integer(rest[2], mark.bytes.start) && to_integer(rest[3], mark.bytes.bytes) &&
+        to_integer(rest[4], mark.bytes.period) && to_integer(rest[5], mark.bytes.count))
+      marks.push_back(std::move(mark));
   }
-  return PreservedAnalyses::none();
+  return marks;
 }
 
-void lowerSecretMarks(Module &module) {
+std::string toWords(const MemoryMark &mark) {
+  std::string name = mark.name.empty() ? "secret" : mark.name;
+  std::ranges::replace(name, ' ', '_');
+  return formatv("{0} {1} {2} {3} {4} {5}", name, mark.holdsPointers ? "pointer" : "data", mark.bytes.start,
+                 mark.bytes.bytes, mark.bytes.period, mark.bytes.count);
+}
+
+Value *markValue(IRBuilder<> &builder, Value *value, StringRef name) {
+  return copyParts(builder, value, valueAttribute, name);
+}
+
+Value *declassify(IRBuilder<> &builder, Value *value) { return copyParts(builder, value, declassifyAttribute, ""); }
+
+CallInst *markMemory(IRBuilder<> &builder, Value *pointer, const MemoryMark &mark) {
+  Function *function = declare(*builder.GetInsertBlock()->getModule(), memoryAttribute, toWords(mark),
+                               builder.getVoidTy(), pointer->getType());
+  function->setOnlyAccessesInaccessibleMemory();
+  function->addParamAttr(0, Attribute::getWithCaptureInfo(builder.getContext(), CaptureInfo::none()));
+  function->addParamAttr(0, Attribute::ReadNone);
+  return builder.CreateCall(function, {pointer});
+}
+
+void markVariable(GlobalVariable &variable, const MemoryMark &mark) {
+  if (is_contained(marksOf(variable), mark)) return;
+
+  const StringRef earlier = variable.getAttribute(memoryAttribute).getValueAsString();
+  variable.addAttribute(memoryAttribute, (earlier + " " + toWords(mark)).str());
+  variable.setConstant(false);
+  variable.setExternallyInitialized(true);
+  appendToCompilerUsed(*variable.getParent(), {&variable});
+}
+
+std::optional<StringRef> valueMarkOf(const Value &value) { return attributeOfCallee(value, valueAttribute); }
+
+bool isDeclassification(const Value &value) { return attributeOfCallee(value, declassifyAttribute).has_value(); }
+
+std::optional<MemoryMark> memoryMarkOf(const Value &value) {
+  const std::optional<StringRef> words = attributeOfCallee(value, memoryAttribute);
+  if (!words) return std::nullopt;
+  return parseMarks(*words).front();
+}
+
+std::vector<MemoryMark> marksOf(const GlobalVariable &variable) {
+  return parseMarks(variable.getAttribute(memoryAttribute).getValueAsString());
+}
+
+bool hasMarks(const Module &module) {
+  const auto isMarked = [](const Function &function) {
+    return function.hasFnAttribute(valueAttribute) || function.hasFnAttribute(memoryAttribute) ||
+           any_of(function.args(), [](const Argument &argument) { return argument.hasAttribute(secretAttribute); });
+  };
+  return any_of(module, isMarked) ||
+         any_of(module.globals(), [](const GlobalVariable &each) { return each.hasAttribute(memoryAttribute); });
+}
+
+void eraseMemoryMarks(Module &module) {
   for (Function &function : make_early_inc_range(module)) {
-    if (!function.getName().starts_with(secretPrefix) && !function.getName().starts_with(declassifyPrefix))
-      continue;
-    replaceCalls(function, [](CallInst &call, IRBuilder<> &) {
-      return isSecretMark(call) ? call.getArgOperand(0) : declassified(call);
+    if (!function.hasFnAttribute(memoryAttribute)) continue;
+
+    for (User *call : make_early_inc_range(function.users())) cast<CallInst>(call)->eraseFromParent();
+    function.eraseFromParent();
+  }
+}
+
+Value *opaqueCopy(IRBuilder<> &builder, Value *integer) { return copyInAssembly(builder, integer, "mov.b{0} $0, $1;"); }
+
+void lowerValueMarks(Module &module) {
+  const std::string declassification = std::string(abi::declassifyOpcode) + ".b{0} $0, $1, 0;";
+  for (Function &function : make_early_inc_range(module)) {
+    const bool marks = function.hasFnAttribute(valueAttribute);
+    if (!marks && !function.hasFnAttribute(declassifyAttribute)) continue;
+
+    replaceCalls(function, [&](CallInst &call, IRBuilder<> &builder) {
+      Value *value = call.getArgOperand(0);
+      return marks ? opaqueCopy(builder, value) : copyInAssembly(builder, value, declassification);
     });
   }
 }

@@ -1,19 +1,15 @@
 #include "passes/secrets/secrets.h"
 
-#include "passes/bounds/origins.h"
-#include "passes/secrets/marks.h"
-#include "passes/secrets/taint.h"
+#include "passes/bounds/sites.h"
+#include "passes/secrets/summary.h"
 #include "passes/support/source_lines.h"
 #include "passes/support/tables.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Constants.h>
-#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <llvm/Support/NVPTXAddrSpace.h>
 #include <set>
 
 using namespace llvm;
@@ -23,111 +19,205 @@ namespace {
 
 using abi::SecretUse;
 
-uint32_t siteNumberOf(const DILocation *location) {
-  return location && location->getFilename() == StringRef(abi::siteFileName) ? location->getLine() : 0;
+/// Between the two halves, the module holds its summaries under the first name. They know instructions by the numbers
+/// that those hold under the second.
+constexpr StringLiteral summariesName = "parapet.secrets", numberName = "parapet.secret";
+
+std::string secretsSymbol() { return std::string(abi::boundsTableSymbol) + "_secrets"; }
+
+std::optional<uint32_t> numberOf(const Instruction &instruction) {
+  const MDNode *node = instruction.getMetadata(numberName);
+  if (!node) return std::nullopt;
+  return mdconst::extract<ConstantInt>(node->getOperand(0))->getZExtValue();
 }
 
-class KernelSummary {
+bool readsMarkedBytes(TaintAnalysis &taint, const Frame &frame, const Value &value) {
+  const auto *load = dyn_cast<LoadInst>(&value);
+  if (!load) return false;
+
+  const MemoryEffect effect = taint.effects().of(*const_cast<LoadInst *>(load)).memory.front();
+  const Places places = taint.places().touchedBy(frame, effect);
+  return !places.empty() && all_of(places, [&](const Place &place) { return taint.marked().containing(place); });
+}
+
+/// Whether a register holds a secret whichever way the kernel has gone, so that marking it again adds nothing.
+bool isSecretAlready(TaintAnalysis &taint, const Frame &frame, const Value *value,
+                     SmallPtrSetImpl<const Value *> &assumed) {
+  constexpr size_t mostSteps = 256;
+  if (!taint.taintOf(frame, value).always() || assumed.size() > mostSteps) return false;
+  if (valueMarkOf(*value) || readsMarkedBytes(taint, frame, *value) || !assumed.insert(value).second) return true;
+  if (const auto *parameter = dyn_cast<Argument>(value)) return parameter->hasAttribute(secretAttribute);
+
+  const auto isSecret = [&](const Value *operand) { return isSecretAlready(taint, frame, operand, assumed); };
+  const auto &instruction = *cast<Instruction>(value);
+  const bool holds = isa<PHINode>(instruction) ? all_of(instruction.operand_values(), isSecret)
+                                               : any_of(instruction.operand_values(), isSecret);
+  if (!holds) assumed.erase(value);
+  return holds;
+}
+
+/// A marked variable is marked anew at each assignment, and each mark that stays costs an instruction.
+class NeededMarks {
 public:
-  KernelSummary(Function &kernel, const abi::BoundsTable &table, FunctionAnalysisManager &analyses)
-      : table_(table), taint_(kernel),
-        secrets_{kernel.getName().str(), taint_.inputs(), taint_.secretBytes()} {
-    for (Function *function : taint_.functions())
-      for (Instruction &instruction : instructions(*function)) {
-        if (const std::optional<Access> access = asAccess(instruction)) addAccess(*access);
-        if (!instruction.isTerminator() || instruction.getNumSuccessors() < 2 ||
-            !taint_.taintOf(instruction.getOperand(0)).always())
-          continue;
-        const Loop *loop = analyses.getResult<LoopAnalysis>(*function).getLoopFor(instruction.getParent());
-        addUse(loop && loop->isLoopExiting(instruction.getParent()) ? SecretUse::LoopCount
-                                                                    : SecretUse::Branch,
-               instruction, instruction.getOperand(0));
+  void add(TaintAnalysis &taint) {
+    for (const Frame &frame : taint.frames())
+      for (Instruction &instruction : instructions(*frame.function)) {
+        if (!valueMarkOf(instruction)) continue;
+
+        SmallPtrSet<const Value *, 16> assumed;
+        needed_[&instruction] |= !isSecretAlready(taint, frame, instruction.getOperand(0), assumed);
       }
-    sort(secrets_.marks, [](const abi::SecretMark &a, const abi::SecretMark &b) { return a.site < b.site; });
   }
 
-  abi::KernelSecrets take() { return std::move(secrets_); }
+  void eraseOthers() {
+    for (const auto &[mark, isNeeded] : needed_) {
+      if (isNeeded) {
+        requestSite(*mark);
+        continue;
+      }
+      mark->replaceAllUsesWith(mark->getOperand(0));
+      mark->eraseFromParent();
+    }
+  }
 
 private:
-  struct Line {
-    std::string file;
-    uint32_t number = 0;
-  };
-
-  Line lineOf(const Instruction &instruction) const {
-    const DILocation *location = userLocation(instruction);
-    if (const uint32_t site = siteNumberOf(location))
-      return {table_.sites[site - 1].file, table_.sites[site - 1].line};
-    return location ? Line{location->getFilename().str(), location->getLine()} : Line{};
-  }
-
-  void addAccess(const Access &access) {
-    Instruction &instruction = *access.instruction;
-    auto *bulk = dyn_cast<MemIntrinsic>(&instruction);
-    abi::SecretMark mark{siteNumberOf(instruction.getDebugLoc()), 0, 0};
-    for (const Use *pointer : access.pointers) {
-      const bool writes = bulk ? pointer->getOperandNo() == 0 : access.kind == abi::AccessKind::Store;
-      if (!writes) mark.value |= taint_.contentsOf(*pointer), mark.address |= taint_.taintOf(*pointer).when;
-      addUse(taint_.mayPointInto(*pointer, NVPTXAS::ADDRESS_SPACE_SHARED)  ? SecretUse::SharedIndex
-             : taint_.mayPointInto(*pointer, NVPTXAS::ADDRESS_SPACE_CONST) ? SecretUse::ConstantIndex
-             : writes                                                      ? SecretUse::StoreAddress
-             : access.kind == abi::AccessKind::Atomic                      ? SecretUse::AtomicAddress
-                                                                           : SecretUse::LoadAddress,
-             instruction, *pointer);
-    }
-    if (bulk) addUse(SecretUse::LoopCount, instruction, bulk->getLength());
-    if (access.pointers.empty()) mark.value = mark.address = taint_.taintOf(&instruction).when;
-    if (mark.site != 0 && mark.value != 0) secrets_.marks.push_back(mark);
-  }
-
-  void addUse(SecretUse::Kind kind, const Instruction &instruction, const Value *value) {
-    if (!taint_.taintOf(value).always()) return;
-    const Line line = lineOf(instruction);
-    if (used_.emplace(kind, line.file, line.number).second)
-      secrets_.uses.push_back({kind, line.file, line.number, describePath(value, line)});
-  }
-
-  std::string describePath(const Value *value, const Line &end) const {
-    constexpr size_t longest = 6;
-    std::vector<std::string> steps;
-    for (const Value *step : taint_.pathTo(value)) {
-      std::string text;
-      if (const auto *instruction = dyn_cast<Instruction>(step)) {
-        const Line line = lineOf(*instruction);
-        if (line.number != 0)
-          text = (line.file == end.file ? "line " : line.file + ":") + std::to_string(line.number);
-      } else if (steps.empty()) {
-        text = "'" + sourceNameOf(*step) + "'";
-      }
-      if (!text.empty() && !is_contained(steps, text)) steps.push_back(std::move(text));
-    }
-    if (steps.size() > longest) *steps.erase(steps.begin() + longest / 2, steps.end() - longest / 2) = "...";
-    return join(steps, " -> ");
-  }
-
-  const abi::BoundsTable &table_;
-  TaintAnalysis taint_;
-  abi::KernelSecrets secrets_;
-  std::set<std::tuple<SecretUse::Kind, std::string, uint32_t>> used_;
+  MapVector<Instruction *, bool> needed_;
 };
+
+/// Or a few steps from that, which the back end may move past a choice.
+bool isLoaded(const Value *value, unsigned steps = 3) {
+  if (isa<LoadInst>(value)) return true;
+  if (steps == 0 || !(isa<CastInst, FreezeInst, BinaryOperator>(value) || valueMarkOf(*value))) return false;
+  return any_of(cast<User>(value)->operand_values(), [&](const Value *operand) { return isLoaded(operand, steps - 1); });
+}
+
+/// The back end turns a choice between two loaded values into one load from a chosen address, which would leak.
+void findChoicesOfLoads(const TaintAnalysis &taint, SetVector<SelectInst *> &choices) {
+  for (const Frame &frame : taint.frames())
+    for (Instruction &instruction : instructions(*frame.function))
+      if (auto *choice = dyn_cast<SelectInst>(&instruction);
+          choice && isLoaded(choice->getTrueValue()) && isLoaded(choice->getFalseValue()) &&
+          taint.taintOf(frame, choice->getCondition()).always())
+        choices.insert(choice);
+}
+
+void keepLoadsApart(SelectInst &choice) {
+  IRBuilder<> builder(&choice);
+  choice.setTrueValue(markValue(builder, choice.getTrueValue(), ""));
+}
+
+class Diagnostics {
+public:
+  explicit Diagnostics(bool warns) : warns_(warns) {}
+
+  void report(Function &kernel, const SecretUse &use) {
+    if (!warns_ || !use.isCertain() || !reported_.emplace(use.kind, use.file, use.line).second) return;
+
+    if (use.kind == SecretUse::LoadAddress) {
+      OptimizationRemarkEmitter(&kernel).emit(
+          OptimizationRemark("parapet-secrets", "Padded", &kernel)
+          << formatv("{0}:{1}: {2} depends on a secret, and is padded: {3}", use.file, use.line, use.subject(), use.path).str());
+      return;
+    }
+
+    const StringRef why = use.kind == SecretUse::ForeignCall ? "and the pass cannot follow it there" : "which padding does not hide";
+    warnAt(kernel, use.file, use.line, 1, formatv("{0} depends on a secret, {1}: {2}", use.subject(), why, use.path).str());
+  }
+
+  /// The pass starts from the kernels of its own file.
+  static void reportExported(Module &module) {
+    for (Function &function : module) {
+      if (isKernel(function) || !function.hasExternalLinkage()) continue;
+
+      const auto isMark = [](const Instruction &each) { return valueMarkOf(each) || memoryMarkOf(each); };
+      const auto mark = find_if(instructions(function), isMark);
+      if (mark == inst_end(function)) continue;
+
+      const DILocation *location = userLocation(*mark);
+      warnAt(function, location ? location->getFilename() : module.getSourceFileName(), location ? location->getLine() : 0, 1,
+             "PARAPET_SECRET is not followed when a kernel of another file calls this function; make the "
+             "function static or inline");
+    }
+  }
+
+private:
+  bool warns_;
+  std::set<std::tuple<SecretUse::Kind, std::string, uint32_t>> reported_;
+};
+
+/// A copy that has become a loop has several sites, and an instruction that has been erased has none.
+template <class Entry> void placeAtSites(std::vector<Entry> &entries, const std::multimap<uint32_t, uint32_t> &sites) {
+  std::vector<Entry> placed;
+  for (const Entry &entry : entries)
+    for (const auto &[number, site] : make_range(sites.equal_range(entry.site))) {
+      placed.push_back(entry);
+      placed.back().site = site;
+    }
+  std::ranges::sort(placed, {}, &Entry::site);
+  entries = std::move(placed);
+}
 
 } // namespace
 
-PreservedAnalyses SecretsPass::run(Module &module, ModuleAnalysisManager &analyses) {
-  const std::optional<abi::BoundsTable> table = attachedSites(module);
-  if (!table) return PreservedAnalyses::all();
+PreservedAnalyses FollowSecretsPass::run(Module &module, ModuleAnalysisManager &analyses) {
+  if (!isDeviceModule(module) || module.getNamedGlobal(secretsSymbol())) return PreservedAnalyses::all();
+
   auto &functionAnalyses = analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
-  abi::BoundsTable added;
-  std::set<std::tuple<SecretUse::Kind, std::string, uint32_t>> warned;
-  for (Function &kernel : make_filter_range(module, isKernel))
-    for (const SecretUse &use :
-         added.secrets.emplace_back(KernelSummary(kernel, *table, functionAnalyses).take()).uses)
-      if (use.kind != SecretUse::LoadAddress && warned.emplace(use.kind, use.file, use.line).second)
-        warnAt(kernel, use.file, use.line, 1,
-               formatv("{0} depends on a secret, which padding does not hide: {1}", use.subject(), use.path)
-                   .str());
-  lowerSecretMarks(module);
-  attachTable(module, Twine(abi::boundsTableSymbol) + "_secrets", abi::encode(added));
+  LLVMContext &context = module.getContext();
+  uint32_t numbers = 0;
+  const auto number = [&](Instruction &instruction) {
+    if (!numberOf(instruction))
+      instruction.setMetadata(numberName, MDNode::get(context, ConstantAsMetadata::get(ConstantInt::get(
+                                                                   Type::getInt32Ty(context), ++numbers))));
+    return *numberOf(instruction);
+  };
+
+  const EffectAnalysis effects(module);
+  abi::BoundsTable summaries;
+  NeededMarks marks;
+  SetVector<SelectInst *> choices;
+  Diagnostics diagnostics(!context.getDiagHandlerPtr()->HasErrors);
+  for (Function &kernel : make_filter_range(module, isKernel)) {
+    TaintAnalysis taint(kernel, effects, functionAnalyses);
+    for (const SecretUse &use : summaries.secrets.emplace_back(summarise(taint, functionAnalyses, number)).uses)
+      diagnostics.report(kernel, use);
+
+    marks.add(taint);
+    if (summaries.secrets.back().hasMarks) findChoicesOfLoads(taint, choices);
+  }
+  if (isLinkable_) Diagnostics::reportExported(module);
+
+  marks.eraseOthers();
+  for (SelectInst *choice : choices) keepLoadsApart(*choice);
+  eraseMemoryMarks(module);
+  module.getOrInsertNamedMetadata(summariesName)
+      ->addOperand(MDNode::get(context, MDString::get(context, toStringRef(abi::encode(summaries)))));
+  return PreservedAnalyses::none();
+}
+
+PreservedAnalyses AttachSecretsPass::run(Module &module, ModuleAnalysisManager &) {
+  NamedMDNode *held = module.getNamedMetadata(summariesName);
+  if (!held) return PreservedAnalyses::all();
+
+  abi::BoundsTable summaries =
+      abi::decodeBoundsTable(arrayRefFromStringRef(cast<MDString>(held->getOperand(0)->getOperand(0))->getString()));
+  held->eraseFromParent();
+
+  std::multimap<uint32_t, uint32_t> sites;
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (const std::optional<uint32_t> number = numberOf(instruction)) {
+        if (const uint32_t site = siteNumberOf(instruction); site != 0 && !isa<StoreInst>(instruction))
+          sites.emplace(*number, site);
+        instruction.setMetadata(numberName, nullptr);
+      }
+  for (abi::KernelSecrets &kernel : summaries.secrets) {
+    placeAtSites(kernel.marks, sites);
+    placeAtSites(kernel.values, sites);
+  }
+
+  lowerValueMarks(module);
+  if (!summaries.secrets.empty()) attachTable(module, secretsSymbol(), abi::encode(summaries));
   return PreservedAnalyses::none();
 }
 

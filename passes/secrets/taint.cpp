@@ -1,299 +1,331 @@
 #include "passes/secrets/taint.h"
 
-#include "abi/builtins.h"
-#include "passes/secrets/marks.h"
+#include "passes/secrets/same_values.h"
 
-#include <llvm/IR/InstIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Operator.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 using namespace llvm;
-using namespace llvm::NVPTXAS;
 
 namespace parapet::passes {
 namespace {
 
-using abi::alwaysSecret;
-using abi::SecretInput;
+using abi::BytePattern;
 
-bool canHoldPointer(const Type *type) {
-  return type->isPtrOrPtrVectorTy() || type->isIntOrIntVectorTy(64) || type->isAggregateType();
+/// Telling calls apart takes time, and matters most where there are warnings to give.
+size_t instructionBudgetFor(const Module &module) { return hasMarks(module) ? 100000 : 0; }
+
+const Value *conditionOf(const BasicBlock &block) {
+  const Instruction *branch = block.getTerminator();
+  return branch->getNumSuccessors() > 1 ? branch->getOperand(0) : nullptr;
+}
+
+/// Adds the bytes to a neighbour that has the same condition, if there is one.
+void append(std::vector<abi::ConditionalBytes> &list, const BytePattern &bytes, abi::SecretCondition when) {
+  for (abi::ConditionalBytes &known : reverse(list)) {
+    if (known.when != when) continue;
+    if (known.bytes.surelyContains(bytes)) return;
+    if (known.bytes.period != 0 || bytes.period != 0 || known.bytes.end() != bytes.start) break;
+
+    known.bytes.bytes += bytes.bytes;
+    return;
+  }
+  list.push_back({bytes, when});
 }
 
 } // namespace
 
-TaintAnalysis::TaintAnalysis(Function &kernel) : kernel_(kernel) {
-  addObject(ADDRESS_SPACE_GLOBAL, SecretInput{});
-  objects_[elsewhere].contents.targets.set(elsewhere);
-  for (Argument &argument : kernel.args()) start(argument);
-  functions_.insert(&kernel);
-  for (const bool settled : {false, true})
-    for (settled_ = settled, changed_ = true; std::exchange(changed_, false);)
-      for (size_t next = 0; next < functions_.size(); ++next) // NOLINT(modernize-loop-convert): it grows.
-        for (Instruction &instruction : instructions(*functions_[next])) visit(instruction);
+TaintAnalysis::TaintAnalysis(Function &kernel, const EffectAnalysis &effects, FunctionAnalysisManager &analyses)
+    : effects_(effects), analyses_(analyses), frames_(buildCallTree(kernel, instructionBudgetFor(*kernel.getParent()))),
+      places_(frames_, effects, analyses), marked_(frames_, effects, places_), anyCarry_(graph_.add()),
+      assemblyRegisters_(graph_.add()) {
+  for (const Argument &argument : kernel.args())
+    if (argument.hasAttribute(secretAttribute))
+      graph_.makeSecret(nodeOf(frames_.front(), &argument), abi::alwaysSecret,
+                        marked_.of(places_.objectOf(argument)).front().name);
+
+  for (const Frame &frame : frames_) {
+    addControl(frame);
+    addLoopExits(frame);
+    for (BasicBlock &block : *frame.function) {
+      latestCarry_.reset();
+      for (Instruction &instruction : block) addInstruction(frame, instruction);
+    }
+  }
+
+  for (auto &[object, cells] : cells_) connectCells(object, cells);
+  graph_.propagate();
 }
 
-unsigned TaintAnalysis::addObject(unsigned space, std::optional<SecretInput> input) {
-  if (input) input->bit = abi::SecretCondition{1} << std::min(++inputs_, 63U);
-  objects_.push_back({{{input ? input->bit : 0}}, space, std::move(input)});
-  return objects_.size() - 1;
+TaintAnalysis::Node TaintAnalysis::nodeOf(const Frame &frame, const Value *value) {
+  const auto [entry, isNew] = nodes_.try_emplace({&frame, value});
+  if (isNew) entry->second = graph_.add(value);
+  return entry->second;
 }
 
-void TaintAnalysis::start(Argument &argument) {
-  Fact &fact = facts_[&argument];
-  const bool marked = argument.hasAttribute(secretAttribute), isPointer = argument.getType()->isPointerTy();
-  Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
-  if (marked && !type->isPointerTy())
-    bytes_.push_back({argument.getArgNo(), 0, uint32_t(kernel_.getDataLayout().getTypeStoreSize(type))});
-  if (marked && !isPointer) fact.taint.when = alwaysSecret;
-  if (!canHoldPointer(type)) return;
+TaintAnalysis::Node TaintAnalysis::isCalled(const Frame &frame) { return nodeOf(frame, nullptr); }
 
-  const unsigned space = isPointer && !argument.hasByValAttr() ? type->getPointerAddressSpace() : 0;
-  const unsigned target =
-      space == ADDRESS_SPACE_SHARED
-          ? addObject(space)
-          : addObject(space,
-                      SecretInput{SecretInput::Argument, argument.getArgNo(), {}, marked && isPointer});
-  if (marked && isPointer) join(objects_[target].contents.taint, alwaysSecret, &argument);
-  if (!argument.hasByValAttr()) return fact.targets.set(target);
-  fact.targets.set(addObject(ADDRESS_SPACE_PARAM));
-  objects_.back().contents.targets.set(target);
-  if (marked) join(objects_.back().contents.taint, alwaysSecret, &argument);
+void TaintAnalysis::connect(const Frame &frame, const Value *from, Node to, Flow flow) {
+  if (isa_and_present<Instruction, Argument>(from)) graph_.connect(nodeOf(frame, from), to, flow);
 }
 
-TaintAnalysis::Fact &TaintAnalysis::factOf(const Value *value) {
-  const auto [entry, added] = facts_.try_emplace(value);
-  Fact &fact = entry->second;
-  if (!added) return fact;
-  if (isa<AllocaInst>(value)) fact.targets.set(addObject(ADDRESS_SPACE_LOCAL));
-  if (isa<ConstantExpr, ConstantAggregate>(value))
-    for (const Value *operand : cast<User>(value)->operand_values()) fact.targets |= factOf(operand).targets;
-  const auto *variable = dyn_cast<GlobalVariable>(value);
-  if (!variable) return fact;
-  const bool marked = variable->hasAttribute(secretAttribute);
-  const unsigned space = variable->getAddressSpace();
-  if (space == ADDRESS_SPACE_SHARED && variable->isDeclaration() && !dynamicShared_)
-    dynamicShared_ = addObject(space);
-  const unsigned object =
-      space != ADDRESS_SPACE_SHARED
-          ? addObject(space, SecretInput{SecretInput::Variable, 0, variable->getName().str(), marked})
-      : variable->isDeclaration() ? *dynamicShared_
-                                  : addObject(space);
-  fact.targets.set(object);
-  if (marked) join(objects_[object].contents.taint, alwaysSecret, variable);
-  return fact;
-}
+/// A branch decides whether the blocks run that post-dominate one of its targets, and not itself.
+void TaintAnalysis::addControl(const Frame &frame) {
+  const PostDominatorTree &tree = analyses_.getResult<PostDominatorTreeAnalysis>(*frame.function);
+  controllers_.clear();
+  for (const BasicBlock &block : *frame.function) {
+    const DomTreeNode *own = tree.getNode(&block);
+    if (!conditionOf(block) || !own) continue;
 
-TaintAnalysis::Targets TaintAnalysis::targetsOf(const Value *pointer) { return factOf(pointer).targets; }
-
-void TaintAnalysis::join(Taint &into, abi::SecretCondition when, const Value *cause) {
-  if ((when & ~into.when) == 0) return;
-  if (!into.always()) into.cause = cause;
-  into.when |= when;
-  changed_ = true;
-}
-
-void TaintAnalysis::flow(Fact &into, const Value *from) {
-  const Fact &source = factOf(from);
-  join(into.taint, source.taint.when, from);
-  changed_ |= into.targets |= source.targets;
-}
-
-/// All inputs may be one another, so the pointers in them are kept together.
-void TaintAnalysis::load(Fact &into, const Value *pointer) {
-  join(into.taint, factOf(pointer).taint.when, pointer);
-  for (const unsigned index : targetsOf(pointer)) {
-    const Object &object = objects_[index];
-    join(into.taint, object.contents.taint.when, object.contents.taint.cause);
-    changed_ |= into.targets |= objects_[object.input ? elsewhere : index].contents.targets;
+    for (const BasicBlock *target : successors(&block))
+      for (const DomTreeNode *node = tree.getNode(target); node && node != own->getIDom() && node->getBlock();
+           node = node->getIDom()) {
+        controllers_[node->getBlock()].push_back(&block);
+        connect(frame, conditionOf(block), runs(frame, node->getBlock()));
+        graph_.connect(runs(frame, &block), runs(frame, node->getBlock()));
+      }
   }
 }
 
-void TaintAnalysis::store(const Value *pointer, const Fact &value, Instruction &at) {
-  Taint &written = facts_[&at].taint;
-  join(written, value.taint.when, value.taint.cause);
-  join(written, factOf(pointer).taint.when, pointer);
-  addControl(written, at.getParent());
-  for (const unsigned index : targetsOf(pointer)) {
-    Object &object = objects_[index];
-    join(object.contents.taint, written.when, &at);
-    if (object.input) object.input->written |= written.when;
-    changed_ |= objects_[object.input ? elsewhere : index].contents.targets |= value.targets;
+/// What a loop leaves behind depends on when it ends.
+void TaintAnalysis::addLoopExits(const Frame &frame) {
+  for (const Loop *loop : analyses_.getResult<LoopAnalysis>(*frame.function).getLoopsInPreorder()) {
+    const Node ends = graph_.add();
+    SmallVector<BasicBlock *> exiting;
+    loop->getExitingBlocks(exiting);
+    for (const BasicBlock *block : exiting) {
+      connect(frame, conditionOf(*block), ends);
+      graph_.connect(runs(frame, block), ends);
+    }
+
+    for (const BasicBlock *block : loop->blocks())
+      for (const Instruction &instruction : *block)
+        for (const User *user : instruction.users())
+          if (!loop->contains(cast<Instruction>(user))) graph_.connect(ends, nodeOf(frame, user), Flow::Control);
   }
 }
 
-void TaintAnalysis::addControl(Taint &into, const BasicBlock *block) {
-  for (const Taint &control : {runs_[block], callers_[block->getParent()]})
-    join(into, control.when, control.cause);
+void TaintAnalysis::addPhi(const Frame &frame, PHINode &phi) {
+  const Node node = nodeOf(frame, &phi);
+  for (const Value *incoming : phi.incoming_values()) connect(frame, incoming, node);
+
+  // A loop's counter takes the same values, however early the loop ends.
+  const Loop *loop = analyses_.getResult<LoopAnalysis>(*frame.function).getLoopFor(phi.getParent());
+  const bool isCounter = loop && loop->getHeader() == phi.getParent() && phi.getNumIncomingValues() == 2;
+  if (isCounter || choosesNothing(phi)) return;
+
+  for (const BasicBlock *block : phi.blocks()) {
+    connect(frame, conditionOf(*block), node, Flow::Control);
+    graph_.connect(runs(frame, block), node, Flow::Control);
+  }
 }
 
-void TaintAnalysis::visit(Instruction &instruction) {
-  Fact &fact = factOf(&instruction);
-  if (auto *call = dyn_cast<CallBase>(&instruction)) return visitCall(*call);
-  if (auto *exit = dyn_cast<ReturnInst>(&instruction)) {
-    Fact &result = results_[exit->getFunction()];
-    if (exit->getReturnValue()) flow(result, exit->getReturnValue());
-    return join(result.taint, runs_[exit->getParent()].when, runs_[exit->getParent()].cause);
-  }
-  if (instruction.isTerminator()) return visitBranch(instruction);
-
-  Fact next;
-  const bool changed = changed_;
-  const std::optional<Access> access = asAccess(instruction);
-  const Value *pointer = access ? access->pointers[0]->get() : nullptr;
-  for (const Value *operand : instruction.operand_values()) {
-    if (access && operand == pointer &&
-        !(isa<StoreInst>(instruction) && instruction.getOperand(0) == pointer))
-      continue;
-    flow(next, operand);
-  }
-  if (isa<GetElementPtrInst>(instruction) && !targetsOf(instruction.getOperand(0)).empty()) {
-    next.targets.reset(elsewhere); // An index that has been loaded is no pointer.
-    next.targets |= targetsOf(instruction.getOperand(0));
-  }
-  if (isa<IntToPtrInst>(instruction) && settled_ && next.targets.empty()) next.targets.set(elsewhere);
-  if (isa<PHINode>(instruction))
-    join(next.taint, arrivals_[instruction.getParent()].when, arrivals_[instruction.getParent()].cause);
-  if (access && access->kind != abi::AccessKind::Store) load(next, pointer);
-  // A marked struct's pointers lead to secrets, and are not secret themselves.
-  if (isa<LoadInst>(instruction) && instruction.getType()->isPointerTy() &&
-      isa<Argument>(pointer->stripInBoundsConstantOffsets()) &&
-      next.taint.cause == pointer->stripInBoundsConstantOffsets() &&
-      mayPointInto(pointer, ADDRESS_SPACE_PARAM))
-    next.taint.when &= ~alwaysSecret;
-  changed_ = changed;
-
-  if (access && access->kind != abi::AccessKind::Load) store(pointer, next, instruction);
-  join(fact.taint, next.taint.when, next.taint.cause);
-  if (canHoldPointer(instruction.getType())) changed_ |= fact.targets |= next.targets;
+void TaintAnalysis::addControlOf(const Frame &frame, const Instruction &instruction, Node to) {
+  graph_.connect(runs(frame, instruction.getParent()), to, Flow::Control);
+  graph_.connect(isCalled(frame), to, Flow::Control);
 }
 
-void TaintAnalysis::visitCall(CallBase &call) {
-  Fact &fact = factOf(&call);
-  Function *callee = call.getCalledFunction();
-  if (isDeclassification(call) || call.isLifetimeStartOrEnd()) return;
-  if (isSecretMark(call)) return visitMark(call);
-  if (callee && !callee->isDeclaration()) return enter(call, *callee);
-  if (!callee && !call.isInlineAsm()) {
-    flow(fact, call.getCalledOperand());
-    for (Function &each : *call.getModule())
-      if (!each.isDeclaration() && !isKernel(each) && each.hasAddressTaken() &&
-          each.arg_size() == call.arg_size())
-        enter(call, each);
+/// The store to a scalar variable that comes before all of its other uses. Null if it has none, or if it is no such thing.
+const StoreInst *TaintAnalysis::initialisationOf(Value &variable) {
+  auto *slot = dyn_cast<AllocaInst>(&variable);
+  if (!slot) return nullptr;
+
+  const auto [entry, isNew] = initialisations_.try_emplace(slot);
+  if (!isNew || !isAllocaPromotable(slot)) return entry->second;
+
+  const DominatorTree &tree = analyses_.getResult<DominatorTreeAnalysis>(*slot->getFunction());
+  Instruction *first = nullptr;
+  for (User *user : slot->users())
+    if (isa<LoadInst, StoreInst>(user) && tree.isReachableFromEntry(cast<Instruction>(user)->getParent()))
+      first = first ? tree.findNearestCommonDominator(first, cast<Instruction>(user)) : cast<Instruction>(user);
+
+  const auto *store = dyn_cast_if_present<StoreInst>(first);
+  return entry->second = store && store->getPointerOperand() == slot ? store : nullptr;
+}
+
+/// A branch shows in a variable only if the variable outlives it. That matters in unoptimised code, where a loop's
+/// counter is in memory, and would else be secret in any function that a secret branch calls.
+void TaintAnalysis::addControlOfWrite(const Frame &frame, Instruction &write, const Places &places, Node to) {
+  auto *store = dyn_cast<StoreInst>(&write);
+  if (const StoreInst *first = store ? initialisationOf(*store->getPointerOperand()) : nullptr) {
+    const DominatorTree &tree = analyses_.getResult<DominatorTreeAnalysis>(*frame.function);
+    SetVector<const BasicBlock *> blocks;
+    if (store != first) blocks.insert(store->getParent());
+    for (size_t next = 0; next < blocks.size(); ++next)
+      for (const BasicBlock *branch : controllers_.lookup(blocks[next]))
+        if (blocks[next] != first->getParent() && tree.dominates(first->getParent(), branch)) {
+          connect(frame, conditionOf(*branch), to, Flow::Control);
+          blocks.insert(branch);
+        }
     return;
   }
 
-  // An intrinsic, assembly, or another file's function: it may mix all that it is given.
-  const StringRef name = callee ? callee->getName() : "";
-  const std::optional<Access> access = asAccess(call);
-  const bool foreign = callee && !callee->isIntrinsic() && !abi::isDeviceBuiltin(name);
-  auto *bulk = dyn_cast<MemIntrinsic>(&call);
-  for (const Value *argument : call.args()) {
-    if (bulk || foreign || (access && argument->getType()->isPointerTy()))
-      join(fact.taint, factOf(argument).taint.when, argument);
-    else
-      flow(fact, argument);
-    if ((access || foreign) && (!bulk || argument != bulk->getRawDest())) load(fact, argument);
+  graph_.connect(runs(frame, write.getParent()), to, Flow::Control);
+  for (const Place &place : places) {
+    const Frame *owner = places_.objects()[place.object].owner, *running = &frame;
+    for (; owner && running != owner && running->onlyCall; running = running->caller) {
+      graph_.connect(runs(*running->caller, running->onlyCall->getParent()), to, Flow::Control);
+      connect(*running->caller, running->onlyCall->getCalledOperand(), to, Flow::Control);
+    }
+    if (running != owner) graph_.connect(isCalled(*running), to, Flow::Control);
   }
-  if (call.isConvergent()) addControl(fact.taint, call.getParent());
-  if (foreign || name == "malloc" || name.contains(".tex.") || name.contains(".suld.") ||
-      (call.isInlineAsm() && access && access->pointers.empty())) {
-    changed_ |= fact.targets.test_and_set(elsewhere);
-    if (name != "malloc")
-      join(fact.taint, objects_[elsewhere].contents.taint.when, objects_[elsewhere].contents.taint.cause);
-  }
-  if (bulk) return store(bulk->getRawDest(), Fact(fact), call);
-  if (foreign || name.contains(".sust.") || (access && access->kind != abi::AccessKind::Load))
-    for (const Value *argument : call.args()) store(argument, Fact(fact), call);
 }
 
-void TaintAnalysis::visitMark(CallBase &mark) {
-  const Value *marked = mark.getArgOperand(0);
-  const bool isPointer = marked->getType()->isPointerTy();
-  flow(factOf(&mark), marked);
-  if (!isPointer) join(factOf(&mark).taint, alwaysSecret, nullptr);
-  for (const unsigned index : isPointer ? targetsOf(marked) : Targets()) {
-    join(objects_[index].contents.taint, alwaysSecret, &mark);
-    if (objects_[index].input) objects_[index].input->marked = true;
-  }
+void TaintAnalysis::addInstruction(const Frame &frame, Instruction &instruction) {
+  if (auto *phi = dyn_cast<PHINode>(&instruction)) return addPhi(frame, *phi);
+  if (isDeclassification(instruction) || memoryMarkOf(instruction)) return;
 
-  // Where it is part of the kernel's arguments, `parapet leak` can vary it.
-  const DataLayout &layout = kernel_.getDataLayout();
-  const auto *load = dyn_cast<LoadInst>(marked);
-  const Value *address = !isPointer && load ? load->getPointerOperand() : marked;
-  APInt offset(64, 0);
-  const auto *argument = dyn_cast<Argument>(
-      address->getType()->isPointerTy() ? address->stripAndAccumulateConstantOffsets(layout, offset, true)
-                                        : address);
-  if (!argument || argument->getParent() != &kernel_ ||
-      (argument->getType()->isPointerTy() && !argument->hasByValAttr()))
+  if (const auto *exit = dyn_cast<ReturnInst>(&instruction)) {
+    const Node result = nodeOf(frame, frame.function);
+    connect(frame, exit->getReturnValue(), result);
+    graph_.connect(runs(frame, exit->getParent()), result, Flow::Control);
     return;
-  const uint64_t size = isPointer ? cast<ConstantInt>(mark.getArgOperand(1))->getZExtValue()
-                                  : layout.getTypeStoreSize(marked->getType()).getFixedValue();
-  const abi::SecretBytes bytes{argument->getArgNo(), uint32_t(offset.getZExtValue()), uint32_t(size)};
-  if (!is_contained(bytes_, bytes)) bytes_.push_back(bytes);
-}
+  }
 
-void TaintAnalysis::enter(CallBase &call, Function &callee) {
-  changed_ |= functions_.insert(&callee);
-  for (Argument &parameter : callee.args())
-    flow(factOf(&parameter), call.getArgOperand(parameter.getArgNo()));
-  addControl(callers_[&callee], call.getParent());
-  join(callers_[&callee], factOf(call.getCalledOperand()).taint.when, call.getCalledOperand());
-  Fact &fact = factOf(&call);
-  const Fact &result = results_[&callee];
-  join(fact.taint, result.taint.when, result.taint.cause);
-  changed_ |= fact.targets |= result.targets;
-}
+  auto *call = dyn_cast<CallBase>(&instruction);
+  if (call && !frame.calledBy(*call).empty()) {
+    for (const Frame *callee : frame.calledBy(*call)) addCall(frame, *call, *callee);
+    return;
+  }
 
-/// A branch decides whether the blocks up to its post-dominator run, and which values meet in those and in that.
-void TaintAnalysis::visitBranch(Instruction &branch) {
-  if (branch.getNumSuccessors() < 2) return;
-  const Value *condition = branch.getOperand(0);
-  const abi::SecretCondition when = factOf(condition).taint.when;
-  if (std::exchange(spread_[&branch], when) == when) return;
-  const PostDominatorTree &tree =
-      postDominators_.try_emplace(branch.getFunction(), *branch.getFunction()).first->second;
-  const DomTreeNode *node = tree.getNode(branch.getParent());
-  const BasicBlock *meeting = node && node->getIDom() ? node->getIDom()->getBlock() : nullptr;
-  SetVector<const BasicBlock *> reached(succ_begin(&branch), succ_end(&branch));
-  for (size_t next = 0; next < reached.size(); ++next) {
-    const BasicBlock *block = reached[next];
-    join(arrivals_[block], when, condition);
-    if (block == meeting) continue;
-    join(runs_[block], when, condition);
-    reached.insert(succ_begin(block), succ_end(block));
+  const Node node = nodeOf(frame, &instruction);
+  const Effects effects = effects_.of(instruction);
+  if (isa<MemTransferInst>(instruction))
+    return addCopy(frame, instruction, to_vector(instruction.operand_values()), places_.piecesOf(frame, effects, marked_.empty() ? 4 : 1));
+  if (auto *store = dyn_cast<StoreInst>(&instruction); store && !marked_.empty())
+    if (const std::vector<CopyPiece> pieces = places_.piecesOf(frame, *store); !pieces.empty())
+      return addCopy(frame, *store, {store->getPointerOperand(), getLoadStorePointerOperand(store->getValueOperand())}, pieces);
+
+  for (const Value *operand : instruction.operand_values()) connect(frame, operand, node);
+  if (const std::optional<StringRef> name = valueMarkOf(instruction)) graph_.makeSecret(node, abi::alwaysSecret, *name);
+  if (call && call->isInlineAsm()) addAssemblyState(frame, instruction, effects);
+  // What lanes exchange depends on which of them take part.
+  if (call && call->isConvergent() && !call->isInlineAsm()) addControlOf(frame, instruction, node);
+
+  for (const MemoryEffect &effect : effects.memory) {
+    const Places places = places_.touchedBy(frame, effect);
+    if (effect.reads) read(places, node, isa<LoadInst>(instruction) && instruction.getType()->isPtrOrPtrVectorTy());
+    if (!effect.writes) continue;
+
+    write(places, node);
+    addControlOfWrite(frame, instruction, places, node);
   }
 }
 
-Taint TaintAnalysis::taintOf(const Value *value) const {
-  const auto found = facts_.find(value);
-  return found == facts_.end() ? Taint{} : found->second.taint;
+void TaintAnalysis::addCall(const Frame &frame, CallBase &call, const Frame &callee) {
+  for (const auto &[parameter, argument] : zip(callee.function->args(), call.args()))
+    connect(frame, argument, nodeOf(callee, &parameter));
+
+  const Node node = nodeOf(frame, &call);
+  graph_.connect(nodeOf(callee, callee.function), node);
+  connect(frame, call.getCalledOperand(), node, Flow::Control);
+
+  addControlOf(frame, call, isCalled(callee));
+  connect(frame, call.getCalledOperand(), isCalled(callee));
 }
 
-std::vector<const Value *> TaintAnalysis::pathTo(const Value *value) const {
-  SetVector<const Value *> path;
-  while (value && path.insert(value)) value = taintOf(value).always() ? taintOf(value).cause : nullptr;
-  return {path.rbegin(), path.rend()};
+/// Statements of assembly pass values to each other in the carry flag, and in registers that they declare.
+void TaintAnalysis::addAssemblyState(const Frame &frame, Instruction &assembly, const Effects &effects) {
+  const Node node = nodeOf(frame, &assembly);
+  if (effects.readsCarry) graph_.connect(latestCarry_.value_or(anyCarry_), node);
+  if (effects.writesCarry) {
+    graph_.connect(node, anyCarry_);
+    latestCarry_ = node;
+  }
+
+  if (effects.sharesRegisters) {
+    graph_.connect(assemblyRegisters_, node);
+    graph_.connect(node, assemblyRegisters_);
+  }
 }
 
-abi::SecretCondition TaintAnalysis::contentsOf(const Value *pointer) {
-  Fact read;
-  load(read, pointer);
-  return read.taint.when;
+/// Each piece goes its own way, so a copy of a structure keeps its members apart.
+void TaintAnalysis::addCopy(const Frame &frame, Instruction &copy, ArrayRef<Value *> operands, ArrayRef<CopyPiece> pieces) {
+  const Node whole = nodeOf(frame, &copy), common = graph_.add(&copy);
+  for (const Value *operand : operands) connect(frame, operand, common);
+  addControlOfWrite(frame, copy, places_.touchedBy(frame, effects_.of(copy).memory.front()), common);
+
+  for (const CopyPiece &piece : pieces) {
+    const Node node = graph_.add(&copy);
+    graph_.connect(common, node);
+    graph_.connect(node, whole);
+    read(piece.from, node, false);
+    write(piece.to, node);
+  }
 }
 
-bool TaintAnalysis::mayPointInto(const Value *pointer, unsigned space) {
-  for (const unsigned index : targetsOf(pointer))
-    if (objects_[index].space == space) return true;
-  return false;
+void TaintAnalysis::read(const Places &places, Node into, bool asPointer) {
+  for (const Place &place : places) {
+    const auto [entry, isNew] = cells_[place.object].read.try_emplace({place.bytes, asPointer});
+    if (isNew) entry->second = graph_.add();
+    graph_.connect(entry->second, into, Flow::Memory);
+  }
 }
 
-std::vector<SecretInput> TaintAnalysis::inputs() const {
-  std::vector<SecretInput> all;
-  for (const Object &object : objects_)
-    if (object.input) all.push_back(*object.input);
+void TaintAnalysis::write(const Places &places, Node from) {
+  for (const Place &place : places) {
+    const auto [entry, isNew] = cells_[place.object].written.try_emplace(place.bytes);
+    if (isNew) entry->second = graph_.add();
+    graph_.connect(from, entry->second, Flow::Memory);
+  }
+}
+
+void TaintAnalysis::connectCells(unsigned object, Cells &cells) {
+  const MemoryObject &memory = places_.objects()[object];
+  for (const auto &[key, node] : cells.read) {
+    const auto &[bytes, isPointer] = key;
+    for (const auto &[written, source] : cells.written)
+      if (object == PlaceAnalysis::elsewhere || written.mayOverlap(bytes)) graph_.connect(source, node);
+
+    const MemoryMark *mark = marked_.overlapping({object, bytes});
+    if (!mark) mark = marked_.containing({object, bytes});
+    if (mark && !isPointer) graph_.makeSecret(node, abi::alwaysSecret, mark->name);
+
+    const bool isHostsPointer = isPointer && memory.space == NVPTXAS::ADDRESS_SPACE_PARAM;
+    if (!mark && memory.input && !memory.isConstant && !isHostsPointer)
+      graph_.makeSecret(node, conditionFor(cells, bytes));
+  }
+}
+
+/// There are few bits. The cells come in order, so those that share one are neighbours.
+abi::SecretCondition TaintAnalysis::conditionFor(Cells &cells, const BytePattern &bytes) {
+  constexpr size_t mostForOneObject = 6;
+  constexpr unsigned lastBit = 63;
+  const bool shares = cells.conditions.size() >= mostForOneObject;
+  const abi::SecretCondition when =
+      shares ? cells.conditions.back().when : abi::SecretCondition{1} << std::min(++conditions_, lastBit);
+  append(cells.conditions, bytes, when);
+  return when;
+}
+
+Taint TaintAnalysis::taintOf(const Frame &frame, const Value *value) const {
+  const auto found = isa<Constant>(value) ? nodes_.end() : nodes_.find({&frame, value});
+  return found == nodes_.end() ? Taint{} : graph_.taintOf(found->second);
+}
+
+std::vector<FlowGraph::Step> TaintAnalysis::pathTo(const Frame &frame, const Value *value) const {
+  return graph_.pathTo(nodes_.at({&frame, value}));
+}
+
+std::vector<abi::SecretInput> TaintAnalysis::inputs() const {
+  std::vector<abi::SecretInput> all;
+  for (const auto &[index, object] : enumerate(places_.objects())) {
+    if (!object.input) continue;
+
+    abi::SecretInput &input = all.emplace_back(*object.input);
+    for (const MemoryMark &mark : marked_.of(index))
+      if (!mark.holdsPointers) input.marked.push_back({mark.bytes, mark.name});
+
+    const auto cells = cells_.find(index);
+    if (cells == cells_.end()) continue;
+    input.reads = cells->second.conditions;
+    for (const auto &[bytes, node] : cells->second.written)
+      if (const abi::SecretCondition when = graph_.taintOf(node).when) append(input.writes, bytes, when);
+  }
   return all;
 }
 

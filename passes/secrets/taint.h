@@ -1,87 +1,75 @@
 // The analysis that finds when each value of a kernel, and of what it calls, depends on a secret.
 #pragma once
 
-#include "abi/secrets.h"
-#include "passes/bounds/accesses.h"
-
-#include <deque>
-#include <llvm/ADT/SetVector.h>
-#include <llvm/ADT/SparseBitVector.h>
-#include <llvm/Analysis/PostDominators.h>
-#include <llvm/IR/InstrTypes.h>
-#include <map>
+#include "passes/secrets/flow_graph.h"
+#include "passes/secrets/marked_memory.h"
 
 namespace parapet::passes {
 
-struct Taint {
-  abi::SecretCondition when = 0;
-  const llvm::Value *cause = nullptr; ///< What first made it always secret.
-
-  bool always() const { return (when & abi::alwaysSecret) != 0; }
-};
-
-/// It tells objects apart, but not their parts, nor calls of one function, nor moments in time. So it may take a
-/// public value for secret, and never the reverse.
+/// It tells objects, their members and calls apart, but not moments in time. So it may take a public value for secret,
+/// and never the reverse.
 class TaintAnalysis {
 public:
-  explicit TaintAnalysis(llvm::Function &kernel);
+  TaintAnalysis(llvm::Function &kernel, const EffectAnalysis &effects, llvm::FunctionAnalysisManager &analyses);
 
-  const llvm::SetVector<llvm::Function *> &functions() const { return functions_; }
-  Taint taintOf(const llvm::Value *value) const;
+  const std::deque<Frame> &frames() const { return frames_; }
+  const EffectAnalysis &effects() const { return effects_; }
+  PlaceAnalysis &places() { return places_; }
+  const MarkedMemory &marked() const { return marked_; }
+
+  /// That of a store or a copy is that of what it writes.
+  Taint taintOf(const Frame &frame, const llvm::Value *value) const;
   /// From a secret to this value, which is always secret.
-  std::vector<const llvm::Value *> pathTo(const llvm::Value *value) const;
-  /// Of what an access reads.
-  abi::SecretCondition contentsOf(const llvm::Value *pointer);
-  /// Whether a pointer may lead into this address space.
-  bool mayPointInto(const llvm::Value *pointer, unsigned space);
+  std::vector<FlowGraph::Step> pathTo(const Frame &frame, const llvm::Value *value) const;
 
   std::vector<abi::SecretInput> inputs() const;
-  const std::vector<abi::SecretBytes> &secretBytes() const { return bytes_; }
 
 private:
-  using Targets = llvm::SparseBitVector<>;
-  struct Fact {
-    Taint taint;
-    Targets targets; ///< Indices into objects_.
+  using Node = FlowGraph::Node;
+  using Flow = FlowGraph::Flow;
+  struct Cells {
+    std::map<abi::BytePattern, Node> written;
+    std::map<std::pair<abi::BytePattern, bool>, Node> read; ///< The flag says that a pointer is read.
+    std::vector<abi::ConditionalBytes> conditions;
   };
-  struct Object {
-    Fact contents;
-    unsigned space;
-    std::optional<abi::SecretInput> input; ///< If the host or another kernel can reach it.
-  };
-  static constexpr unsigned elsewhere = 0;
 
-  unsigned addObject(unsigned space, std::optional<abi::SecretInput> input = {});
-  void start(llvm::Argument &argument);
-  Fact &factOf(const llvm::Value *value);
-  Targets targetsOf(const llvm::Value *pointer);
+  Node nodeOf(const Frame &frame, const llvm::Value *value);
+  void connect(const Frame &frame, const llvm::Value *from, Node to, Flow flow = Flow::Data);
+  /// Whether a block runs, given that its function does; and whether that does.
+  Node runs(const Frame &frame, const llvm::BasicBlock *block) { return nodeOf(frame, block); }
+  Node isCalled(const Frame &frame);
 
-  void join(Taint &into, abi::SecretCondition when, const llvm::Value *cause);
-  void flow(Fact &into, const llvm::Value *from);
-  void load(Fact &into, const llvm::Value *pointer);
-  void store(const llvm::Value *pointer, const Fact &value, llvm::Instruction &at);
-  void addControl(Taint &into, const llvm::BasicBlock *block);
+  void addControl(const Frame &frame);
+  void addLoopExits(const Frame &frame);
+  void addPhi(const Frame &frame, llvm::PHINode &phi);
+  void addInstruction(const Frame &frame, llvm::Instruction &instruction);
+  void addCall(const Frame &frame, llvm::CallBase &call, const Frame &callee);
+  void addAssemblyState(const Frame &frame, llvm::Instruction &assembly, const Effects &effects);
+  void addCopy(const Frame &frame, llvm::Instruction &copy, llvm::ArrayRef<llvm::Value *> operands, llvm::ArrayRef<CopyPiece> pieces);
+  void addControlOf(const Frame &frame, const llvm::Instruction &instruction, Node to);
+  void addControlOfWrite(const Frame &frame, llvm::Instruction &write, const Places &places, Node to);
+  const llvm::StoreInst *initialisationOf(llvm::Value &variable);
 
-  void visit(llvm::Instruction &instruction);
-  void visitCall(llvm::CallBase &call);
-  void visitMark(llvm::CallBase &mark);
-  void enter(llvm::CallBase &call, llvm::Function &callee);
-  void visitBranch(llvm::Instruction &branch);
+  void read(const Places &places, Node into, bool asPointer);
+  void write(const Places &places, Node from);
+  void connectCells(unsigned object, Cells &cells);
+  abi::SecretCondition conditionFor(Cells &cells, const abi::BytePattern &bytes);
 
-  llvm::Function &kernel_;
-  llvm::SetVector<llvm::Function *> functions_;
-  std::deque<Object> objects_;
-  std::map<const llvm::Value *, Fact> facts_;
-  std::map<const llvm::Function *, Fact> results_;
-  std::map<const llvm::Function *, Taint> callers_;           ///< Whether the function is called.
-  std::map<const llvm::BasicBlock *, Taint> runs_, arrivals_; ///< Whether a block runs, and from where.
-  std::map<const llvm::Instruction *, abi::SecretCondition> spread_;
-  std::map<llvm::Function *, llvm::PostDominatorTree> postDominators_;
-  std::optional<unsigned> dynamicShared_;
-  std::vector<abi::SecretBytes> bytes_;
-  unsigned inputs_ = 0;
-  bool changed_ = true;
-  bool settled_ = false; ///< A pointer that has no target by now was made from an integer, and may have any.
+  const EffectAnalysis &effects_;
+  llvm::FunctionAnalysisManager &analyses_;
+  std::deque<Frame> frames_;
+  PlaceAnalysis places_;
+  MarkedMemory marked_;
+
+  FlowGraph graph_;
+  llvm::DenseMap<Instance, Node> nodes_; ///< A function stands for its result, and a block for whether it runs.
+  std::map<unsigned, Cells> cells_;
+  /// In the frame that is being added, the branches that decide whether each block runs.
+  llvm::DenseMap<const llvm::BasicBlock *, llvm::SmallVector<const llvm::BasicBlock *, 2>> controllers_;
+  llvm::DenseMap<const llvm::AllocaInst *, const llvm::StoreInst *> initialisations_;
+  Node anyCarry_, assemblyRegisters_;
+  std::optional<Node> latestCarry_; ///< In the block that is being added.
+  unsigned conditions_ = 0;
 };
 
 } // namespace parapet::passes

@@ -15,16 +15,25 @@ inline llvm::StringRef annotationText(const llvm::Value *text) {
 
 inline bool says(const llvm::Value *text, llvm::StringRef wanted) { return annotationText(text) == wanted; }
 
+/// Each annotation of a variable at namespace scope, with its text.
+inline llvm::SmallVector<std::pair<llvm::GlobalVariable *, llvm::StringRef>> variableAnnotations(llvm::Module &module) {
+  llvm::SmallVector<std::pair<llvm::GlobalVariable *, llvm::StringRef>> found;
+  llvm::GlobalVariable *annotations = module.getNamedGlobal("llvm.global.annotations");
+  if (!annotations) return found;
+
+  for (llvm::Value *value : annotations->getInitializer()->operand_values()) {
+    auto *entry = llvm::cast<llvm::User>(value);
+    if (auto *variable = llvm::dyn_cast<llvm::GlobalVariable>(entry->getOperand(0)->stripPointerCasts()))
+      found.emplace_back(variable, annotationText(entry->getOperand(1)));
+  }
+  return found;
+}
+
 inline llvm::SetVector<llvm::GlobalVariable *> annotatedVariables(llvm::Module &module,
                                                                   llvm::StringRef text) {
   llvm::SetVector<llvm::GlobalVariable *> variables;
-  llvm::GlobalVariable *annotations = module.getNamedGlobal("llvm.global.annotations");
-  if (!annotations) return variables;
-  for (llvm::Value *value : annotations->getInitializer()->operand_values()) {
-    auto *entry = llvm::cast<llvm::User>(value);
-    auto *variable = llvm::dyn_cast<llvm::GlobalVariable>(entry->getOperand(0)->stripPointerCasts());
-    if (variable && says(entry->getOperand(1), text)) variables.insert(variable);
-  }
+  for (const auto &[variable, said] : variableAnnotations(module))
+    if (said == text) variables.insert(variable);
   return variables;
 }
 

@@ -1,6 +1,8 @@
 // Turns long copies and fills into loops, while their source lines can still be kept.
 #include "passes/support/long_copies.h"
 
+#include "passes/support/own_metadata.h"
+
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -17,14 +19,6 @@ constexpr uint64_t loopBytes = 128;
 bool isLong(const MemIntrinsic &bulk) {
   const auto *length = dyn_cast<ConstantInt>(bulk.getLength());
   return !length || length->getZExtValue() >= loopBytes;
-}
-
-/// What Parapet's passes have attached.
-void copyOwnMetadata(const Instruction &from, Instruction &to) {
-  SmallVector<StringRef> names;
-  from.getContext().getMDKindNames(names);
-  for (const auto &[kind, name] : enumerate(names))
-    if (name.starts_with("parapet.")) to.setMetadata(kind, from.getMetadata(kind));
 }
 
 void expand(MemIntrinsic &bulk, const TargetTransformInfo &target) {

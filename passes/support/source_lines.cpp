@@ -46,6 +46,15 @@ const Instruction *relatedWithLine(const Instruction &start) {
   return nullptr;
 }
 
+void diagnoseAt(Function &function, StringRef file, unsigned line, unsigned column, const Twine &text, DiagnosticSeverity severity) {
+  DIBuilder builder(*function.getParent());
+  DIFile *source =
+      builder.createFile(file, function.getSubprogram() ? function.getSubprogram()->getDirectory() : "");
+  DISubprogram *scope = builder.createFunction(source, function.getName(), "", source, line, nullptr, line);
+  const DebugLoc where(DILocation::get(function.getContext(), line, column, scope));
+  function.getContext().diagnose(DiagnosticInfoUnsupported(function, text, where, severity));
+}
+
 } // namespace
 
 bool isSystemCode(const DIScope &scope) {
@@ -91,12 +100,11 @@ const DILocation *userLocation(const Instruction &instruction) {
 }
 
 void warnAt(Function &function, StringRef file, unsigned line, unsigned column, const Twine &text) {
-  DIBuilder builder(*function.getParent());
-  DIFile *source =
-      builder.createFile(file, function.getSubprogram() ? function.getSubprogram()->getDirectory() : "");
-  DISubprogram *scope = builder.createFunction(source, function.getName(), "", source, line, nullptr, line);
-  const DebugLoc where(DILocation::get(function.getContext(), line, column, scope));
-  function.getContext().diagnose(DiagnosticInfoUnsupported(function, text, where, DS_Warning));
+  diagnoseAt(function, file, line, column, text, DS_Warning);
+}
+
+void failAt(Function &function, StringRef file, unsigned line, unsigned column, const Twine &text) {
+  diagnoseAt(function, file, line, column, text, DS_Error);
 }
 
 } // namespace parapet::passes

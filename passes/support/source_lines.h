@@ -24,5 +24,7 @@ const llvm::DILocation *userLocation(const llvm::Instruction &instruction);
 /// A compiler warning at a place that no instruction of `function` need have.
 void warnAt(llvm::Function &function, llvm::StringRef file, unsigned line, unsigned column,
             const llvm::Twine &text);
+/// Likewise an error.
+void failAt(llvm::Function &function, llvm::StringRef file, unsigned line, unsigned column, const llvm::Twine &text);
 
 } // namespace parapet::passes

@@ -93,6 +93,9 @@ void coalesce(const WarpAccess &access, unsigned blockBytes, Transactions &resul
 
 void coalesceLocal(const WarpAccess &access, VirtualAddress start, uint64_t strideBytes, unsigned blockBytes,
                    Transactions &result) {
+  result.localStart = start;
+  result.localStride = strideBytes;
+
   WarpAccess word = access;
   word.bytes = std::min(access.bytes, wordBytes);
   word.shape = WarpAccess::Shape::Scattered;

@@ -4,6 +4,8 @@
 #include "sim/memory/request.h"
 #include "sim/ptx/access.h"
 
+#include <span>
+
 namespace parapet::sim {
 
 struct Transaction {
@@ -16,8 +18,16 @@ struct Transaction {
 struct Transactions {
   /// A local access of 16 bytes is four words, each on a line of its own.
   static constexpr unsigned most = 4 * ptx::warpLanes;
+
+  std::span<const Transaction> all() const { return instead.empty() ? std::span(items, count) : instead; }
+
   unsigned count = 0;
   bool bypassCaches = false;
+  /// If a shaper has more than fit here, it keeps them until its next call.
+  std::span<const Transaction> instead;
+  /// For a local access, as coalesceLocal() takes them.
+  VirtualAddress localStart;
+  uint64_t localStride = 0;
   Transaction items[most];
 };
 
@@ -29,6 +39,15 @@ public:
 
 protected:
   ~RequestShaper() = default;
+};
+
+/// Sees the requests of each global or local access, as they leave.
+class RequestObserver {
+public:
+  virtual void requested(const ptx::Op &op, std::span<const Transaction> transactions) = 0;
+
+protected:
+  ~RequestObserver() = default;
 };
 
 /// Appends one transaction for each aligned block of `blockBytes` (32, 64 or 128) that the lanes touch.

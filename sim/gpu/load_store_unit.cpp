@@ -65,16 +65,20 @@ void LoadStoreUnit::start(ResidentWarp &warp, const ptx::Op &op, const ptx::Warp
   ResidentKernel &kernel = *warp.block->kernel;
   if (RequestShaper *shaper = kernel.launch().shaper; shaper && loads)
     shaper->shape(access, blockBytes_, transactions);
+  const std::span<const Transaction> sent = transactions.all();
+  const unsigned count = sent.size();
+  if (RequestObserver *observer = kernel.launch().observer) observer->requested(op, sent);
+
   const Cycle enters = freeAt_ = std::max(freeAt_, now);
   CheckTiming *check = kernel.check;
   const CheckTiming::Lookup lookup =
       check ? check->lookUp(access, smInSystem_, enters, memory_) : CheckTiming::Lookup{};
   SiteCounts &site = kernel.launch().sites[op.index];
-  site.requests += transactions.count;
-  requests_ += transactions.count;
+  site.requests += count;
+  requests_ += count;
 
   Ticket *ticket = tickets_.take();
-  *ticket = {&warp, &op, transactions.count + 1, 0, enters + lookup.latency};
+  *ticket = {&warp, &op, count + 1, 0, enters + lookup.latency};
   const Request common{.requester = this,
                        .cookie = ticket,
                        .site = &site,
@@ -85,7 +89,7 @@ void LoadStoreUnit::start(ResidentWarp &warp, const ptx::Op &op, const ptx::Warp
                                  (local || (loads && cachesGlobal_)),
                        .bypassesCaches = transactions.bypassCaches};
   const SectorMask blockSectors = loads && fetchesWholeBlocks_ ? (1U << blockBytes_ / sectorBytes) - 1 : 0;
-  for (const Transaction &transaction : std::span(transactions.items, transactions.count)) {
+  for (const Transaction &transaction : sent) {
     Request *request = &(*memory_.requests().take() = common);
     request->virtualAddress = transaction.block;
     request->wanted = request->sectors =
@@ -96,7 +100,7 @@ void LoadStoreUnit::start(ResidentWarp &warp, const ptx::Op &op, const ptx::Warp
   }
   advance();
   if (check) {
-    const Cycle stall = check->stall(lookup, {transactions.count, ticket->hits == transactions.count});
+    const Cycle stall = check->stall(lookup, {count, ticket->hits == count});
     freeAt_ += stall;
     ticket->endsAt += stall;
   }

@@ -30,8 +30,8 @@ public:
   void releaseVariables();
   /// Images with the same home share their managed variables, except those that start out holding an address.
   void keepManagedVariablesIn(Image &home) { managedHome_ = &home; }
-  /// For the kernels that are decoded from now on. It may be null.
-  void useMetadata(const RegisterMetadata *metadata) { metadata_ = metadata; }
+  /// For the kernels that are decoded from now on.
+  void useMetadata(std::vector<RegisterMetadata *> metadata) { metadata_ = std::move(metadata); }
 
   /// Null if the module has no such kernel. Throws Unsupported if its text is not PTX.
   const Program *kernel(const Module &module, std::string_view name);
@@ -40,7 +40,7 @@ public:
 
   // For the decoder.
   bool tracksPointers() const { return tracksPointers_; }
-  const RegisterMetadata *metadata() const { return metadata_; }
+  const std::vector<RegisterMetadata *> &metadata() const { return metadata_; }
   std::optional<Defined<Function>> findFunction(const Module &from, std::string_view name) const;
   std::optional<Defined<Variable>> findVariable(const Module &from, std::string_view name) const;
   const MemoryObject &materialise(const Module &module, const Variable &variable);
@@ -54,7 +54,7 @@ private:
   unsigned device_;
   ContextId context_;
   bool tracksPointers_;
-  const RegisterMetadata *metadata_ = nullptr;
+  std::vector<RegisterMetadata *> metadata_;
   Image *managedHome_ = nullptr;
   std::vector<std::shared_ptr<const Module>> modules_;
   std::vector<const Module *> relocatable_;

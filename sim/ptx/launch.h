@@ -10,8 +10,9 @@
 #include <optional>
 
 namespace parapet::sim {
+class RequestObserver;
 class RequestShaper;
-}
+} // namespace parapet::sim
 
 namespace parapet::sim::ptx {
 
@@ -57,6 +58,9 @@ struct Fault {
   bool reported = false; ///< A protection has told the user already.
 };
 
+/// How the message of the fault begins, when a launch has reached its instructionLimit.
+constexpr std::string_view kernelLimitMessage = "the kernel has not ended within run.kernel_limit";
+
 /// A pointer argument whose bounds its value does not tell: OpenCL's sub-buffers and local arguments.
 struct ArgumentArray {
   uint32_t parameterOffset;
@@ -82,6 +86,7 @@ struct Launch {
   std::function<bool(const MemoryObject &)> precedesRelease;
   AccessCheck *check = nullptr;    ///< Set by a protection.
   RequestShaper *shaper = nullptr; ///< Likewise.
+  RequestObserver *observer = nullptr;
   uint64_t secretInputs = 0;       ///< The abi::SecretCondition that holds for this launch.
   uint32_t replay = 0; ///< Counts the repeats of this launch from one state. Random choices differ by it.
 

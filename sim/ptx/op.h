@@ -55,7 +55,7 @@ constexpr unsigned unitCount = unsigned(Unit::Memory) + 1;
 class Warp;
 struct Op;
 struct Routine;
-/// `lanes` are those that run the instruction. There is at least one.
+/// `lanes` are those that run the instruction. There is at least one, unless its op has the flag SeesEmptyGuard.
 using Handler = void (*)(Warp &warp, const Op &op, LaneMask lanes);
 
 /// Where an instruction came from.
@@ -75,6 +75,7 @@ struct alignas(64) Op {
     Drains = 4,  ///< It issues only when the warp's earlier results have arrived.
     Fences = 8,  ///< It issues only when the warp's earlier stores have been acknowledged.
     Guarded = 16,
+    SeesEmptyGuard = 32, ///< The first op runs even if the guard lets no lane through.
   };
 
   Handler run = nullptr;

@@ -9,7 +9,7 @@ class RegisterMetadata {
 public:
   /// Adds helper ops to a function's draft, and registers for them that are not architectural. Both take no
   /// simulated time. The ops may write WarpAccess::metadata for the access that follows them.
-  virtual void instrument(RoutineBuilder &builder) const = 0;
+  virtual void instrument(RoutineBuilder &builder) = 0;
 
 protected:
   ~RegisterMetadata() = default;

@@ -45,7 +45,7 @@ RoutineBuilder::RoutineBuilder(ProgramBuilder &programBuilder, Routine &routine)
 void RoutineBuilder::build() {
   layOutFrame();
   for (const Statement &statement : body_.statements) decode(statement);
-  if (const RegisterMetadata *metadata = programBuilder_.image().metadata()) metadata->instrument(*this);
+  for (RegisterMetadata *metadata : programBuilder_.image().metadata()) metadata->instrument(*this);
   if (programBuilder_.image().tracksPointers()) trackIdentities(*this);
   layOut(draft_, routine_, programBuilder_.program());
 }

@@ -96,7 +96,7 @@ void Warp::charge(const Op &op, LaneMask lanes) {
   chargeAt_ = instructions + instructionsPerCharge;
   if (grid.chargedInstructions.fetch_add(more) + more > grid.launch.instructionLimit)
     runAway(Fault::Kind::Unsupported, op, lanes,
-            fmt::format("the kernel has not ended within run.kernel_limit, {} warp instructions",
+            fmt::format("{}, {} warp instructions", kernelLimitMessage,
                         grid.launch.instructionLimit));
 }
 

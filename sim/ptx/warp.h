@@ -49,9 +49,12 @@ public:
     if (op->flags & Op::Guarded) lanes &= predicate(op->guard);
     ++instructions;
     threadInstructions += std::popcount(lanes);
-    if (lanes != 0) [[likely]]
+    if (lanes != 0) [[likely]] {
       do op->run(*this, *op, lanes);
       while (++op != end);
+    } else if (op->flags & Op::SeesEmptyGuard) {
+      op->run(*this, *op, 0);
+    }
     if (!waiting_.empty() && active_ != 0 && (pc_->flags & Op::Joins)) reconverge();
     return lanes;
   }

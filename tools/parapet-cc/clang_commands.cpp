@@ -49,6 +49,8 @@ std::set<std::string> passesFor(const Job &job, const Input &source) {
   return passes;
 }
 
+bool followsSecrets(const Job &job) { return job.boundsByDefault || job.passes.contains("bounds"); }
+
 Arguments pluginFlags(const Job &job, const Input &source, std::string features) {
   for (const std::string &pass : passesFor(job, source)) features += "," + pass;
   return {"-fpass-plugin=" + findOwnFile("libparapet-passes.so").string(), "-mllvm", "-parapet=" + features};
@@ -120,6 +122,7 @@ Arguments cudaDeviceFlags(const Job &job, const Input &source, const Architectur
 
   if (const unsigned registers = job.ptxas.mostRegisters.value_or(0); registers != 0)
     flags += {"-mllvm", fmt::format("-parapet-max-registers={}", std::max(registers, fewestRegisters))};
+  if (job.relocatable) flags += {"-mllvm", "-parapet=linkable"};
   if (job.restrictParameters) flags += {"-mllvm", "-parapet-restrict"};
 
   if (job.flushDenormals) flags.emplace_back("-fgpu-flush-denormals-to-zero");
@@ -176,7 +179,7 @@ Arguments deviceCommand(const Job &job, const Input &source, const Architecture 
   command += pluginFlags(job, source, isOpenCl ? "opencl" : "cuda");
   for (const fs::path &folder : {findCudaToolkit(job.cudaRoot) / "include", findOwnFile("compat")})
     command += {"-mllvm", "-parapet-system-prefix=" + folder.string()};
-  if (job.passes.contains("secrets")) command.emplace_back("-D__PARAPET_SECRETS__");
+  if (!followsSecrets(job)) command.emplace_back("-D__PARAPET_NO_SECRETS__");
   if (isOpenCl) command += {"-isystem", installationRoot() / "include"};
   // libdevice asks for this setting, and Clang leaves it off where nvcc has it on.
   if (job.preciseSquareRoot) command += {"-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"};
@@ -208,6 +211,12 @@ Arguments hostCommand(const Job &job, const Input &source) {
     const std::string &standard = isC ? job.cStandard : job.cxxStandard;
     if (!standard.empty()) command.push_back("-std=" + standard);
   }
+
+  // It warns of marks in host code.
+  if (!followsSecrets(job))
+    command.emplace_back("-D__PARAPET_NO_SECRETS__");
+  else if (source.language != Language::Assembly)
+    command.push_back("-fplugin=" + findOwnFile("libparapet-marks.so").string());
 
   // Reports name the lines of launches and allocations. A later -g still wins.
   const std::set<std::string> passes = passesFor(job, source);

@@ -16,7 +16,8 @@ Compiles a program to run under `parapet run`. An OpenCL source compiles to PTX.
   -fparapet=bounds       record each access's line and buffer for reports, and warn of provable overflows;
                          the default for CUDA and OpenCL sources
   -fparapet=bounds-soft  and compile the checks into the kernels, for real GPUs
-  -fparapet=secrets      and mark the loads whose address depends on a PARAPET_SECRET
+  -fparapet=secrets      follow each PARAPET_SECRET to the addresses and branches that it decides; the default too
+  -fparapet=secrets-soft and rewrite those, so that the time is constant on real GPUs
   -fparapet=cpu-trace    let the CPU model time the host code
   -fparapet=softvn       and place its buffers in the SoftVN region
   -fparapet=none         turn off the default, and any pass named before it

@@ -417,7 +417,7 @@ Options ignoredOptions() {
 
 void enablePass(Job &job, std::string name) {
   for (char &letter : name) letter = char(std::tolower(static_cast<unsigned char>(letter)));
-  Names known = {"bounds", "bounds-soft", "secrets", "cpu-trace", "softvn", "none"};
+  Names known = {"bounds", "bounds-soft", "secrets", "secrets-soft", "cpu-trace", "softvn", "none"};
   if (!isOneOf(name, known)) {
     auto nearest =
         std::ranges::min(known, {}, [&](std::string_view valid) { return sim::editDistance(name, valid); });
@@ -431,7 +431,7 @@ void enablePass(Job &job, std::string name) {
   }
   if (name == "softvn") job.passes.insert("cpu-trace");
   job.passes.insert(name);
-  if (name == "bounds-soft" || name == "secrets") job.passes.insert("bounds");
+  if (name == "bounds-soft" || name == "secrets" || name == "secrets-soft") job.passes.insert("bounds");
 }
 
 void enablePasses(Request &request, Text, Text value) {

@@ -22,7 +22,7 @@ struct RunArguments {
 
 struct LeakArguments {
   uint64_t samples = 0; ///< 0 for the usual number.
-  bool aes = false, fails = false;
+  bool aes = false, fails = true;
   std::string plotFile;
 };
 

@@ -25,7 +25,7 @@ std::string outputOf(std::vector<std::string> command, const char *remedy = null
 std::string ownLibraries() {
   for (const char *name :
        {"libcudart.so.13", "libparapet-opencl.so", "libparapet-cpu.so", "libparapet-passes.so",
-        "libparapet-dialect.so", "libparapet-follow.so", "libparapet-audit.so"})
+        "libparapet-dialect.so", "libparapet-marks.so", "libparapet-follow.so", "libparapet-audit.so"})
     findOwnFile(name);
   return findOwnFile("libparapet.so").parent_path();
 }

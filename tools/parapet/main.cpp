@@ -105,10 +105,11 @@ int dispatch(int argc, char **argv) {
       ->transform(decimal)
       ->type_name("N");
   leakCommand.add_flag("--aes", leakArguments.aes, "Attack the key of PROGRAM, a build of examples/aes.cu");
-  leakCommand.add_option("--plot", leakArguments.plotFile, "With --aes, draw the correlations")
+  leakCommand.add_option("--plot", leakArguments.plotFile, "Draw the distributions of time, or with --aes the correlations")
       ->check(named)
       ->type_name("FILE.svg");
-  leakCommand.add_flag("--fail-on-leak", leakArguments.fails, "Exit with 66 if a leak is found");
+  leakCommand.add_flag("--fail-on-leak,!--no-fail-on-leak", leakArguments.fails,
+                       "Exit with 66 on a leak, and 70 if a kernel cannot be tested; the default");
 
   std::string what;
   CLI::App &listCommand = *app.add_subcommand("list", "Print the machines, protections, options or counters");

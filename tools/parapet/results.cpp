@@ -53,7 +53,7 @@ public:
                             "thread_instructions", "timed_warp_instructions", "timed_thread_instructions"})
       results_[key] = 0U;
     for (const char *key :
-         {"kernels", "copies", "traffic", "violations", "warnings", "unchecked", "lines", "unsupported"})
+         {"kernels", "copies", "traffic", "violations", "warnings", "unchecked", "unhidden", "lines", "unsupported"})
       results_[key] = json::array();
   }
 

@@ -138,6 +138,14 @@ std::vector<std::string> gapsIn(const json &results) {
   else if (!results["unsupported"].empty())
     gaps.emplace_back("some of the work could not be simulated");
 
+  constexpr size_t mostNamed = 8;
+  std::vector<std::string> unhidden = results["unhidden"];
+  if (const size_t more = unhidden.size() - std::min(unhidden.size(), mostNamed); more != 0) {
+    unhidden.resize(mostNamed);
+    unhidden.push_back(fmt::format("and {} more, which --stats lists", more));
+  }
+  if (!unhidden.empty()) gaps.push_back(fmt::format("NOT HIDDEN: {}", fmt::join(unhidden, ", ")));
+
   const std::vector<std::string> unchecked = results["unchecked"];
   if (!unchecked.empty()) gaps.push_back(fmt::format("not checked: {}", fmt::join(unchecked, ", and ")));
   return gaps;

@@ -1,11 +1,14 @@
 // GhostLeg and its baselines: each launch gets a shaper for its loads' requests, and its secrets resolved.
 #include "driver-shim/protection.h"
-#include "driver-shim/secrets/secret_buffers.h"
+#include "driver-shim/secrets/launch_inputs.h"
 #include "sim/core/error.h"
 #include "sim/core/text.h"
-#include "sim/protections/coalescing/exact_taint.h"
+#include "sim/protections/coalescing/address_ranges.h"
+#include "sim/protections/coalescing/audit.h"
 #include "sim/protections/coalescing/secure_bits.h"
 #include "sim/protections/coalescing/shaper.h"
+
+#include <fmt/format.h>
 
 namespace parapet::driver {
 namespace {
@@ -26,68 +29,130 @@ const sim::Counter taintedLoads("coalescing.audited_loads",
 class Coalescing final : public Protection, sim::ptx::RegisterMetadata {
 public:
   Coalescing(sim::System &system, Scheme scheme)
-      : system_(system), scheme_(scheme), prototype_(system, system.memory, scheme), secrets_(system.memory) {
+      : system_(system), scheme_(scheme), prototype_(system, system.memory, scheme) {
+    memories_.emplace_back(system.memory);
     if (!system.configuration[audits]) return;
+
     if (scheme != Scheme::GhostLegKey || system.configuration.functional)
       throw sim::ConfigurationError("ghostleg.audit needs ghostleg-key, and a timed run");
-    exact_ = std::make_unique<ExactTaint>();
+    exact_.emplace(memories_.emplace_back(system.memory).bytes, /*marksOrigins=*/false);
   }
 
-  const RegisterMetadata *registerMetadata() const override {
-    return system_.configuration.functional ? nullptr : this;
-  }
-  void instrument(sim::ptx::RoutineBuilder &builder) const override {
-    addSecureBits(builder, scheme_ == Scheme::GhostLegKey);
-    if (exact_) exact_->instrument(builder);
+  RegisterMetadata *registerMetadata() override { return system_.configuration.functional ? nullptr : this; }
+
+  void instrument(sim::ptx::RoutineBuilder &builder) override {
+    sim::secrets::ShadowRegisters bits = addSecureBits(builder, prototype_.origins());
+    if (prototype_.coversSecrets()) addAddressRanges(builder, bits);
+    if (!exact_) return;
+
+    sim::secrets::ShadowRegisters taints = exact_->instrument(builder);
+    audit_.instrument(builder, taints);
   }
 
   void kernelStarting(unsigned /*device*/, Launch &launch) override {
     Shaper &shaper = shapers_.emplace(&launch, prototype_).first->second;
     shaper.drawSubwarps(system_.configuration.seed ^ ++launches_ << 24 ^ uint64_t{launch.replay} << 44);
     launch.shaper = &shaper;
-    SecretBuffers::Resolved resolved = secrets_.launching(launch);
-    launch.secretInputs = resolved.condition;
-    if (scheme_ == Scheme::GhostLegKey) system_.counters[secretLaunches] += resolved.hasSecret;
-    if (!exact_) return;
-    for (const sim::ObjectId id : resolved.marked)
-      exact_->set(system_.memory.object(id).base, system_.memory.object(id).size, true);
-    exact_->taintedParameters[&launch] = std::move(resolved.parameterBytes);
+    launch.secretInputs = abi::alwaysSecret;
+    for (SecretMemory &memory : memories_) memory.kernelStarting();
+    if (scheme_ <= Scheme::GhostLegKey) resolveSecrets(launch, shaper);
   }
 
   std::vector<Violation> kernelEnded(Launch &launch) override {
-    shapers_.erase(&launch);
+    const Shaper shaper = std::move(shapers_.extract(&launch).mapped());
     launch.shaper = nullptr;
+    for (SecretMemory &memory : memories_) memory.kernelEnded();
+    for (const sim::ptx::Provenance *load : shaper.scattered())
+      reportUnhidden(fmt::format("the blocks of a scattered load at {}:{}", sourceOf(*load).file, sourceOf(*load).line));
+
     std::vector<Violation> violations;
-    if (!exact_) return violations;
-    exact_->taintedParameters.erase(&launch);
-    const ExactTaint::Tally tally = exact_->takeTally();
-    system_.counters[taintedLoads] += tally.taintedLoads;
-    for (const sim::ptx::Provenance *where : tally.unpadded)
-      violations.push_back({.protection = "ghostleg-key",
-                            .kind = "unpadded-secret",
-                            .kernel = sim::readableName(launch.program->name()),
-                            .source = sourceOf(*where),
-                            .location = describeLocation(*where),
-                            .block = {0, 0, 0},
-                            .thread = {0, 0, 0},
-                            .detail = "a load's address held a secret, but had no secure bit"});
+    if (launch.fault && shaper.hasRefused()) {
+      violations.push_back(violationAt(launch, *launch.fault->where, "uncovered-secret", launch.fault->message));
+      violations.back().block = launch.fault->block;
+      violations.back().thread = launch.fault->thread;
+    }
+    if (exact_) finishAudit(launch, violations);
     return violations;
   }
 
   void written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAddress source) override {
-    secrets_.written(start, bytes, source);
-    if (exact_) source.value != 0 ? exact_->copy(start, source, bytes) : exact_->set(start, bytes, false);
+    for (SecretMemory &memory : memories_) memory.written(start, bytes, source);
   }
-  void releasing(const sim::MemoryObject &object) override { secrets_.releasing(object); }
+  void downloaded(sim::VirtualAddress start, uint64_t bytes) override {
+    for (SecretMemory &memory : memories_) memory.downloaded(start, bytes);
+  }
+  void uploaded(sim::VirtualAddress start, uint64_t bytes) override {
+    for (SecretMemory &memory : memories_) memory.uploaded(start, bytes);
+  }
+  void releasing(const sim::MemoryObject &object) override {
+    for (SecretMemory &memory : memories_) memory.releasing(object);
+  }
 
 private:
+  void resolveSecrets(Launch &launch, Shaper &shaper) {
+    const abi::KernelSecrets *summary = LaunchInputs::summaryOf(launch);
+    SecretMemory &secrets = memories_.front();
+    if (summary) shaper.cover().inputPointers.resize(summary->inputs.size());
+    if (!exact_ && !secrets.hasSecrets() && !(summary && summary->hasMarks)) return;
+
+    const LaunchInputs inputs(system_.memory, launch);
+    if (exact_) exact_->kernelStarting(launch, inputs.applyMarks(memories_.back()));
+    if (!summary) return nameIfGivenSecret(launch, inputs);
+
+    launch.secretInputs = inputs.resolve(secrets.bytes, inputs.applyMarks(secrets));
+    shaper.cover().inputPointers = inputs.inputPointers();
+    if (scheme_ == Scheme::GhostLegKey)
+      system_.counters[secretLaunches] += summary->hasMarks || launch.secretInputs != abi::alwaysSecret;
+
+    for (const abi::SecretUse &use : summary->uses) {
+      const bool isHidden = use.kind == abi::SecretUse::LoadAddress && prototype_.coversSecrets();
+      if (!isHidden && (use.when & launch.secretInputs) != 0)
+        reportUnhidden(fmt::format("{} at {}:{}", use.subject(), use.file, use.line));
+    }
+  }
+
+  void nameIfGivenSecret(const Launch &launch, const LaunchInputs &inputs) {
+    const auto leadsToSecret = [&](uint64_t pointer) {
+      const sim::MemoryObject &object = *system_.memory.owner({pointer});
+      return memories_.front().bytes.containsAny({object.base.value, object.size});
+    };
+    if (std::ranges::any_of(inputs.pointers(), leadsToSecret))
+      reportUnhidden(fmt::format("a secret in kernel {}, which was built without the secrets pass",
+                                 sim::readableName(launch.program->name())));
+  }
+
+  void finishAudit(const Launch &launch, std::vector<Violation> &violations) {
+    exact_->kernelEnded(launch);
+    const Audit::Tally tally = audit_.takeTally();
+    system_.counters[taintedLoads] += tally.taintedLoads;
+
+    for (const sim::ptx::Provenance *load : tally.unpadded)
+      violations.push_back(violationAt(launch, *load, "unpadded-secret", "a load's address held a secret, but had no secure bit"));
+    for (const sim::ptx::Provenance *load : tally.unlisted)
+      violations.push_back(violationAt(launch, *load, "unlisted-secret", "a load's address held a secret that the pass had lost"));
+  }
+
+  Violation violationAt(const Launch &launch, const sim::ptx::Provenance &load, const char *kind, std::string detail) const {
+    return {.protection = scheme_ == Scheme::GhostLegKey ? "ghostleg-key" : "ghostleg-nd",
+            .kind = kind,
+            .kernel = sim::readableName(launch.program->name()),
+            .source = sourceOf(load),
+            .location = describeLocation(load),
+            .block = {0, 0, 0},
+            .thread = {0, 0, 0},
+            .detail = std::move(detail)};
+  }
+
   sim::System &system_;
   Scheme scheme_;
   Shaper prototype_;
   std::map<const Launch *, Shaper> shapers_;
-  SecretBuffers secrets_;
-  std::unique_ptr<ExactTaint> exact_;
   uint64_t launches_ = 0;
+
+  /// What may be secret, by the pass's summaries; and then, for the audit, what is.
+  std::deque<SecretMemory> memories_;
+  std::optional<sim::secrets::ExactTaint> exact_;
+  Audit audit_;
 };
 
 std::optional<Warning> reviewMarks(const sim::Configuration & /*configuration*/,
@@ -95,14 +160,13 @@ std::optional<Warning> reviewMarks(const sim::Configuration & /*configuration*/,
   if (totals(secretLaunches) != 0) return std::nullopt;
   return Warning{"no-secret",
                  "no kernel had a marked secret, so ghostleg-key protected nothing. Mark one with "
-                 "PARAPET_SECRET, and build with -fparapet=secrets"};
+                 "PARAPET_SECRET"};
 }
 
 template <Scheme Chosen> ProtectionInfo describe(const char *name, const char *help) {
   return {.name = name,
           .group = "coalescing",
           .help = help,
-          .passes = Chosen == Scheme::GhostLegKey ? "secrets" : "",
           .counters = "coalescing",
           .create = [](sim::System &system) -> std::unique_ptr<Protection> {
             return std::make_unique<Coalescing>(system, Chosen);

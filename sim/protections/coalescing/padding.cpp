@@ -5,43 +5,47 @@
 namespace parapet::sim::coalescing {
 namespace {
 
-void addDummies(Transactions &transactions, unsigned count, unsigned blockBytes, uint64_t first,
-                uint64_t last) {
-  const unsigned real = transactions.count;
-  std::array<uint64_t, Transactions::most> blocks;
-  std::ranges::transform(std::span(transactions.items, real), blocks.begin(),
-                         [](const Transaction &each) { return each.block.value; });
-  std::sort(blocks.begin(), blocks.begin() + real);
-  const auto add = [&](uint64_t block) { transactions.items[transactions.count++] = {{block}, 0, 0, 1}; };
+using Addresses = std::array<uint64_t, Transactions::most>;
 
-  for (unsigned i = 0; i + 1 < real; ++i)
-    for (uint64_t block = blocks[i] + blockBytes; block < blocks[i + 1] && transactions.count < count;
-         block += blockBytes)
-      add(block);
-  for (uint64_t low = blocks[0], high = blocks[real - 1];
-       transactions.count < count && (low > first || high < last);) {
-    if (low > first) add(low -= blockBytes);
-    if (high < last && transactions.count < count) add(high += blockBytes);
-  }
-  for (uint64_t block = first; transactions.count < count; block = block < last ? block + blockBytes : first)
-    add(block);
-
-  // Otherwise the sectors would tell what the blocks no longer do.
-  for (Transaction &each : std::span(transactions.items, transactions.count))
-    each.sectors = ((1U << divideUp(blockBytes, sectorBytes)) - 1) * sectorOf(each.block.value);
+/// The starts of the stretches of this size that the requests lie in, in order and each once.
+std::span<uint64_t> stretchesOf(const Transactions &transactions, uint64_t bytes, Addresses &storage) {
+  const std::span<uint64_t> starts(storage.data(), transactions.count);
+  std::ranges::transform(transactions.all(), starts.begin(),
+                         [&](const Transaction &each) { return each.block.value - each.block.value % bytes; });
+  std::ranges::sort(starts);
+  return {starts.begin(), std::unique(starts.begin(), starts.end())};
 }
 
 } // namespace
 
 void pad(Transactions &transactions, unsigned count, unsigned blockBytes) {
-  addDummies(transactions, count, blockBytes, 0, -uint64_t{blockBytes});
+  Addresses storage;
+  const std::span<const uint64_t> blocks = stretchesOf(transactions, blockBytes, storage);
+  for (Transaction &real : std::span(transactions.items, transactions.count)) real = wholeBlock(real.block.value, blockBytes);
+
+  const auto add = [&](uint64_t block) {
+    if (transactions.count < count) transactions.items[transactions.count++] = wholeBlock(block, blockBytes);
+  };
+  for (size_t i = 0; i + 1 < blocks.size(); ++i)
+    for (uint64_t block = blocks[i] + blockBytes; block < blocks[i + 1] && transactions.count < count; block += blockBytes)
+      add(block);
+
+  for (uint64_t distance = blockBytes; transactions.count < count; distance += blockBytes) {
+    add(blocks.front() - distance);
+    add(blocks.back() + distance);
+  }
 }
 
-void padWithin(Transactions &transactions, unsigned count, unsigned blockBytes, VirtualAddress first,
-               VirtualAddress last) {
-  addDummies(transactions, count, blockBytes, first.value & -uint64_t{blockBytes},
-             last.value & -uint64_t{blockBytes});
-  std::ranges::sort(std::span(transactions.items, transactions.count), {}, &Transaction::block);
+bool padToWindows(Transactions &transactions, unsigned windowBlocks, unsigned most, unsigned blockBytes) {
+  Addresses storage;
+  const std::span<const uint64_t> windows = stretchesOf(transactions, uint64_t{windowBlocks} * blockBytes, storage);
+  if (windows.size() * windowBlocks > most) return false;
+
+  transactions.count = 0;
+  for (const uint64_t window : windows)
+    for (uint64_t i = 0; i < windowBlocks; ++i)
+      transactions.items[transactions.count++] = wholeBlock(window + i * blockBytes, blockBytes);
+  return true;
 }
 
 } // namespace parapet::sim::coalescing

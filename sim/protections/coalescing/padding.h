@@ -5,13 +5,17 @@
 
 namespace parapet::sim::coalescing {
 
-/// Adds dummies after the real requests until there are `count`: first for the gaps in their range, from the lowest
-/// up, and then for the blocks below and above it in turn. All of them then ask for whole blocks.
+/// A request for all of a block's sectors, which would otherwise tell what the blocks no longer do.
+inline Transaction wholeBlock(uint64_t block, unsigned blockBytes) {
+  return {{block}, 0, SectorMask(((1U << divideUp(blockBytes, sectorBytes)) - 1) * sectorOf(block)), 1};
+}
+
+/// The paper's placement. Adds dummies after the real requests until there are `count`: first for the gaps in their
+/// range, from the lowest up, and then for the blocks below and above it in turn.
 void pad(Transactions &transactions, unsigned count, unsigned blockBytes);
 
-/// The same, but only for blocks from `first` to `last`, some twice if need be; and all go in the order of their
-/// addresses. So a table of up to `count` blocks is read in the very same way by every load.
-void padWithin(Transactions &transactions, unsigned count, unsigned blockBytes, VirtualAddress first,
-               VirtualAddress last);
+/// Asks for all of each aligned window of `windowBlocks` that the real requests touch, in the order of the addresses.
+/// So a table within one window is read in the very same way by every load. False if that would take over `most`.
+bool padToWindows(Transactions &transactions, unsigned windowBlocks, unsigned most, unsigned blockBytes);
 
 } // namespace parapet::sim::coalescing

@@ -1,79 +1,95 @@
 #include "sim/protections/coalescing/secure_bits.h"
 
-#include "sim/protections/coalescing/instruction_roles.h"
-#include "sim/protections/coalescing/shaper.h"
 #include "sim/ptx/block.h"
-#include "sim/ptx/source_location.h"
+
+#include <set>
 
 namespace parapet::sim::coalescing {
 namespace {
 
 using namespace ptx;
+using namespace secrets;
 
-/// An op's immediate is the condition under which a mark sets the bit. Its last operands are the sources' bits.
-bool isSet(const Warp &warp, const Op &op, unsigned firstSource) {
-  LaneMask any = (warp.block().grid().launch.secretInputs & op.immediate) != 0;
-  for (unsigned i = firstSource; i < op.operandCount; ++i) any |= warp.predicate(op.operands[i]);
-  return any != 0;
+/// In Op::mode. The immediate is the condition under which the result is a secret, and the last operands are the
+/// sources' bits.
+struct Step {
+  uint8_t sets = 0;
+  uint8_t passes = fromLoad | fromSecret; ///< The bits that it takes from its sources.
+  uint8_t place = 0;                      ///< Of a call's parameter or result, counted from 1.
+  uint8_t unused = 0;
+};
+
+constexpr unsigned bitsPerPlace = 2, resultPlace = 32;
+
+bool conditionHolds(const Warp &warp, const Op &op) { return (warp.block().grid().launch.secretInputs & op.immediate) != 0; }
+
+LaneMask bitsOf(const Warp &warp, const Op &op, unsigned firstSource) {
+  const auto step = std::bit_cast<Step>(op.mode);
+  return step.sets | (conditionHolds(warp, op) ? fromSecret : 0) | (unionOfMasks(warp, op, firstSource) & step.passes);
 }
 
-/// Operands: the bit to write, the same as it was, and the sources. The mode is one more than a parameter's place.
+/// Operands: the bits to write, the same as they were, and the sources.
 void propagate(Warp &warp, const Op &op, LaneMask lanes) {
-  const bool passed = op.mode != 0 && (warp.passedMetadata >> (op.mode - 1) & 1) != 0;
-  warp.setPredicate(op.operands[0], passed || isSet(warp, op, lanes == warp.liveLanes() ? 2 : 1), allLanes);
+  const auto step = std::bit_cast<Step>(op.mode);
+  LaneMask bits = bitsOf(warp, op, 2);
+  if (lanes != warp.liveLanes()) bits |= warp.predicate(op.operands[1]);
+  if (step.place != 0) bits |= warp.passedMetadata >> (step.place - 1) * bitsPerPlace & step.passes;
+  warp.setPredicate(op.operands[0], bits, allLanes);
 }
 
 /// A real call passes its values in registers, which keep their bits.
 template <bool Replaces> void pass(Warp &warp, const Op &op, LaneMask lanes) {
-  const uint64_t bit = uint64_t{1} << (op.mode - 1);
-  if (Replaces && lanes == warp.liveLanes()) warp.passedMetadata &= ~bit;
-  if (isSet(warp, op, 0)) warp.passedMetadata |= bit;
+  const unsigned shift = (std::bit_cast<Step>(op.mode).place - 1) * bitsPerPlace;
+  if (Replaces && lanes == warp.liveLanes()) warp.passedMetadata &= ~(uint64_t{fromLoad | fromSecret} << shift);
+  warp.passedMetadata |= uint64_t{bitsOf(warp, op, 0)} << shift;
 }
 
 void signalLoad(Warp &warp, const Op &op, LaneMask /*lanes*/) {
-  warp.block().processor().access.metadata = isSet(warp, op, 0) ? secureAddress : 0;
+  warp.block().processor().access.metadata = bitsOf(warp, op, 0) | (conditionHolds(warp, op) ? listedByPass : 0);
+}
+
+DraftOp makeOp(Handler handler, std::vector<DraftOperand> operands, abi::SecretCondition when, Step step) {
+  return {handler, std::move(operands), int64_t(when), std::bit_cast<uint32_t>(step)};
 }
 
 class Instrumenter {
 public:
-  Instrumenter(RoutineBuilder &builder, bool byMarks)
-      : builder_(builder), draft_(builder.draft()), byMarks_(byMarks), bits_(draft_),
-        wanted_(draft_.registers.size()) {
-    const Program &program = builder.programBuilder().program();
-    secrets_ = program.entry().module->boundsTable.secretsOf(program.kernel().name);
+  Instrumenter(RoutineBuilder &builder, uint8_t origins)
+      : builder_(builder), draft_(builder.draft()), origins_(origins), marks_(builder), bits_(draft_) {
     findParameters();
   }
 
-  void run() {
-    // Only the bits that can reach an address are simulated.
-    std::vector<std::vector<DraftInstruction *>> writers(draft_.registers.size());
-    for (DraftInstruction &instruction : draft_.instructions)
-      for (const uint32_t reg : registersOf(draft_, instruction, true)) writers[reg].push_back(&instruction);
+  ShadowRegisters run() && {
+    auto writers = findWriters(draft_);
     for (DraftInstruction &instruction : draft_.instructions) {
-      if (instruction.unit == Unit::Memory && instruction.statement->opcode() != "st")
+      if (mayBePadded(instruction)) {
+        const abi::SecretMark *mark = origins_ & fromSecret ? marks_.loadMarkOf(instruction) : nullptr;
         instruction.before.push_back(
-            withSources({signalLoad, {}, int64_t(markOf(instruction).address)}, instruction));
-      if (const uint32_t place = instruction.statement->opcode() == "st" ? parameterPlace(instruction, 0) : 0)
-        instruction.after.push_back(withSources(
-            {instruction.statement->arguments[0].value == 0 ? pass<true> : pass<false>, {}, 0, place},
-            instruction));
+            withSources(makeOp(signalLoad, {}, mark ? mark->address : 0, {}), addressRegistersOf(instruction)));
+      }
+      if (const uint8_t place = instruction.statement->opcode() == "st" ? parameterPlace(instruction, 0) : 0) {
+        const Handler handler = instruction.statement->arguments[0].value == 0 ? pass<true> : pass<false>;
+        instruction.after.push_back(withSources(makeOp(handler, {}, 0, {.place = place}), sourcesOf(draft_, instruction)));
+      }
     }
+
+    // Only the bits that can reach an address are simulated.
     while (!work_.empty()) {
       const uint32_t reg = work_.back();
       work_.pop_back();
       for (DraftInstruction *writer : writers[reg]) writer->after.push_back(propagation(*writer, reg));
     }
+    return std::move(bits_);
   }
 
 private:
-  static constexpr uint32_t resultPlace = 64;
-
   void findParameters() {
     const Function &function = *builder_.routine().function;
     places_.resize(builder_.body().variables.size());
     const auto place = [](size_t position) { return std::min<uint32_t>(position + 1, resultPlace - 1); };
     for (size_t i = 0; !function.kernel && i < function.results.size() + function.parameters.size(); ++i)
       places_[i] = i < function.results.size() ? resultPlace : place(i - function.results.size());
+
     for (const DraftInstruction &instruction : draft_.instructions) {
       if (instruction.refused || instruction.statement->opcode() != "call") continue;
       const std::vector<Argument> &lists = instruction.statement->arguments;
@@ -84,69 +100,80 @@ private:
   }
 
   /// 0 unless this argument is the address of a call's parameter or result.
-  uint32_t parameterPlace(const DraftInstruction &instruction, size_t argument) const {
+  uint8_t parameterPlace(const DraftInstruction &instruction, size_t argument) const {
     if (instruction.refused) return 0;
     const Argument &base = instruction.statement->arguments[argument].parts.front();
     return base.kind == Argument::Kind::Variable ? places_[base.index] : 0;
   }
 
-  abi::SecretMark markOf(const DraftInstruction &instruction) const {
-    if (!accessesMemory(instruction)) return {0, byMarks_ ? markedParameter(instruction) : 0, 0};
-    if (!byMarks_) return {0, instruction.unit == Unit::Constant ? 0 : abi::alwaysSecret, 0};
-    if (!secrets_) return {};
+  /// When the result is a secret, whatever the sources are.
+  abi::SecretCondition conditionOf(const DraftInstruction &instruction) const {
+    if ((origins_ & fromSecret) == 0 || !marks_.kernel()) return 0;
+    if (marks_.valueMarkOf(instruction)) return abi::alwaysSecret;
+    if (instruction.parameterOffset) return conditionOfParameters(*instruction.parameterOffset, instruction.accessBytes);
+
+    if (const abi::SecretMark *mark = marks_.loadMarkOf(instruction))
+      return instruction.accessBytes > marks_.siteOf(instruction)->bytes ? mark->mergedValue : mark->value;
+    if (!accessesMemory(instruction) || marks_.siteOf(instruction)) return 0;
+
     // What the pass has not seen may hold a secret whenever the kernel has any.
-    const Routine &routine = builder_.routine();
-    const abi::SecretCondition any = secrets_->bytes.empty() ? ~abi::alwaysSecret : ~abi::SecretCondition{0};
-    if (routine.module != builder_.programBuilder().program().entry().module) return {0, any, any};
-    const LineMark &source = instruction.statement->source;
-    if (!siteOf({.routine = &routine, .source = source})) return {0, any, 0};
-    const auto mark = std::ranges::lower_bound(secrets_->marks, source.line, {}, &abi::SecretMark::site);
-    return mark != secrets_->marks.end() && mark->site == source.line ? *mark : abi::SecretMark{};
+    return marks_.kernel()->hasMarks ? ~abi::SecretCondition{0} : ~abi::alwaysSecret;
   }
 
-  abi::SecretCondition markedParameter(const DraftInstruction &instruction) const {
+  abi::SecretCondition conditionOfParameters(uint32_t offset, uint32_t bytes) const {
     const std::vector<Program::Parameter> &parameters = builder_.programBuilder().program().parameters;
-    if (!secrets_ || !instruction.parameterOffset) return 0;
-    return std::ranges::any_of(secrets_->bytes, [&](const abi::SecretBytes &secret) {
-      // A struct's words of 64 bits may be pointers. The marks on the loads cover those that are not.
-      return secret.argument < parameters.size() &&
-             (secret.bytes <= 8 || !instruction.statement->mnemonic.ends_with("64")) &&
-             *instruction.parameterOffset - (parameters[secret.argument].offset + secret.offset) <
-                 secret.bytes;
-    });
+    abi::SecretCondition when = 0;
+    for (const abi::SecretInput &input : marks_.kernel()->inputs) {
+      if (input.kind != abi::SecretInput::Argument || input.index >= parameters.size()) continue;
+      if (offset - parameters[input.index].offset >= parameters[input.index].bytes) continue;
+
+      const abi::BytePattern read{offset - parameters[input.index].offset, bytes};
+      for (const abi::MarkedBytes &marked : input.marked)
+        if (marked.bytes.mayOverlap(read)) when |= abi::alwaysSecret;
+      for (const abi::ConditionalBytes &known : input.reads)
+        if (known.bytes.mayOverlap(read)) when |= known.when;
+    }
+    return when;
   }
 
-  DraftOp withSources(DraftOp op, const DraftInstruction &instruction) {
-    for (const uint32_t reg : registersOf(draft_, instruction, false))
-      op.operands.push_back(DraftOperand::reading(want(reg)));
+  DraftOp withSources(DraftOp op, const std::vector<uint32_t> &sources) {
+    for (const uint32_t reg : sources) {
+      if (wanted_.insert(reg).second) work_.push_back(reg);
+      op.operands.push_back(DraftOperand::reading(bits_[reg]));
+    }
     return op;
   }
 
-  uint32_t want(uint32_t reg) {
-    if (!wanted_[reg]) work_.push_back(reg);
-    wanted_[reg] = true;
-    return bits_[reg];
-  }
-
   DraftOp propagation(const DraftInstruction &instruction, uint32_t reg) {
-    const DraftOp op{propagate,
-                     {DraftOperand::writing(bits_[reg]), DraftOperand::reading(bits_[reg])},
-                     int64_t(markOf(instruction).value),
-                     instruction.statement->opcode() == "ld" ? parameterPlace(instruction, 1) : 0};
-    return byMarks_ && declassifies(instruction) ? op : withSources(op, instruction);
+    Step step{.place = instruction.statement->opcode() == "ld" ? parameterPlace(instruction, 1) : uint8_t{0}};
+    if (accessesMemory(instruction) && instruction.unit != Unit::Constant) step.sets = origins_ & fromLoad;
+
+    // The pass knows more of a load than its address's register does, or the one bit of a structure that is passed.
+    const bool isKnown = (accessesMemory(instruction) || step.place != 0) && marks_.siteOf(instruction);
+    if (isKnown || declassifies(instruction)) step.passes = fromLoad;
+
+    return withSources(makeOp(propagate, {DraftOperand::writing(bits_[reg]), DraftOperand::reading(bits_[reg])},
+                              conditionOf(instruction), step),
+                       sourcesOf(draft_, instruction));
   }
 
   RoutineBuilder &builder_;
   Draft &draft_;
-  bool byMarks_;
-  const abi::KernelSecrets *secrets_;
+  uint8_t origins_;
+  RoutineMarks marks_;
   ShadowRegisters bits_;
-  std::vector<bool> wanted_;
-  std::vector<uint32_t> work_, places_;
+  std::set<uint32_t> wanted_;
+  std::vector<uint32_t> work_;
+  std::vector<uint8_t> places_;
 };
 
 } // namespace
 
-void addSecureBits(RoutineBuilder &builder, bool byMarks) { Instrumenter(builder, byMarks).run(); }
+bool mayBePadded(const DraftInstruction &instruction) {
+  const std::string_view opcode = instruction.statement->opcode();
+  return instruction.unit == Unit::Memory && !onlyStores(instruction) && opcode != "atom" && opcode != "red";
+}
+
+ShadowRegisters addSecureBits(RoutineBuilder &builder, uint8_t origins) { return Instrumenter(builder, origins).run(); }
 
 } // namespace parapet::sim::coalescing

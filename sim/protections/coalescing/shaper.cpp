@@ -2,6 +2,7 @@
 
 #include "sim/gpu/limits.h"
 #include "sim/protections/coalescing/padding.h"
+#include "sim/protections/coalescing/secure_bits.h"
 
 #include <fmt/core.h>
 #include <numeric>
@@ -35,13 +36,12 @@ public:
 };
 
 const IntegerOption threshold("ghostleg.threshold", 16, 1, warpLanes,
-                              "Requests that a secure load is padded to. One that has more is padded to 32.");
+                              "The blocks in a window, and the requests that adjacent dummies pad a load to. One that has more is padded to 32.");
 const IntegerOption bitsPerWarp("ghostleg.bits_per_warp", 256, 1, 256,
                                 "Secure bits for a warp: as many as it can have registers.");
-const ChoiceOption
-    dummies("coalescing.dummies", {"adjacent", "bounded"},
-            "Where dummies go once the gaps are filled: to the next blocks, as in the paper; or only to "
-            "those of the load's own buffer, and then all requests leave in the order of their addresses.");
+const ChoiceOption dummies("coalescing.dummies", {"bounded", "adjacent"},
+                           "Where dummies go: to all that a secret load could read, and for other loads to aligned "
+                           "windows; or to the blocks beside the real ones, as in the paper, which leaks.");
 const BucketsOption buckets("bcoal.buckets", "1,16,32", "The numbers of requests that a load may have.");
 const IntegerOption subwarps("rcoal.subwarps", 4, 1, warpLanes,
                              "Random groups of lanes that coalesce apart.");
@@ -78,7 +78,7 @@ const Histogram sentHistogram("sent",
 } // namespace
 
 Shaper::Shaper(Simulation &simulation, const AddressSpace &memory, Scheme scheme)
-    : memory_(&memory), scheme_(scheme), bounded_(simulation.configuration[dummies] == "bounded"),
+    : cover_(memory), scheme_(scheme), bounded_(simulation.configuration[dummies] == "bounded"),
       threshold_(simulation.configuration[threshold]), subwarps_(simulation.configuration[subwarps]) {
   Counters &counters = simulation.counters;
   const std::vector<unsigned> levels = buckets.numbersIn(simulation.configuration[buckets]);
@@ -107,29 +107,48 @@ void Shaper::drawSubwarps(uint64_t seed) {
   }
 }
 
-void Shaper::shape(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
-  const bool secure = (access.metadata & secureAddress) != 0;
-  const unsigned real = transactions.count, wide = alignUp(real, warpLanes);
-  if (scheme_ >= Scheme::RCoal)
-    split(access, blockBytes, transactions);
-  else if (scheme_ == Scheme::BCoal && (real > warpLanes || buckets_[real] > 1))
-    padTo(real > warpLanes ? wide : buckets_[real], access, blockBytes, transactions);
-  else if (scheme_ != Scheme::BCoal && secure)
-    padTo(real <= threshold_ ? threshold_ : wide, access, blockBytes, transactions);
-
-  const ClassCounts &counts = classes_[secure];
-  ++*counts.loads, *counts.real += real, *counts.added += transactions.count - real;
-  ++*realHistogram_[std::min(real, warpLanes)], ++*sentHistogram_[std::min(transactions.count, warpLanes)];
+uint8_t Shaper::origins() const {
+  if (scheme_ == Scheme::GhostLegKey) return fromSecret;
+  return coversSecrets() ? fromLoad | fromSecret : fromLoad;
 }
 
-void Shaper::padTo(unsigned count, const ptx::WarpAccess &access, unsigned blockBytes,
-                   Transactions &transactions) const {
-  const MemoryObject *buffer =
-      bounded_ && access.space == ptx::Space::Global ? memory_->find({access.lowest}) : nullptr;
-  if (buffer && buffer->holds({access.highest}, 1))
-    padWithin(transactions, count, blockBytes, buffer->base, buffer->base + (buffer->size - 1));
-  else
+void Shaper::shape(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
+  const bool secure = (access.metadata & origins()) != 0;
+  const unsigned real = transactions.count;
+  if (scheme_ >= Scheme::RCoal)
+    split(access, blockBytes, transactions);
+  else if (scheme_ == Scheme::BCoal)
+    padToBucket(access, blockBytes, transactions);
+  else if (secure)
+    padSecure(access, blockBytes, transactions);
+
+  const unsigned sent = transactions.all().size();
+  const ClassCounts &counts = classes_[secure];
+  ++*counts.loads;
+  *counts.real += real;
+  *counts.added += sent - std::min(real, sent);
+  ++*realHistogram_[std::min(real, warpLanes)];
+  ++*sentHistogram_[std::min(sent, warpLanes)];
+}
+
+void Shaper::padToBucket(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) const {
+  const unsigned real = transactions.count, count = real > warpLanes ? alignUp(real, warpLanes) : buckets_[real];
+  if (count <= 1) return;
+
+  if (!bounded_ || access.space == ptx::Space::Local || !padToWindows(transactions, count, count, blockBytes))
     pad(transactions, count, blockBytes);
+}
+
+void Shaper::padSecure(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
+  if (bounded_ && (access.metadata & fromSecret) != 0 && cover_.hasPlanFor(access))
+    return cover_.apply(access, blockBytes, transactions);
+
+  // A table of a window's size may lie across two.
+  if (bounded_ && access.space != ptx::Space::Local && padToWindows(transactions, threshold_, 2 * threshold_, blockBytes)) return;
+  if (bounded_ && scheme_ == Scheme::GhostLegNd) scattered_.insert(access.op->provenance);
+
+  const unsigned real = transactions.count;
+  pad(transactions, real <= threshold_ ? threshold_ : alignUp(real, warpLanes), blockBytes);
 }
 
 void Shaper::split(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) const {

@@ -2,19 +2,27 @@
 #pragma once
 
 #include "sim/core/simulation.h"
-#include "sim/gpu/coalescer.h"
+#include "sim/protections/coalescing/secret_cover.h"
+
+#include <set>
 
 namespace parapet::sim::coalescing {
 
 enum class Scheme : uint8_t { GhostLegNd, GhostLegKey, BCoal, RCoal, RCoalCache };
 
-/// In WarpAccess::metadata.
-constexpr uint8_t secureAddress = 1;
-
 class Shaper final : public RequestShaper {
 public:
   /// Throws ConfigurationError for bad buckets.
   Shaper(Simulation &simulation, const AddressSpace &memory, Scheme scheme);
+
+  /// The origins of addresses (see addSecureBits()) that the scheme must follow.
+  uint8_t origins() const;
+  /// Whether a secret load asks for all that it could read.
+  bool coversSecrets() const { return bounded_ && scheme_ <= Scheme::GhostLegKey; }
+  SecretCover &cover() { return cover_; }
+  bool hasRefused() const { return cover_.hasRefused(); }
+  /// The loads that have been padded as in the paper, though the dummies are bounded: they had too many windows.
+  const std::set<const ptx::Provenance *> &scattered() const { return scattered_; }
 
   /// RCoal deals a warp's lanes into subwarps anew for each launch.
   void drawSubwarps(uint64_t seed);
@@ -25,11 +33,12 @@ private:
     uint64_t *loads, *real, *added;
   };
 
-  void padTo(unsigned count, const ptx::WarpAccess &access, unsigned blockBytes,
-             Transactions &transactions) const;
+  void padToBucket(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) const;
+  void padSecure(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions);
   void split(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) const;
 
-  const AddressSpace *memory_;
+  SecretCover cover_;
+  std::set<const ptx::Provenance *> scattered_;
   Scheme scheme_;
   bool bounded_;
   unsigned threshold_;

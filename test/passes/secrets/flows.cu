@@ -1,6 +1,6 @@
 // Each kernel but the last few looks up a table once with a secret, by another route.
 // RUN: for level in 0 2; do \
-// RUN:   parapet-cc -O$level -fparapet=secrets %s -o %t 2>&1 | FileCheck %s --check-prefix=WARN && \
+// RUN:   parapet-cc -O$level %s -o %t 2>&1 | FileCheck %s --check-prefix=WARN && \
 // RUN:   for name in $(grep -o '^ *SECURE([a-zA-Z]*' %s | cut -d'(' -f2); do echo $level $name; \
 // RUN:     parapet run --protect ghostleg-key --set ghostleg.audit=true -- %t $name 2>&1 | grep " 1 secure loads" || exit 1; done && \
 // RUN:   for name in $(grep -o '^ *PUBLIC([a-zA-Z]*' %s | cut -d'(' -f2); do echo $level $name; \

@@ -1,5 +1,6 @@
 // Which dummy requests a load gets.
 #include "sim/protections/coalescing/padding.h"
+#include "sim/protections/coalescing/secure_bits.h"
 #include "sim/protections/coalescing/shaper.h"
 
 #include <gtest/gtest.h>
@@ -28,12 +29,18 @@ TEST(Padding, FillsTheGapsAndThenTheNeighboursAsInFigure8) {
   EXPECT_EQ(blocksOf(transactions), (Blocks{0x60, 0x40, 0x90, 0x50, 0x70, 0x80, 0x30, 0xA0}));
 }
 
-TEST(Padding, StaysWithinABufferAndAsksForWholeBlocks) {
-  Transactions transactions = requestsFor({0x1C0, 0x140});
-  padWithin(transactions, 6, 64, {0x100}, {0x1FF});
-  EXPECT_EQ(blocksOf(transactions), (Blocks{0x100, 0x100, 0x140, 0x140, 0x180, 0x1C0}));
+TEST(Padding, AsksForAllOfEachWindowInWholeBlocks) {
+  Transactions transactions = requestsFor({0x5C0, 0x140});
+  ASSERT_TRUE(padToWindows(transactions, 4, 8, 64));
+  EXPECT_EQ(blocksOf(transactions), (Blocks{0x100, 0x140, 0x180, 0x1C0, 0x500, 0x540, 0x580, 0x5C0}));
   EXPECT_EQ(transactions.items[0].sectors, 0b0011);
-  EXPECT_EQ(transactions.items[5].sectors, 0b1100);
+  EXPECT_EQ(transactions.items[7].sectors, 0b1100);
+}
+
+TEST(Padding, LeavesALoadWithTooManyWindowsAlone) {
+  Transactions transactions = requestsFor({0x5C0, 0x140, 0x900});
+  EXPECT_FALSE(padToWindows(transactions, 4, 8, 64));
+  EXPECT_EQ(blocksOf(transactions), (Blocks{0x5C0, 0x140, 0x900}));
 }
 
 /// How many requests leave, for a load whose lanes touch `real` blocks.
@@ -44,11 +51,12 @@ unsigned sent(Scheme scheme, bool secure, unsigned real, const char *buckets = "
   const AddressSpace memory;
   Shaper shaper(simulation, memory, scheme);
   shaper.drawSubwarps(1);
-  ptx::WarpAccess access{.lanes = ptx::allLanes,
+  const ptx::Op op;
+  ptx::WarpAccess access{.op = &op, .lanes = ptx::allLanes,
                          .bytes = 4,
                          .space = ptx::Space::Global,
                          .shape = ptx::WarpAccess::Shape::Scattered,
-                         .metadata = secure};
+                         .metadata = uint8_t(secure ? fromLoad | fromSecret : 0)};
   for (unsigned lane = 0; lane < ptx::warpLanes; ++lane) access.address[lane] = 0x10000 + lane % real * 64;
   Transactions transactions;
   coalesce(access, 64, transactions);

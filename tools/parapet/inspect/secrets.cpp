@@ -13,14 +13,15 @@ const InspectedPass secrets("secrets", [](const InspectedFile &file) {
   bool found = false;
   for (const auto &module : file.modules)
     for (const abi::KernelSecrets &kernel : module->boundsTable.secrets) {
+      if (!kernel.hasMarks) continue;
+
       if (!std::exchange(found, true)) fmt::print("secrets\n");
-      fmt::print("  kernel {}{}\n", sim::readableName(kernel.kernel),
-                 kernel.uses.empty() ? ": no address or branch depends on a secret that is marked here" : "");
       std::vector<Row> rows;
-      rows.reserve(kernel.uses.size());
       for (const abi::SecretUse &use : kernel.uses)
-        rows.push_back({fmt::format("{}:{}", use.file, use.line), std::string(use.subject()),
+        if (use.isCertain()) rows.push_back({fmt::format("{}:{}", use.file, use.line), std::string(use.subject()),
                         use.kind == abi::SecretUse::LoadAddress ? "padded" : "NOT HIDDEN", use.path});
+      fmt::print("  kernel {}{}\n", sim::readableName(kernel.kernel),
+                 rows.empty() ? ": no address or branch depends on a secret that is marked here" : "");
       printTable(rows, "    ");
     }
   return found;

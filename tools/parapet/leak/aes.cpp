@@ -4,7 +4,6 @@
 #include "tools/parapet/leak/leak.h"
 #include "tools/parapet/leak/plot.h"
 #include "tools/parapet/numbers.h"
-#include "tools/parapet/output_file.h"
 #include "tools/parapet/supervisor.h"
 
 #include <fcntl.h>
@@ -14,8 +13,7 @@
 
 namespace parapet::tools {
 
-nlohmann::json attackAes(const LeakRun &run, const std::string &plotFile) {
-  const OutputFile plot(plotFile);
+nlohmann::json attackAes(const LeakRun &run) {
   std::array<int, 2> pipeEnds{};
   if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0 || fcntl(pipeEnds[1], F_SETFD, 0) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
@@ -46,13 +44,17 @@ nlohmann::json attackAes(const LeakRun &run, const std::string &plotFile) {
   for (size_t i = 0; i < key.size(); ++i) // A correlation of either sign will do. A tie counts against.
     ranks[i] = std::ranges::count_if(
         correlations[i], [&](double each) { return std::abs(each) >= std::abs(correlations[i][key[i]]); });
+  // Chance puts two bytes first in one run of 570, and more in one of 31,000.
+  constexpr long byChance = 2;
   const long first = std::ranges::count(ranks, 1);
   fmt::print(stderr,
              "parapet: after {}, the true bytes of the last round's key rank, of 256:\n  {}\n  {} of 16 come "
              "first. By chance, one does in about 16 runs.\n",
              counted(attack.samples(), "sample"), fmt::join(ranks, " "), first);
-  if (plot.wanted()) plot.write(drawCorrelations(correlations, key, attack.samples()));
-  results["leak"] = {{"found", first > 1},
+  if (run.plot.wanted()) run.plot.write(drawCorrelations(correlations, key, attack.samples()));
+  results["leak"] = {{"found", first > byChance},
+                     {"complete", true},
+                     {"key_bytes_found", first},
                      {"samples", attack.samples()},
                      {"key", key},
                      {"ranks", ranks},

@@ -1,91 +1,44 @@
-// The test of fixed against random secrets.
+// Runs a program with its launches repeated, and judges each kernel that has a secret.
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
 #include "tools/parapet/leak/leak.h"
-#include "tools/parapet/numbers.h"
-#include "tools/parapet/output_file.h"
+#include "tools/parapet/leak/plot.h"
+#include "tools/parapet/leak/verdict.h"
+#include "tools/parapet/results.h"
 #include "tools/parapet/supervisor.h"
 
 #include <fstream>
-#include <numeric>
+#include <set>
 
 namespace parapet::tools {
 namespace {
 
+namespace fs = std::filesystem;
 using nlohmann::json;
 
-/// The usual threshold of leakage assessment, after Goodwill et al. (2011).
-constexpr double significantT = 4.5;
+/// For each kernel, in the order in which they first ran.
+std::vector<std::vector<json>> readLaunches(const fs::path &session) {
+  std::set<fs::path> files;
+  for (const fs::directory_entry &entry : fs::directory_iterator(session))
+    if (entry.path().filename().string().starts_with(driver::replayResultsFile)) files.insert(entry.path());
 
-struct Sample {
-  explicit Sample(const std::vector<double> &values)
-      : mean(std::reduce(values.begin(), values.end()) / double(values.size())),
-        least(std::ranges::min(values)), most(std::ranges::max(values)) {
-    for (const double value : values)
-      meanVariance += (value - mean) * (value - mean) / double((values.size() - 1) * values.size());
+  std::vector<std::vector<json>> kernels;
+  std::map<std::string, size_t> indices;
+  for (const fs::path &path : files) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line) && !file.eof();) {
+      json launch = json::parse(line);
+      const auto [entry, isNew] = indices.try_emplace(launch["symbol"], kernels.size());
+      if (isNew) kernels.emplace_back();
+      kernels[entry->second].push_back(std::move(launch));
+    }
   }
-  std::string text() const {
-    return grouped(uint64_t(least)) + (least == most ? "" : " to " + grouped(uint64_t(most)));
-  }
-
-  double mean, least, most, meanVariance = 0;
-};
-
-/// Where the fixed secret always gives one value, any other value is the secret's doing, and no statistics are needed.
-json judge(const json &values) {
-  const Sample fixed(values["fixed"]), random(values["random"]);
-  json verdict{{"fixed", fixed.text()}, {"random", random.text()}};
-  if (fixed.least == fixed.most) {
-    verdict["depends"] = random.least != fixed.least || random.most != fixed.most;
-  } else {
-    const double t = verdict["welch_t"] =
-        (random.mean - fixed.mean) / std::sqrt(random.meanVariance + fixed.meanVariance);
-    verdict["depends"] = std::abs(t) > significantT;
-  }
-  return verdict;
+  return kernels;
 }
 
-std::string evidence(const json &verdict, std::string_view unit) {
-  return fmt::format("{} {} with the secret fixed, {} with it random{}", verdict["fixed"].get<std::string>(),
-                     unit, verdict["random"].get<std::string>(),
-                     verdict.contains("welch_t")
-                         ? fmt::format("; Welch's t is {:.1f}", verdict["welch_t"].get<double>())
-                         : "");
-}
-
-json judgeKernel(const json &replayed, uint64_t samples) {
-  const std::string name = replayed["kernel"];
-  const size_t fixed = replayed["cycles"]["fixed"].size(), random = replayed["cycles"]["random"].size();
-  if (std::min(fixed, random) < 2) {
-    fmt::print(stderr, "parapet: {} cannot be tested: it faults when its secret is {}\n", name,
-               fixed < 2 ? "as given" : "random");
-    return {{"kernel", name}, {"depends", nullptr}};
-  }
-  json kernel = judge(replayed["cycles"]);
-  fmt::print(stderr, "parapet: the time of {} {} on its secret of {}\n  {} repeats: {}\n", name,
-             kernel["depends"]            ? "DEPENDS"
-             : kernel.contains("welch_t") ? "shows no dependence"
-                                          : "does not depend",
-             counted(replayed["secret_bytes"], "byte"), fixed + random, evidence(kernel, "cycles"));
-  if (fixed + random != samples)
-    fmt::print(stderr, "  {} more faulted, and are left out\n", samples - fixed - random);
-  kernel["kernel"] = name;
-  kernel["lines"] = json::array();
-  for (const json &line : replayed["lines"]) {
-    json verdict = judge(line["requests"]);
-    if (!verdict["depends"]) continue;
-    fmt::print(stderr, "  {}:{}: {}\n", line["file"].get<std::string>(), line["line"].get<int>(),
-               evidence(verdict, "requests"));
-    verdict.update({{"file", line["file"]}, {"line", line["line"]}});
-    kernel["lines"].push_back(std::move(verdict));
-  }
-  if (kernel["depends"] && kernel["lines"].empty())
-    fmt::print(
-        stderr,
-        "  No line's number of requests does. The cause may be a branch or a bank conflict (see `parapet "
-        "inspect`),\n"
-        "  or which blocks are asked for, and in what order (try --set coalescing.dummies=bounded).\n");
-  return kernel;
+/// The kernels that did not run may have had secrets.
+bool ranAllKernels(const json &results) {
+  return !results["partial"] && results["refused_launches"] == 0 && results["dropped_launches"] == 0;
 }
 
 } // namespace
@@ -94,16 +47,21 @@ json testKernels(const LeakRun &run) {
   OutputFile(run.session / driver::replayRequestFile).write(std::to_string(run.samples));
   json results = supervise(Program(run.command), run.configuration, run.session, run.files);
 
-  json &leak = results["leak"] = {{"found", false}, {"kernels", json::array()}};
-  std::ifstream replayed(run.session / driver::replayResultsFile);
-  for (std::string line; std::getline(replayed, line);) {
-    leak["kernels"].push_back(judgeKernel(json::parse(line), run.samples));
-    if (leak["kernels"].back()["depends"] == true) leak["found"] = true;
+  json kernels = json::array();
+  for (const std::vector<json> &launches : readLaunches(run.session)) {
+    kernels.push_back(judgeKernel(launches));
+    say(describeKernel(kernels.back()));
   }
-  if (leak["kernels"].empty() && results["exit_status"] == 0)
-    throw sim::ConfigurationError(
-        "no kernel had a secret in its arguments, buffers or variables. Mark one with "
-        "PARAPET_SECRET, and build with -fparapet=secrets");
+  if (!ranAllKernels(results))
+    say("not every kernel that the program launched has run, so not every one could be tested");
+  else if (kernels.empty() && results["exit_status"] == 0)
+    throw sim::ConfigurationError("no kernel had a secret. Mark one with PARAPET_SECRET, and build with parapet-cc");
+  if (run.plot.wanted()) run.plot.write(drawTimes(kernels));
+
+  const auto any = [&](std::string_view verdict) {
+    return std::ranges::any_of(kernels, [&](const json &kernel) { return kernel["verdict"] == verdict; });
+  };
+  results["leak"] = {{"found", any("leaks")}, {"complete", !any("untested") && ranAllKernels(results)}, {"kernels", kernels}};
   return results;
 }
 

@@ -13,20 +13,24 @@ namespace parapet::tools {
 int leak(const RunArguments &arguments, const LeakArguments &leak) {
   if (arguments.functional)
     throw sim::ConfigurationError("parapet leak measures time, which --functional leaves out");
-  if (!leak.aes && !leak.plotFile.empty()) throw sim::ConfigurationError("--plot goes with --aes");
   const sim::Configuration configuration = configure(arguments);
-  const OutputFile stats(arguments.statsFile);
+  if (std::get<uint64_t>(configuration.valueOf(*sim::Option::all().at("run.timed_instructions"))) != 0)
+    throw sim::ConfigurationError("parapet leak times whole kernels, so it takes no run.timed_instructions");
+  const OutputFile stats(arguments.statsFile), plot(leak.plotFile);
   const sim::TemporaryFolder session;
   const SweepRun forSweep(arguments.sweepFolder);
   const uint64_t samples = leak.samples != 0 ? leak.samples : leak.aes ? 1000000 : 200;
 
-  const LeakRun run{configuration, arguments.command, session.path(), forSweep.files(), samples};
-  const nlohmann::json results = leak.aes ? attackAes(run, leak.plotFile) : testKernels(run);
+  const LeakRun run{configuration, arguments.command, session.path(), forSweep.files(), samples, plot};
+  const nlohmann::json results = leak.aes ? attackAes(run) : testKernels(run);
   for (const nlohmann::json &warning : results["warnings"])
     say("warning: " + warning["message"].get<std::string>());
   if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
   forSweep.report(results, session.path());
-  return leak.fails && results["leak"]["found"] ? abi::exitViolation : results["exit_status"].get<int>();
+
+  const int status = results["exit_status"];
+  if (leak.fails && results["leak"]["found"]) return abi::exitViolation;
+  return leak.fails && !results["leak"]["complete"] && status != abi::exitViolation ? abi::exitUnsupported : status;
 }
 
 } // namespace parapet::tools

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/core/options.h"
+#include "tools/parapet/output_file.h"
 #include "tools/parapet/program.h"
 
 #include <nlohmann/json.hpp>
@@ -14,14 +15,15 @@ struct LeakRun {
   const std::filesystem::path &session;
   const RunFiles *files;
   uint64_t samples;
+  const OutputFile &plot;
 };
 
 /// Both run the program, describe what they find on standard error, and return its results with a key "leak". That
-/// has "found", which says whether anything leaked.
+/// has "found", which says whether anything leaked, and "complete", which says whether all could be tested.
 
-/// Repeats each kernel that has secrets, with those fixed and random.
+/// Repeats each kernel that has secrets, with those fixed and varied.
 nlohmann::json testKernels(const LeakRun &run);
 /// Tries to recover the key of examples/aes.cu from its ciphertexts and times.
-nlohmann::json attackAes(const LeakRun &run, const std::string &plotFile);
+nlohmann::json attackAes(const LeakRun &run);
 
 } // namespace parapet::tools

@@ -1,0 +1,76 @@
+// What an instruction means to those that follow secrets through registers.
+#pragma once
+
+#include "abi/secrets.h"
+#include "sim/ptx/builder.h"
+
+namespace parapet::sim::secrets {
+
+/// Whether it accesses memory, other than a kernel's or a call's parameters.
+inline bool accessesMemory(const ptx::DraftInstruction &instruction) {
+  return instruction.unit >= ptx::Unit::Constant;
+}
+
+bool hasModifier(const ptx::DraftInstruction &instruction, std::string_view modifier);
+/// The last that its mnemonic names.
+std::optional<ptx::Type> typeOf(const ptx::DraftInstruction &instruction);
+
+bool declassifies(const ptx::DraftInstruction &instruction);
+bool onlyStores(const ptx::DraftInstruction &instruction);
+
+/// The program's own registers that it reads, or that it writes. The carry flag counts as one.
+std::vector<uint32_t> sourcesOf(const ptx::Draft &draft, const ptx::DraftInstruction &instruction);
+std::vector<uint32_t> destinationsOf(const ptx::Draft &draft, const ptx::DraftInstruction &instruction);
+constexpr uint32_t carryFlag = ptx::DraftOperand::noRegister - 1;
+
+/// Those of its addresses, with a texture's coordinates and a matrix's stride.
+std::vector<uint32_t> addressRegistersOf(const ptx::DraftInstruction &instruction);
+
+/// For each register, the instructions that write it.
+std::map<uint32_t, std::vector<ptx::DraftInstruction *>> findWriters(ptx::Draft &draft);
+
+/// What the secrets pass has said of the instructions of one function.
+class RoutineMarks {
+public:
+  explicit RoutineMarks(const ptx::RoutineBuilder &builder);
+
+  /// Null if the kernel was built without the pass.
+  const abi::KernelSecrets *kernel() const { return kernel_; }
+  /// Null if the pass has not seen the instruction: the back end has made it, or it is in another file.
+  const abi::Site *siteOf(const ptx::DraftInstruction &instruction) const;
+  /// Null if the pass has found nothing secret about it.
+  const abi::SecretMark *loadMarkOf(const ptx::DraftInstruction &instruction) const;
+  const abi::MarkedValue *valueMarkOf(const ptx::DraftInstruction &instruction) const;
+
+private:
+  const ptx::Routine &routine_;
+  const abi::KernelSecrets *kernel_;
+  bool isInKernelsFile_;
+};
+
+/// A register that is not architectural, beside each of the program's own that asks for one.
+class ShadowRegisters {
+public:
+  explicit ShadowRegisters(ptx::Draft &draft, ptx::RegisterClass storage = ptx::RegisterClass::Predicate)
+      : draft_(draft), storage_(storage) {}
+
+  uint32_t operator[](uint32_t reg) {
+    const auto [entry, isNew] = shadows_.try_emplace(reg, draft_.registers.size());
+    if (isNew) draft_.registers.push_back({.storage = storage_, .architectural = false, .permanent = true});
+    return entry->second;
+  }
+
+private:
+  ptx::Draft &draft_;
+  ptx::RegisterClass storage_;
+  std::map<uint32_t, uint32_t> shadows_;
+};
+
+/// The masks in an op's operands, from `first` on, or-ed together.
+inline ptx::LaneMask unionOfMasks(const auto &warp, const ptx::Op &op, unsigned first) {
+  ptx::LaneMask all = 0;
+  for (unsigned i = first; i < op.operandCount; ++i) all |= warp.predicate(op.operands[i]);
+  return all;
+}
+
+} // namespace parapet::sim::secrets
