@@ -49,7 +49,8 @@ struct BytePattern {
     const int64_t first = start + other.start;
     const BytePattern nested = runs(first, lastStart() + other.start, period, bytes + other.span() - 1);
     if (nested.period != 0 || other.period == 0) return nested;
-    return runs(first, lastStart() + other.lastStart(), std::gcd(period, other.period), bytes + other.bytes - 1);
+    return runs(first, lastStart() + other.lastStart(), std::gcd(period, other.period),
+                bytes + other.bytes - 1);
   }
 
   /// It holds both.
@@ -75,7 +76,8 @@ struct BytePattern {
 
   /// Calls `visit(from, to)` for what each run has within these limits.
   template <class Visit> void forEachRun(int64_t low, int64_t high, Visit visit) const {
-    for (int64_t index = period == 0 ? 0 : std::max<int64_t>((low - start) / period, 0); index < count; ++index) {
+    for (int64_t index = period == 0 ? 0 : std::max<int64_t>((low - start) / period, 0); index < count;
+         ++index) {
       const int64_t from = start + index * period;
       if (from >= high) return;
       if (from + bytes > low) visit(std::max(from, low), std::min(from + bytes, high));

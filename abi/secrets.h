@@ -41,7 +41,7 @@ struct SecretInput {
   };
 
   Kind kind = Elsewhere;
-  uint32_t index = 0;   ///< Of the argument; or of the input that holds the pointers, which is an earlier one.
+  uint32_t index = 0; ///< Of the argument; or of the input that holds the pointers, which is an earlier one.
   std::string variable; ///< Mangled.
   BytePattern pointers; ///< Where that input holds them.
 
@@ -93,6 +93,7 @@ struct SecretUse {
     SharedIndex,
     ConstantIndex,
     SlowArithmetic, ///< The back end or ptxas makes a branch of it.
+    Hint,
     ForeignCall,
   };
 
@@ -104,22 +105,19 @@ struct SecretUse {
 
   bool isCertain() const { return (when & alwaysSecret) != 0; }
   std::string_view subject() const {
-    constexpr std::string_view subjects[] = {"a load's address",
-                                             "a branch",
-                                             "a loop's count",
-                                             "a store's address",
-                                             "an atomic's address",
-                                             "a shared-memory index",
-                                             "a constant-memory index",
-                                             "the branch in a division or square root",
-                                             "a call to another file"};
+    constexpr std::string_view subjects[] = {
+        "a load's address",        "a branch",
+        "a loop's count",          "a store's address",
+        "an atomic's address",     "a shared-memory index",
+        "a constant-memory index", "the branch in a division or square root",
+        "a prefetch or a sleep",   "a call to another file"};
     return subjects[kind];
   }
   bool operator==(const SecretUse &) const = default;
 };
 
 struct KernelSecrets {
-  std::string kernel; ///< Mangled.
+  std::string kernel;    ///< Mangled.
   bool hasMarks = false; ///< Some of its code works on a secret that is marked in its own file.
   std::vector<SecretInput> inputs;
   std::vector<SecretMark> marks; ///< In the order of their sites.

@@ -54,7 +54,8 @@ inline void write(ByteWriter &out, const SecretInput &input, StringTableWriter &
 
 inline SecretInput readInput(ByteReader &in, const StringTableReader &strings) {
   SecretInput input{in.enumerator(SecretInput::Elsewhere), in.number(), strings.next(in), readPattern(in)};
-  for (uint32_t left = in.number(); left > 0; --left) input.marked.push_back({readPattern(in), strings.next(in)});
+  for (uint32_t left = in.number(); left > 0; --left)
+    input.marked.push_back({readPattern(in), strings.next(in)});
   input.reads = readConditionalBytes(in);
   input.writes = readConditionalBytes(in);
   return input;
@@ -123,8 +124,8 @@ inline KernelSecrets readSecrets(ByteReader &in, const StringTableReader &string
   for (uint32_t left = in.number(); left > 0; --left)
     secrets.values.push_back({in.number(), in.wideNumber(), in.wideNumber(), strings.next(in)});
   for (uint32_t left = in.number(); left > 0; --left)
-    secrets.uses.push_back(
-        {in.enumerator(SecretUse::ForeignCall), strings.next(in), in.number(), in.wideNumber(), strings.next(in)});
+    secrets.uses.push_back({in.enumerator(SecretUse::ForeignCall), strings.next(in), in.number(),
+                            in.wideNumber(), strings.next(in)});
   return secrets;
 }
 

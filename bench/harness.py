@@ -61,9 +61,7 @@ class Parapet:
             if source.endswith(".c"):
                 command = ["clang-22", "-O2", str(ROOT / source), "-lOpenCL"]
             else:
-                passes = (
-                    "cpu-trace" if source.endswith(".cpp") else "bounds"
-                )
+                passes = "cpu-trace" if source.endswith(".cpp") else "bounds"
                 command = [str(self.tools / "parapet-cc"), "-O2", f"-fparapet={passes}", str(ROOT / source)]
             subprocess.run([*command, "-o", binary], check=True)
             self.built.add(source)

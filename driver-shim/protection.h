@@ -26,6 +26,8 @@ public:
   /// Within the API call.
   virtual void requested(const HostRequest & /*request*/) {}
 
+  /// Before any protection has heard that the kernel is starting, and so while the launch is as the program made it.
+  virtual void kernelArrived(sim::ptx::Launch & /*launch*/) {}
   /// Before the kernel goes to the device.
   virtual void kernelStarting(unsigned /*device*/, sim::ptx::Launch & /*launch*/) {}
   /// It marks the launch's fault as reported, if one of the violations says the same.

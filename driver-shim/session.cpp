@@ -241,6 +241,8 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
   if (system().isCpu())
     stopUnsupported("the machine " + configuration().machine + " is a CPU, and cannot run kernels");
   for (const std::unique_ptr<Protection> &protection : state_->protections)
+    protection->kernelArrived(*launch);
+  for (const std::unique_ptr<Protection> &protection : state_->protections)
     protection->kernelStarting(device, *launch);
 
   sim::ptx::Launch &started = *launch;
@@ -258,7 +260,8 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
 
   // A repeat never returns to the program, and has no report.
   while (started.replay != 0) {
-    if (system().spinWatch.due() && system().allLaunchesSpin()) system().stop(started, {Fault::Kind::Deadlock});
+    if (system().spinWatch.due() && system().allLaunchesSpin())
+      system().stop(started, {Fault::Kind::Deadlock});
     if (isInterrupted() || !(timeline().step() || system().resumePaused())) endAtOnce(abi::exitUnsupported);
   }
 }
@@ -302,11 +305,13 @@ void Session::written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAdd
 }
 
 void Session::downloaded(sim::VirtualAddress start, uint64_t bytes) {
-  for (const std::unique_ptr<Protection> &protection : state_->protections) protection->downloaded(start, bytes);
+  for (const std::unique_ptr<Protection> &protection : state_->protections)
+    protection->downloaded(start, bytes);
 }
 
 void Session::uploaded(sim::VirtualAddress start, uint64_t bytes) {
-  for (const std::unique_ptr<Protection> &protection : state_->protections) protection->uploaded(start, bytes);
+  for (const std::unique_ptr<Protection> &protection : state_->protections)
+    protection->uploaded(start, bytes);
 }
 
 void Session::allocated(const sim::MemoryObject &object) {

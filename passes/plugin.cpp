@@ -52,7 +52,8 @@ cl::bits<Feature> features(
 /// The secrets pass names loads by the sites of the bounds pass, and a mark takes effect wherever it can.
 bool enabled(Feature feature) {
   if (feature != Bounds && feature != Secrets) return features.isSet(feature);
-  return features.getBits() == 0 || features.isSet(Bounds) || features.isSet(Secrets) || features.isSet(SecretsSoft);
+  return features.getBits() == 0 || features.isSet(Bounds) || features.isSet(Secrets) ||
+         features.isSet(SecretsSoft);
 }
 
 // The passes from support/ run with or without bounds, so that bounds makes no difference to the instructions.

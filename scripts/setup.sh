@@ -9,6 +9,7 @@ debian_packages=(
   valgrind xz-utils
 )
 mapfile -t cuda_packages < <(grep -v '^#' cmake/cuda-requirements.txt)
+disassembler_packages=(nvidia-cuda-nvdisasm==13.2.51)
 linter_packages=(mypy==1.18.2 ruff==0.14.0)
 
 as_root() {
@@ -64,6 +65,12 @@ setup() {
   toolkit=$(find_cuda)
   ln -sfn lib "$toolkit/lib64"
   ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
+}
+
+# A test reads what ptxas makes of constant-time code.
+setup_disassembler() {
+  install_from_pypi "$cache/disassembler" "${disassembler_packages[@]}"
+  ln -sf "$cache"/disassembler/lib/python*/site-packages/nvidia/cu13/bin/nvdisasm "$build/test/nvdisasm"
 }
 
 setup_linters() { install_from_pypi "$cache/linters" "${linter_packages[@]}"; }

@@ -34,3 +34,7 @@ if config.sanitizer_runtime:
     config.available_features.add("sanitizer")
 if os.path.exists(os.path.join(config.cuda_root, "bin", "nvcc")):
     config.available_features.add("nvcc")
+disassembler = os.path.join(config.test_exec_root, "nvdisasm")
+if os.path.exists(disassembler):
+    config.available_features.add("nvdisasm")
+    config.substitutions.append(("%nvdisasm", disassembler))

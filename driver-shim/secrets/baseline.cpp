@@ -5,7 +5,8 @@
 
 namespace parapet::sim::secrets {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ByteRun, start, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InstructionTrace, kind, sawSecret, executions, decisions, effects, leastEffect, greatestEffect, work)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InstructionTrace, kind, sawSecret, executions, decisions, effects,
+                                   leastEffect, greatestEffect, work)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, instruction, bytes, secret, other)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, instructions, comparisons, declassified, markedValues)
 } // namespace parapet::sim::secrets

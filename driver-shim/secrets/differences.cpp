@@ -22,13 +22,14 @@ std::vector<SecretUse::Kind> usesOf(Kind kind) {
   case Kind::Atomic: return {SecretUse::AtomicAddress};
   case Kind::Shared: return {SecretUse::SharedIndex};
   case Kind::Constant: return {SecretUse::ConstantIndex};
-  default: return {SecretUse::SlowArithmetic};
+  default: return {SecretUse::SlowArithmetic, SecretUse::Hint};
   }
 }
 
 /// For scripts.
 const char *nameOf(SecretUse::Kind kind) {
-  constexpr const char *names[] = {"load", "branch", "loop", "store", "atomic", "shared", "constant", "division", "call"};
+  constexpr const char *names[] = {"load",   "branch",   "loop",     "store", "atomic",
+                                   "shared", "constant", "division", "hint",  "call"};
   return names[kind];
 }
 
@@ -43,19 +44,22 @@ void raiseTo(std::atomic<uint64_t> &known, uint64_t value) {
 /// Whether the hardware did the same for it, though perhaps more or less often.
 bool hasSameEffects(const InstructionTrace &one, const InstructionTrace &other) {
   if (one.executions == other.executions) return one.effects == other.effects;
-  return one.kind != Kind::Branch && one.leastEffect == other.leastEffect && one.greatestEffect == other.greatestEffect;
+  return one.kind != Kind::Branch && one.leastEffect == other.leastEffect &&
+         one.greatestEffect == other.greatestEffect;
 }
 
 } // namespace
 
-KernelLines::KernelLines(const sim::ptx::Program &program, const abi::KernelSecrets *summary) : isSeenByPass_(summary) {
+KernelLines::KernelLines(const sim::ptx::Program &program, const abi::KernelSecrets *summary)
+    : isSeenByPass_(summary) {
   // PTX has the whole path of a file, and the pass has the name that the compiler was given.
   std::set<std::string_view> givenNames;
   for (const abi::Site &site : program.entry().module->boundsTable.sites) givenNames.insert(site.file);
   if (summary)
     for (const SecretUse &use : summary->uses) givenNames.insert(use.file);
   const auto shortened = [&](const std::string &path) {
-    const auto name = std::ranges::find_if(givenNames, [&](std::string_view each) { return isNameOf(each, path); });
+    const auto name =
+        std::ranges::find_if(givenNames, [&](std::string_view each) { return isNameOf(each, path); });
     return name == givenNames.end() || givenNames.contains(path) ? path : std::string(*name);
   };
 
@@ -90,7 +94,9 @@ KernelLines::KernelLines(const sim::ptx::Program &program, const abi::KernelSecr
 const SecretUse *KernelLines::warningAt(size_t index, Kind kind) const {
   const SecretUse *found = nullptr;
   for (const SecretUse *use : lines_[index].warnings)
-    if ((!found || (use->isCertain() && !found->isCertain())) && std::ranges::count(usesOf(kind), use->kind) != 0) found = use;
+    if ((!found || (use->isCertain() && !found->isCertain())) &&
+        std::ranges::count(usesOf(kind), use->kind) != 0)
+      found = use;
   return found;
 }
 
@@ -100,7 +106,8 @@ bool KernelLines::isSuspect(size_t index, Kind kind) const {
 }
 
 Differences::Differences(const KernelLines &lines, const Recording &baseline)
-    : lines_(lines), baseline_(baseline), shared_(lines.size() * kinds * sizeof(Tally)), tallies_(shared_.as<Tally>()) {}
+    : lines_(lines), baseline_(baseline), shared_(lines.size() * kinds * sizeof(Tally)),
+      tallies_(shared_.as<Tally>()) {}
 
 void Differences::addSameSecret(const Recording &repeat) {
   for (uint32_t i = 0; i < repeat.instructions.size(); ++i) {
@@ -117,7 +124,7 @@ void Differences::addOtherSecret(const Recording &repeat) {
   for (uint32_t i = 0; i < repeat.instructions.size(); ++i) {
     const InstructionTrace &was = baseline_.instructions[i], &is = repeat.instructions[i];
     const Kind kind = std::max(was.kind, is.kind);
-    if (kind == Kind::None || kind == Kind::Division) continue;
+    if (kind == Kind::None || kind == Kind::Unmodelled) continue;
 
     const size_t slot = slotOf(i, kind);
     work[slot] += is.work;
@@ -164,19 +171,21 @@ nlohmann::json Differences::report() const {
     const Tally &tally = tallies_[slot];
     const size_t index = slot / kinds;
     const auto kind = Kind(slot % kinds);
-    const uint64_t unexplained = tally.isNoisy ? 0 : tally.unexplained.load(), differed = tally.differed + unexplained;
+    const uint64_t unexplained = tally.isNoisy ? 0 : tally.unexplained.load(),
+                   differed = tally.differed + unexplained;
     if (differed == 0 && !(sawSecret[slot] && lines_.isSuspect(index, kind))) continue;
 
     const SecretUse *warning = lines_.warningAt(index, kind);
     const SecretUse::Kind use = warning ? warning->kind : usesOf(kind).front();
     const bool leaks = tally.unhidden + unexplained != 0;
-    nlohmann::json &entry = entries.emplace_back(nlohmann::json{
-        {"file", lines_[index].file},
-        {"line", lines_[index].number},
-        {"kind", nameOf(use)},
-        {"subject", SecretUse{use}.subject()},
-        {"verdict", leaks ? "leaks" : differed != 0 ? "hidden" : "undecided"},
-        {"differed", differed}});
+    nlohmann::json &entry = entries.emplace_back(nlohmann::json{{"file", lines_[index].file},
+                                                                {"line", lines_[index].number},
+                                                                {"kind", nameOf(use)},
+                                                                {"subject", SecretUse{use}.subject()},
+                                                                {"verdict", leaks           ? "leaks"
+                                                                            : differed != 0 ? "hidden"
+                                                                                            : "undecided"},
+                                                                {"differed", differed}});
     if (kind != Kind::Branch && differed != 0)
       entry[kind >= Kind::Shared ? "passes" : "requests"] = {
           {"fixed", work[slot]}, {"least", ~tally.complementOfLeastWork}, {"most", tally.mostWork.load()}};

@@ -54,12 +54,12 @@ public:
 
 private:
   using Kind = KernelLines::Kind;
-  static constexpr size_t kinds = Kind::Division + 1;
+  static constexpr size_t kinds = Kind::Unmodelled + 1;
 
   /// Of one kind of instruction at one line.
   struct Tally {
     std::atomic<uint64_t> differed, unhidden; ///< Repeats in which the secret did that.
-    std::atomic<uint64_t> unexplained;        ///< Those in which it differed though no secret was seen to reach it.
+    std::atomic<uint64_t> unexplained; ///< Those in which it differed though no secret was seen to reach it.
     std::atomic<uint64_t> complementOfLeastWork, mostWork;
     std::atomic<bool> isNoisy;
   };

@@ -36,7 +36,8 @@ std::optional<uint64_t> forkEach(uint64_t count, const std::function<bool()> &wa
 }
 
 SharedBytes::SharedBytes(size_t bytes)
-    : memory_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)), bytes_(bytes) {
+    : memory_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)),
+      bytes_(bytes) {
   if (memory_ == MAP_FAILED) throw sim::Unsupported("there is no memory for that many samples");
 }
 

@@ -80,7 +80,8 @@ LaunchInputs::Input LaunchInputs::find(const SecretInput &input) const {
     return {{{start, start, start + program.parameters[input.index].bytes}}};
   }
   if (input.kind == SecretInput::Variable) {
-    const sim::MemoryObject *variable = program.image->variable(*program.entry().module, symbolOf(input.variable));
+    const sim::MemoryObject *variable =
+        program.image->variable(*program.entry().module, symbolOf(input.variable));
     if (!variable) return {};
     return {{{variable->base.value, variable->base.value, variable->base.value + variable->size}}};
   }
@@ -91,7 +92,8 @@ LaunchInputs::Input LaunchInputs::find(const SecretInput &input) const {
   std::set<Base> bases;
   uint64_t looked = 0;
   for (const ByteRun &run : runsOf(inputs_[input.index], input.pointers))
-    for (uint64_t address = sim::alignUp(run.start, pointerBytes); address + pointerBytes <= run.end(); address += pointerBytes) {
+    for (uint64_t address = sim::alignUp(run.start, pointerBytes); address + pointerBytes <= run.end();
+         address += pointerBytes) {
       if (++looked > mostPointers) return {.isAnywhere = true};
       addPointee(wordAt(address), bases);
     }
@@ -114,21 +116,24 @@ void LaunchInputs::addMarked(const abi::MarkedBytes &marked, Base base) {
   // Where several arguments point into one buffer, the data of each ends where the next begins.
   if (!marked.bytes.isBounded()) {
     base.low = std::max(base.low, base.pointer);
-    if (const auto next = pointers_.upper_bound(base.pointer); next != pointers_.end()) base.high = std::min(base.high, *next);
+    if (const auto next = pointers_.upper_bound(base.pointer); next != pointers_.end())
+      base.high = std::min(base.high, *next);
   }
 
   // The pointers in a marked structure lead to secrets, and are not secret themselves.
   constexpr int64_t largestStructure = 4096;
-  marked.bytes.forEachRun(int64_t(base.low - base.pointer), int64_t(base.high - base.pointer), [&](int64_t from, int64_t to) {
-    uint64_t start = base.pointer + from;
-    const uint64_t end = base.pointer + to, searchEnd = base.pointer + std::min(to, largestStructure);
-    for (uint64_t word = sim::alignUp(start, pointerBytes); word + pointerBytes <= searchEnd; word += pointerBytes) {
-      if (!isPointer(wordAt(word))) continue;
-      if (word > start) marked_.push_back({marked.name, {start, word - start}});
-      start = word + pointerBytes;
-    }
-    if (end > start) marked_.push_back({marked.name, {start, end - start}});
-  });
+  marked.bytes.forEachRun(
+      int64_t(base.low - base.pointer), int64_t(base.high - base.pointer), [&](int64_t from, int64_t to) {
+        uint64_t start = base.pointer + from;
+        const uint64_t end = base.pointer + to, searchEnd = base.pointer + std::min(to, largestStructure);
+        for (uint64_t word = sim::alignUp(start, pointerBytes); word + pointerBytes <= searchEnd;
+             word += pointerBytes) {
+          if (!isPointer(wordAt(word))) continue;
+          if (word > start) marked_.push_back({marked.name, {start, word - start}});
+          start = word + pointerBytes;
+        }
+        if (end > start) marked_.push_back({marked.name, {start, end - start}});
+      });
 }
 
 std::vector<ByteRun> LaunchInputs::runsOf(const Input &input, const BytePattern &bytes) const {
@@ -139,9 +144,12 @@ std::vector<ByteRun> LaunchInputs::runsOf(const Input &input, const BytePattern 
 
   for (const Base &base : input.bases) {
     const auto low = int64_t(base.low - base.pointer), high = int64_t(base.high - base.pointer);
-    const bool hasTooMany = bytes.period != 0 && std::min(bytes.count, (high - low) / bytes.period) > mostRuns;
+    const bool hasTooMany =
+        bytes.period != 0 && std::min(bytes.count, (high - low) / bytes.period) > mostRuns;
     const BytePattern pattern = hasTooMany ? BytePattern{bytes.start, bytes.span()} : bytes;
-    pattern.forEachRun(low, high, [&](int64_t from, int64_t to) { runs.push_back({base.pointer + from, uint64_t(to - from)}); });
+    pattern.forEachRun(low, high, [&](int64_t from, int64_t to) {
+      runs.push_back({base.pointer + from, uint64_t(to - from)});
+    });
   }
   return runs;
 }
@@ -149,24 +157,31 @@ std::vector<ByteRun> LaunchInputs::runsOf(const Input &input, const BytePattern 
 std::vector<uint64_t> LaunchInputs::inputPointers() const {
   std::vector<uint64_t> pointers;
   pointers.reserve(inputs_.size());
-  for (const Input &input : inputs_) pointers.push_back(input.bases.size() == 1 ? input.bases.front().pointer : 0);
+  for (const Input &input : inputs_)
+    pointers.push_back(input.bases.size() == 1 ? input.bases.front().pointer : 0);
   return pointers;
 }
 
 ByteSet LaunchInputs::applyMarks(SecretMemory &secrets) const {
   ByteSet parameters;
-  for (const NamedRun &marked : marked_) (isInParameters(marked.run.start) ? parameters : secrets.bytes).insert(marked.run);
+  for (const NamedRun &marked : marked_)
+    (isInParameters(marked.run.start) ? parameters : secrets.bytes).insert(marked.run);
 
-  // A structure may bring back what has gone to the host.
+  // An argument, or memory that the host shares, may bring back what has gone to the host.
   for (const sim::ptx::Program::Parameter &parameter : launch_.program->parameters)
-    if (parameter.bytes > pointerBytes)
-      for (const ByteRun &run : secrets.recognise(std::span(launch_.parameters).subspan(parameter.offset, parameter.bytes)))
+    if (parameter.bytes > pointerBytes ||
+        (parameter.bytes == pointerBytes && !isPointer(wordAt(paramWindow + parameter.offset))))
+      for (const ByteRun &run :
+           secrets.recognise(std::span(launch_.parameters).subspan(parameter.offset, parameter.bytes)))
         parameters.insert({paramWindow + parameter.offset + run.start, run.bytes});
+  for (const uint64_t pointer : pointers_) secrets.recogniseIfShared(*memory_.owner({pointer}));
   return parameters;
 }
 
 abi::SecretCondition LaunchInputs::resolve(ByteSet &memory, const ByteSet &parameters) const {
-  const auto isSecret = [&](const ByteRun &run) { return (isInParameters(run.start) ? parameters : memory).containsAny(run); };
+  const auto isSecret = [&](const ByteRun &run) {
+    return (isInParameters(run.start) ? parameters : memory).containsAny(run);
+  };
 
   // Inputs may be one buffer, so what the kernel writes through one it may read through another.
   abi::SecretCondition condition = abi::alwaysSecret, applied = 0;
@@ -181,7 +196,8 @@ abi::SecretCondition LaunchInputs::resolve(ByteSet &memory, const ByteSet &param
 
     for (size_t i = 0; i < inputs_.size(); ++i)
       for (const abi::ConditionalBytes &read : summary_->inputs[i].reads)
-        if ((read.when & condition) == 0 && std::ranges::any_of(runsOf(inputs_[i], read.bytes), isSecret)) condition |= read.when;
+        if ((read.when & condition) == 0 && std::ranges::any_of(runsOf(inputs_[i], read.bytes), isSecret))
+          condition |= read.when;
   }
   return condition;
 }

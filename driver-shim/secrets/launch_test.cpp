@@ -15,10 +15,12 @@ uint64_t instructionLimitFor(const Baseline &baseline) { return 16 * baseline.wa
 
 } // namespace
 
-LaunchTest::LaunchTest(sim::System &system, sim::ptx::Launch &launch, const LaunchInputs &inputs, Baseline baseline, uint64_t samples)
-    : system_(system), launch_(launch), baseline_(std::move(baseline)), fixed_(samples - samples / 2), random_(samples / 2),
-      lines_(*launch.program, LaunchInputs::summaryOf(launch)), secret_(system.memory, launch, baseline_),
-      chosen_(choose(inputs)), secrets_(toText(describeSecrets(inputs))), differences_(lines_, baseline_.recording),
+LaunchTest::LaunchTest(sim::System &system, sim::ptx::Launch &launch, const LaunchInputs &inputs,
+                       Baseline baseline, uint64_t samples)
+    : system_(system), launch_(launch), baseline_(std::move(baseline)), fixed_(samples - samples / 2),
+      random_(samples / 2), lines_(*launch.program, LaunchInputs::summaryOf(launch)),
+      secret_(system.memory, launch, baseline_), chosen_(choose(inputs)),
+      secrets_(toText(describeSecrets(inputs))), differences_(lines_, baseline_.recording),
       shared_((samples + chosen_.size()) * sizeof(Sample)), endless_(sizeof(std::atomic<uint64_t>)),
       samples_(shared_.as<Sample>()) {}
 
@@ -26,16 +28,19 @@ LaunchTest::LaunchTest(sim::System &system, sim::ptx::Launch &launch, const Laun
 std::vector<Variation> LaunchTest::choose(const LaunchInputs &inputs) const {
   using Kind = KernelLines::Kind;
   std::vector<sim::secrets::Comparison> comparisons;
-  const bool decidesAny = std::ranges::any_of(baseline_.recording.instructions, &sim::secrets::InstructionTrace::sawSecret);
+  const bool decidesAny =
+      std::ranges::any_of(baseline_.recording.instructions, &sim::secrets::InstructionTrace::sawSecret);
   for (const bool isWarned : {true, false})
     for (const sim::secrets::Comparison &each : baseline_.recording.comparisons)
-      if (decidesAny && (lines_.warningAt(lines_.indexOf(each.instruction), Kind::Branch) != nullptr) == isWarned)
+      if (decidesAny &&
+          (lines_.warningAt(lines_.indexOf(each.instruction), Kind::Branch) != nullptr) == isWarned)
         comparisons.push_back(each);
 
   constexpr size_t mostGuesses = 8;
   std::vector<std::span<const std::byte>> guesses;
   for (const uint64_t pointer : inputs.pointers())
-    if (const sim::MemoryObject *object = system_.memory.find({pointer}); object && guesses.size() < mostGuesses) {
+    if (const sim::MemoryObject *object = system_.memory.find({pointer});
+        object && guesses.size() < mostGuesses) {
       const uint64_t bytes = object->base.value + object->size - pointer;
       guesses.emplace_back(system_.memory.host({pointer}, bytes), bytes);
     }
@@ -50,7 +55,8 @@ json LaunchTest::describeSecrets(const LaunchInputs &inputs) const {
 
   const auto nameOf = [&](const Baseline::Input &input) -> std::pair<std::string, std::string> {
     const auto marked = byEnd.upper_bound(input.run.start);
-    if (marked != byEnd.end() && marked->second->run.start <= input.run.start) return {std::string(marked->second->name), "marked"};
+    if (marked != byEnd.end() && marked->second->run.start <= input.run.start)
+      return {std::string(marked->second->name), "marked"};
 
     const sim::ptx::Provenance &reader = lines_.provenanceOf(input.instruction);
     const abi::Site *site = siteOf(reader);
@@ -64,7 +70,8 @@ json LaunchTest::describeSecrets(const LaunchInputs &inputs) const {
   for (const auto &[name, bytes] : baseline_.recording.markedValues) sizes[{name, "assigned"}] += bytes;
 
   json secrets = json::array();
-  for (const auto &[key, bytes] : sizes) secrets.push_back({{"name", key.first}, {"how", key.second}, {"bytes", bytes}});
+  for (const auto &[key, bytes] : sizes)
+    secrets.push_back({{"name", key.first}, {"how", key.second}, {"bytes", bytes}});
   return secrets;
 }
 
@@ -91,7 +98,8 @@ void LaunchTest::repeat(sim::secrets::Recorder &recorder) {
 
   Variation variation;
   if (own_ >= fixed_) {
-    variation = own_ < fixed_ + random_ ? randomVariation(system_.configuration.seed, own_) : chosen_[own_ - fixed_ - random_];
+    variation = own_ < fixed_ + random_ ? randomVariation(system_.configuration.seed, own_)
+                                        : chosen_[own_ - fixed_ - random_];
     std::vector<std::byte> bytes = secret_.read();
     variation.ofBytes(bytes);
     secret_.write(bytes);
@@ -102,8 +110,11 @@ void LaunchTest::repeat(sim::secrets::Recorder &recorder) {
 void LaunchTest::repeatEnded(const sim::secrets::Recording &recording) {
   using enum sim::ptx::Fault::Kind;
   const std::optional<sim::ptx::Fault> &fault = launch_.fault;
-  const bool isEndless = fault && (fault->kind == Deadlock || fault->message.starts_with(sim::ptx::kernelLimitMessage));
-  samples_[own_] = {launch_.finishedAt - launch_.startedAt, isEndless ? Outcome::Endless : fault ? Outcome::Faulted : Outcome::Ended};
+  const bool isEndless =
+      fault && (fault->kind == Deadlock || fault->message.starts_with(sim::ptx::kernelLimitMessage));
+  samples_[own_] = {launch_.finishedAt - launch_.startedAt, isEndless ? Outcome::Endless
+                                                            : fault   ? Outcome::Faulted
+                                                                      : Outcome::Ended};
   if (isEndless) ++endless_.as<std::atomic<uint64_t>>().front();
 
   if (fault && !isEndless) return;
@@ -121,7 +132,7 @@ json LaunchTest::report() const {
     if (samples_[i].outcome == Outcome::Ended) cycles[std::string(classOf(i))].push_back(samples_[i].cycles);
   }
 
-  return {{"secrets", json::parse(secrets_)},     {"samples", std::move(cycles)},
+  return {{"secrets", json::parse(secrets_)},      {"samples", std::move(cycles)},
           {"faulted", outcomes[Outcome::Faulted]}, {"stopped", outcomes[Outcome::Endless]},
           {"lost", outcomes[Outcome::Lost]},       {"lines", differences_.report()}};
 }

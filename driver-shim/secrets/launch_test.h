@@ -11,7 +11,8 @@ namespace parapet::driver {
 
 class LaunchTest {
 public:
-  LaunchTest(sim::System &system, sim::ptx::Launch &launch, const LaunchInputs &inputs, Baseline baseline, uint64_t samples);
+  LaunchTest(sim::System &system, sim::ptx::Launch &launch, const LaunchInputs &inputs, Baseline baseline,
+             uint64_t samples);
 
   /// It returns in each fork too, with the launch ready to run there.
   void repeat(sim::secrets::Recorder &recorder);

@@ -32,7 +32,8 @@ std::unique_ptr<Replayer> Replayer::ifAsked(sim::System &system, const std::stri
 }
 
 Replayer::Replayer(sim::System &system, std::string folder, uint64_t samples)
-    : system_(system), folder_(std::move(folder)), samples_(samples), secrets_(system.memory), taint_(secrets_.bytes, /*marksOrigins=*/true) {}
+    : system_(system), folder_(std::move(folder)), samples_(samples), secrets_(system.memory),
+      taint_(secrets_.bytes, /*marksOrigins=*/true) {}
 
 void Replayer::instrument(sim::ptx::RoutineBuilder &builder) {
   sim::secrets::ShadowRegisters taints = taint_.instrument(builder);
@@ -58,8 +59,10 @@ void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
   History &history = histories_[launch.program->serial];
   ++history.launches;
   std::optional<Baseline> baseline = Baseline::take(baselineFile_);
-  if (!baseline) return report(launch, history, {{"untested", "it does not end unless other work runs beside it"}});
-  if (!baseline->fault.empty() && (hasMarks || baseline->reachedSecret())) return report(launch, history, {{"untested", baseline->fault}});
+  if (!baseline)
+    return report(launch, history, {{"untested", "it does not end unless other work runs beside it"}});
+  if (!baseline->fault.empty() && (hasMarks || baseline->reachedSecret()))
+    return report(launch, history, {{"untested", baseline->fault}});
   if (!baseline->reachedSecret()) {
     if (hasMarks) report(launch, history, {{"reached", false}});
     return;
@@ -71,7 +74,8 @@ void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
 
   json findings = test_->report();
   test_.reset();
-  history.hasLeaked |= std::ranges::any_of(findings["lines"], [](const json &line) { return line["verdict"] == "leaks"; });
+  history.hasLeaked |=
+      std::ranges::any_of(findings["lines"], [](const json &line) { return line["verdict"] == "leaks"; });
   report(launch, history, std::move(findings));
 }
 
@@ -88,8 +92,10 @@ bool Replayer::deservesTest(const Launch &launch, const Baseline &baseline, Hist
     }
 
   const bool reachesMore = history.tests == 0 || history.reached.size() != known;
-  const bool isNewShape = history.tests < mostTestsOfKnownCode && history.shapes.insert(shapeOf(launch)).second;
-  const bool deserves = reachesMore || (decides && !history.hasLeaked && (isNewShape || history.tests < testsOfOneShape));
+  const bool isNewShape =
+      history.tests < mostTestsOfKnownCode && history.shapes.insert(shapeOf(launch)).second;
+  const bool deserves =
+      reachesMore || (decides && !history.hasLeaked && (isNewShape || history.tests < testsOfOneShape));
   history.tests += deserves;
   return deserves;
 }
@@ -123,7 +129,8 @@ void Replayer::report(const Launch &launch, const History &history, json finding
   findings["symbol"] = launch.program->name();
   findings["kernel"] = sim::readableName(launch.program->name());
   findings["launch"] = history.launches;
-  std::ofstream(folder_ + "/" + replayResultsFile + "-" + std::to_string(getpid()), std::ios::app) << toText(findings) + "\n";
+  std::ofstream(folder_ + "/" + replayResultsFile + "-" + std::to_string(getpid()), std::ios::app)
+      << toText(findings) + "\n";
 }
 
 } // namespace parapet::driver

@@ -32,8 +32,9 @@ private:
   /// What has been tested of one kernel.
   struct History {
     uint64_t launches = 0, tests = 0;
-    std::set<uint32_t> reached; ///< The instructions that have read a secret input, or been decided by a secret.
-    std::set<uint64_t> shapes;  ///< The digests of the tested launches' dimensions and parameters.
+    std::set<uint32_t>
+        reached; ///< The instructions that have read a secret input, or been decided by a secret.
+    std::set<uint64_t> shapes; ///< The digests of the tested launches' dimensions and parameters.
     bool hasLeaked = false;
   };
 

@@ -11,6 +11,8 @@ namespace {
 using sim::secrets::ByteRun;
 
 constexpr uint64_t wordBytes = sizeof(uint64_t);
+/// Of a buffer that the host shares, which is looked through at every launch.
+constexpr uint64_t mostSearchedBytes = 256 * sim::KiB;
 
 uint64_t wordAt(std::span<const std::byte> contents, uint64_t offset) {
   uint64_t word = 0;
@@ -48,14 +50,16 @@ void SecretMemory::downloaded(sim::VirtualAddress start, uint64_t count) {
   for (ByteRun &run : runs) {
     run.start -= start.value;
     for (uint64_t offset = run.start; run.bytes >= wordBytes && offset < run.end(); offset += wordBytes / 2)
-      if (const uint64_t word = wordAt(contents, std::min(offset, run.end() - wordBytes)); isDistinctive(word))
+      if (const uint64_t word = wordAt(contents, std::min(offset, run.end() - wordBytes));
+          isDistinctive(word))
         words_.insert(word);
   }
   downloads_[sim::digest(count, contents)] = std::move(runs);
 }
 
 void SecretMemory::uploaded(sim::VirtualAddress start, uint64_t count) {
-  for (const ByteRun &run : recognise({memory_.host(start, count), count})) bytes.insert({start.value + run.start, run.bytes});
+  for (const ByteRun &run : recognise({memory_.host(start, count), count}))
+    bytes.insert({start.value + run.start, run.bytes});
 }
 
 void SecretMemory::kernelStarting() {
@@ -74,12 +78,26 @@ void SecretMemory::kernelEnded() {
 
   for (const auto &[base, object] : memory_.liveObjects()) {
     if (object->placement == sim::Placement::Device) continue;
+    if (isWorthSearching(*object)) downloaded(base, object->size);
 
     for (const ByteRun &run : bytes.runsIn({base.value, object->size})) {
       const std::byte *contents = memory_.host({run.start}, run.bytes);
       sharedWithHost_[run.start].assign(contents, contents + run.bytes);
     }
   }
+}
+
+void SecretMemory::recogniseIfShared(const sim::MemoryObject &object) {
+  if (!downloads_.empty() && isWorthSearching(object)) uploaded(object.base, object.size);
+}
+
+/// One that has only been cleared is like any other that has.
+bool SecretMemory::isWorthSearching(const sim::MemoryObject &object) const {
+  if (object.placement == sim::Placement::Device || object.size == 0 || object.size > mostSearchedBytes)
+    return false;
+
+  const std::byte *contents = memory_.host(object.base, object.size);
+  return std::memcmp(contents, contents + 1, object.size - 1) != 0;
 }
 
 std::vector<ByteRun> SecretMemory::recognise(std::span<const std::byte> contents) const {

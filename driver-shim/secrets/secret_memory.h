@@ -30,12 +30,17 @@ public:
   void kernelStarting();
   void kernelEnded();
 
+  /// Likewise, what the host has put there may be a secret that it has had.
+  void recogniseIfShared(const sim::MemoryObject &object);
+
   /// The runs of these bytes that are secrets which the host has had, as offsets.
   std::vector<sim::secrets::ByteRun> recognise(std::span<const std::byte> contents) const;
 
   sim::secrets::ByteSet bytes;
 
 private:
+  bool isWorthSearching(const sim::MemoryObject &object) const;
+
   const sim::AddressSpace &memory_;
   /// By the digest of all that a copy took, its secret runs.
   std::unordered_map<uint64_t, std::vector<sim::secrets::ByteRun>> downloads_;

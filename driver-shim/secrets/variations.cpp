@@ -17,7 +17,8 @@ uint64_t numberAt(std::span<const std::byte> bytes, size_t offset, unsigned widt
 }
 
 /// Changes each number of this width; or only the one at `offset`.
-Variation mapping(unsigned width, const std::function<uint64_t(uint64_t)> &map, std::optional<size_t> offset = std::nullopt) {
+Variation mapping(unsigned width, const std::function<uint64_t(uint64_t)> &map,
+                  std::optional<size_t> offset = std::nullopt) {
   const auto ofBytes = [=](std::span<std::byte> secret) {
     for (size_t at = offset.value_or(0); at < secret.size() && at <= offset.value_or(at); at += width) {
       const unsigned bytes = std::min<size_t>(width, secret.size() - at);
@@ -38,13 +39,15 @@ void addGeneralOnes(std::vector<Variation> &chosen) {
 }
 
 /// The compared value is often some of the secret's own bytes. If not, it may be those xor-ed or added to something.
-void addOnesToTurn(const Comparison &comparison, std::span<const std::byte> secret, std::vector<Variation> &chosen) {
+void addOnesToTurn(const Comparison &comparison, std::span<const std::byte> secret,
+                   std::vector<Variation> &chosen) {
   constexpr unsigned mostPlaces = 4, mostBlindPlaces = 16;
   const uint64_t was = comparison.secret, wanted = comparison.other;
   const unsigned width = (was | wanted) >> 8 == 0 ? 1 : (was | wanted) >> 16 == 0 ? 2 : comparison.bytes;
 
   for (const uint64_t value : {wanted, wanted + 1, wanted - 1})
-    chosen.push_back(mapping(comparison.bytes, [=](uint64_t number) { return number == was ? value : number; }));
+    chosen.push_back(
+        mapping(comparison.bytes, [=](uint64_t number) { return number == was ? value : number; }));
 
   unsigned places = 0;
   for (size_t at = 0; at + width <= secret.size() && places < mostPlaces; at += width)
@@ -53,7 +56,9 @@ void addOnesToTurn(const Comparison &comparison, std::span<const std::byte> secr
       ++places;
     }
 
-  for (size_t at = 0; places == 0 && at < std::clamp<size_t>(secret.size(), 1, size_t{mostBlindPlaces} * width); at += width) {
+  for (size_t at = 0;
+       places == 0 && at < std::clamp<size_t>(secret.size(), 1, size_t{mostBlindPlaces} * width);
+       at += width) {
     chosen.push_back(mapping(width, [=](uint64_t number) { return number ^ was ^ wanted; }, at));
     chosen.push_back(mapping(width, [=](uint64_t number) { return number - was + wanted; }, at));
   }
@@ -64,7 +69,8 @@ void addOnesToTurn(const Comparison &comparison, std::span<const std::byte> secr
 SecretString::SecretString(sim::AddressSpace &memory, sim::ptx::Launch &launch, const Baseline &baseline) {
   for (const auto &[instruction, run] : baseline.inputs) {
     const uint64_t offset = run.start - sim::ptx::paramWindow;
-    std::byte *bytes = offset < launch.parameters.size() ? &launch.parameters[offset] : memory.host({run.start}, run.bytes);
+    std::byte *bytes =
+        offset < launch.parameters.size() ? &launch.parameters[offset] : memory.host({run.start}, run.bytes);
     if (bytes) pieces_.emplace_back(bytes, run.bytes);
   }
 }
@@ -96,7 +102,8 @@ Variation randomVariation(uint64_t seed, uint64_t sample) {
   return {ofBytes, ofValue};
 }
 
-std::vector<Variation> chooseVariations(std::span<const std::byte> secret, std::span<const Comparison> comparisons,
+std::vector<Variation> chooseVariations(std::span<const std::byte> secret,
+                                        std::span<const Comparison> comparisons,
                                         const std::vector<std::span<const std::byte>> &likelyGuesses) {
   constexpr size_t enough = 128;
   std::vector<Variation> chosen;
@@ -104,7 +111,9 @@ std::vector<Variation> chooseVariations(std::span<const std::byte> secret, std::
   if (comparisons.empty()) return chosen;
 
   for (const std::span<const std::byte> guess : likelyGuesses)
-    chosen.push_back({[=](std::span<std::byte> bytes) { std::memcpy(bytes.data(), guess.data(), std::min(bytes.size(), guess.size())); }});
+    chosen.push_back({[=](std::span<std::byte> bytes) {
+      std::memcpy(bytes.data(), guess.data(), std::min(bytes.size(), guess.size()));
+    }});
   for (const Comparison &comparison : comparisons)
     if (chosen.size() < enough) addOnesToTurn(comparison, secret, chosen);
   return chosen;

@@ -29,7 +29,8 @@ Variation randomVariation(uint64_t seed, uint64_t sample);
 
 /// Those that random ones would hardly ever match: extremes, small changes, and the secrets that turn each of the
 /// comparisons the other way. `likelyGuesses` are data of the launch that the secret may be compared with as a whole.
-std::vector<Variation> chooseVariations(std::span<const std::byte> secret, std::span<const sim::secrets::Comparison> comparisons,
+std::vector<Variation> chooseVariations(std::span<const std::byte> secret,
+                                        std::span<const sim::secrets::Comparison> comparisons,
                                         const std::vector<std::span<const std::byte>> &likelyGuesses);
 
 } // namespace parapet::driver

@@ -37,7 +37,9 @@ __device__ static void addMultiple(uint32_t (&sum)[limbs + 2], const Number &num
   }
 }
 
-__device__ __noinline__ static void reduceOnce(Number &number, const Number &modulus) { subtract(number, modulus); }
+__device__ __noinline__ static void reduceOnce(Number &number, const Number &modulus) {
+  subtract(number, modulus);
+}
 
 __device__ static Number multiply(const Number &one, const Number &other, const PrivateKey &key) {
   uint32_t sum[limbs + 2] = {};
@@ -76,12 +78,15 @@ int main() {
   cudaMalloc(&deviceKey, sizeof key);
   cudaMemcpy(deviceKey, &key, sizeof key, cudaMemcpyHostToDevice);
   cudaMallocManaged(&numbers, threads * sizeof(Number));
-  const auto limbOf = [](uint32_t thread, uint32_t limb) { return (thread * limbs + limb + 1) * 2654435761U; };
+  const auto limbOf = [](uint32_t thread, uint32_t limb) {
+    return (thread * limbs + limb + 1) * 2654435761U;
+  };
   for (int i = 0; i < threads * limbs; ++i) numbers[i / limbs].limb[i % limbs] = limbOf(i / limbs, i % limbs);
 
   power<<<1, threads>>>(deviceKey, numbers);
   bool right = cudaDeviceSynchronize() == cudaSuccess;
-  for (int i = 0; i < threads * limbs; ++i) right &= numbers[i / limbs].limb[i % limbs] == limbOf(i / limbs, i % limbs);
+  for (int i = 0; i < threads * limbs; ++i)
+    right &= numbers[i / limbs].limb[i % limbs] == limbOf(i / limbs, i % limbs);
   std::puts(right ? "PASS" : "FAIL");
   return !right;
 }

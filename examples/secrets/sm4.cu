@@ -36,7 +36,8 @@ public:
     uint32_t words[4] = {block[0], block[1], block[2], block[3]};
     for (const uint32_t roundKey : roundKeys_) {
       const uint32_t mixed = substitute(words[1] ^ words[2] ^ words[3] ^ roundKey);
-      shift(words, words[0] ^ mixed ^ rotated(mixed, 2) ^ rotated(mixed, 10) ^ rotated(mixed, 18) ^ rotated(mixed, 24));
+      shift(words, words[0] ^ mixed ^ rotated(mixed, 2) ^ rotated(mixed, 10) ^ rotated(mixed, 18) ^
+                       rotated(mixed, 24));
     }
     for (int i = 0; i < 4; ++i) block[i] = PARAPET_DECLASSIFY(words[3 - i]);
   }
@@ -64,9 +65,11 @@ __global__ void encrypt(const Sm4 *cipher, uint32_t *blocks, int count) {
   if (index < count) cipher->encrypt(blocks + 4 * index);
 }
 
-/// An affine map, the inverse in GF(2^8), and the same map again (Liu et al., ACISP 2007).
+/// An affine map, the inverse in GF(2^8), and the same map again.
 static std::array<uint8_t, 256> substitution() {
-  const auto affine = [](uint8_t x) -> uint8_t { return x ^ rotated(x, 1) ^ rotated(x, 3) ^ rotated(x, 6) ^ rotated(x, 7) ^ 0xD3; };
+  const auto affine = [](uint8_t x) -> uint8_t {
+    return x ^ rotated(x, 1) ^ rotated(x, 3) ^ rotated(x, 6) ^ rotated(x, 7) ^ 0xD3;
+  };
 
   std::array<uint8_t, 255> powers{1};
   for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] << 1 ^ (powers[i - 1] >> 7) * 0xF5;

@@ -14,7 +14,8 @@ using Block = std::array<uint32_t, 4>; // Its columns, with the first row in the
 #ifdef TABLES_IN_ONE_ARRAY
 static __device__ uint32_t tables[5][256];
 #define TABLE(index) tables[index]
-#define UPLOAD(index, entries) cudaMemcpyToSymbol(tables, (entries).data(), sizeof(Table), (index) * sizeof(Table))
+#define UPLOAD(index, entries)                                                                               \
+  cudaMemcpyToSymbol(tables, (entries).data(), sizeof(Table), (index) * sizeof(Table))
 #else
 static __device__ uint32_t table0[256], table1[256], table2[256], table3[256], table4[256];
 #define TABLE(index) table##index

@@ -194,8 +194,7 @@ MemberPaths::Paths MemberPaths::find(Value *pointer) {
 
 MemberPaths::Paths MemberPaths::afterStep(GEPOperator &step, Paths paths) const {
   if (stepsBackInBytes(step) || !step.getType()->isPointerTy()) return {};
-  if (const std::optional<MemberPath> first = firstMemberOfVariable(step, layout_); first && isWanted(*first))
-    paths.push_back(*first);
+  if (const std::optional<MemberPath> first = firstMemberOfVariable(step, layout_)) paths.push_back(*first);
 
   APInt distance(layout_.getIndexTypeSizeInBits(step.getType()), 0);
   const bool isFixed = step.accumulateConstantOffset(layout_, distance);
@@ -203,7 +202,7 @@ MemberPaths::Paths MemberPaths::afterStep(GEPOperator &step, Paths paths) const 
 
   const auto field = fieldReachedBy(step);
   if (!field) return paths;
-  if (std::optional<MemberPath> member = memberAt(*field->first, field->second, step, layout_); member && isWanted(*member)) {
+  if (std::optional<MemberPath> member = memberAt(*field->first, field->second, step, layout_)) {
     member->name = memberName(step);
     paths.push_back(*member);
   }

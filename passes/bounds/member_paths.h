@@ -25,7 +25,7 @@ struct MemberPath {
   uint64_t structureBytes = 0;
   bool isFirst =
       false; ///< Of its structure. Then a copy of `structureBytes` from it is a copy of the structure.
-  bool isLast = false; ///< It ends its structure, and so confines nothing for the bounds pass.
+  bool isLast = false; ///< It ends its structure. Programs may allocate more for that, so it is not checked.
   std::string name;
   /// For a parameter, the largest structure that the pointer has been taken for on the way.
   uint64_t viewBytes = 0;
@@ -33,19 +33,18 @@ struct MemberPath {
   std::optional<int64_t> distance;
 };
 
-/// An array that ends its structure does not confine a pointer, since programs allocate more for it than it declares.
-/// Nor does a member from which the program has gone back to the structure around it, as container_of does.
+/// A member does not confine a pointer with which the program has gone back to the structure around it, as container_of
+/// does.
 class MemberPaths {
 public:
   using Paths = llvm::SmallVector<MemberPath, 1>;
 
-  MemberPaths(const llvm::DataLayout &layout, bool withLastArrays) : layout_(layout), withLastArrays_(withLastArrays) {}
+  explicit MemberPaths(const llvm::DataLayout &layout) : layout_(layout) {}
 
   /// Outer members come first.
   Paths of(llvm::Value *pointer);
 
 private:
-  bool isWanted(const MemberPath &member) const { return withLastArrays_ || !member.isLast; }
   Paths find(llvm::Value *pointer);
   Paths afterStep(llvm::GEPOperator &step, Paths paths) const;
   Paths throughVariable(llvm::LoadInst &load);
@@ -53,7 +52,6 @@ private:
   bool dominates(const llvm::Instruction &first, llvm::Instruction &second);
 
   const llvm::DataLayout &layout_;
-  bool withLastArrays_;
   llvm::DenseMap<llvm::Value *, Paths> known_;
   std::map<llvm::Function *, llvm::DominatorTree> dominators_;
   unsigned depth_ = 0;

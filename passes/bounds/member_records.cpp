@@ -16,7 +16,17 @@ namespace {
 /// Each record has a variable of its own, with this name. The variable's annotations hold the constants.
 constexpr StringLiteral variableName = "parapet.member";
 constexpr StringLiteral lastArraysRequest = "parapet.last-arrays";
-enum Annotation : unsigned { Operand, Parameter, Offset, Bytes, StructureBytes, IsFirst, IsLast, ViewBytes, Name };
+enum Annotation : unsigned {
+  Operand,
+  Parameter,
+  Offset,
+  Bytes,
+  StructureBytes,
+  IsFirst,
+  IsLast,
+  ViewBytes,
+  Name
+};
 /// The values of a record. The size is that of the access, and 0 for a call.
 enum RecordValue : unsigned { Pointer, Base, Size, recordValues };
 
@@ -82,8 +92,9 @@ void record(Use &pointer, const MemberPath &path) {
 
   const uint64_t parameter = path.isParameter() ? cast<Argument>(base)->getArgNo() : 0;
   SmallVector<Metadata *> annotations;
-  for (const uint64_t number : {uint64_t{pointer.getOperandNo()}, parameter, uint64_t(offset.getSExtValue()),
-                                path.bytes, path.structureBytes, uint64_t{path.isFirst}, uint64_t{path.isLast}, path.viewBytes})
+  for (const uint64_t number :
+       {uint64_t{pointer.getOperandNo()}, parameter, uint64_t(offset.getSExtValue()), path.bytes,
+        path.structureBytes, uint64_t{path.isFirst}, uint64_t{path.isLast}, path.viewBytes})
     annotations.push_back(ConstantAsMetadata::get(ConstantInt::get(Type::getInt64Ty(context), number)));
   annotations.push_back(MDString::get(context, path.name));
   const DILocation *location = instruction.getDebugLoc();
@@ -100,15 +111,18 @@ void record(Use &pointer, const MemberPath &path) {
       new DbgVariableRecord(values, variable, expression, location), instruction.getIterator());
 }
 
-/// Records the members that a function's pointers are confined to, or with `parameter`, the uses of that.
-void recordUses(Function &function, const Argument *parameter, MemberPaths &paths,
+/// Records the members that a function's pointers are confined to, or with `parameter`, the uses of that. `isLast` says
+/// whether those are the arrays that end their structures, and a parameter that is given no others.
+void recordUses(Function &function, const Argument *parameter, bool isLast, MemberPaths &paths,
                 SetVector<Argument *> &given) {
   for (Instruction &instruction : instructions(function)) {
     if (!instruction.getDebugLoc()) continue;
     for (Use *pointer : confinablePointers(instruction))
-      for (const MemberPath &path : paths.of(pointer->get())) {
-        if ((path.isParameter() ? path.base : nullptr) != parameter || staysInside(path, instruction) ||
-            startsStretch(path, *pointer) || standsForStructure(path, instruction))
+      for (MemberPath path : paths.of(pointer->get())) {
+        if (path.isParameter()) path.isLast = isLast;
+        if (path.isLast != isLast || (path.isParameter() ? path.base : nullptr) != parameter ||
+            staysInside(path, instruction) || startsStretch(path, *pointer) ||
+            standsForStructure(path, instruction))
           continue;
         record(*pointer, path);
         if (!asAccess(instruction))
@@ -204,14 +218,18 @@ void requestLastArrays(Module &module) { module.getOrInsertNamedMetadata(lastArr
 
 PreservedAnalyses RecordMembersPass::run(Module &module, ModuleAnalysisManager &) {
   if (!isDeviceModule(module)) return PreservedAnalyses::all();
-  MemberPaths paths(module.getDataLayout(), module.getNamedMetadata(lastArraysRequest) != nullptr);
+  MemberPaths paths(module.getDataLayout());
   SetVector<Argument *> given; // The parameters in which some call passes a member.
-  for (Function &function : module) recordUses(function, nullptr, paths, given);
-  // NOLINTNEXTLINE(modernize-loop-convert): it grows.
-  for (size_t next = 0; next < given.size(); ++next) {
-    Function &function = *given[next]->getParent();
-    if (!function.getSubprogram()) describeAsLibraryCode(function);
-    recordUses(function, given[next], paths, given);
+  size_t next = 0;
+  for (const bool isLast : {false, true}) {
+    if (isLast && !module.getNamedMetadata(lastArraysRequest)) break;
+
+    for (Function &function : module) recordUses(function, nullptr, isLast, paths, given);
+    for (; next < given.size(); ++next) {
+      Function &function = *given[next]->getParent();
+      if (!function.getSubprogram()) describeAsLibraryCode(function);
+      recordUses(function, given[next], isLast, paths, given);
+    }
   }
   return PreservedAnalyses::all();
 }
@@ -245,8 +263,9 @@ MemberRecords::MemberRecords(Function &function) : layout_(function.getDataLayou
                           unsigned(number(Parameter)),
                           (*values)[Pointer],
                           (*values)[Size],
-                          {(*values)[Base], number(Bytes), number(StructureBytes), number(IsFirst) != 0, number(IsLast) != 0,
-                           number(ViewBytes), cast<MDString>(annotations.getOperand(Name))->getString()}};
+                          {(*values)[Base], number(Bytes), number(StructureBytes), number(IsFirst) != 0,
+                           number(IsLast) != 0, number(ViewBytes),
+                           cast<MDString>(annotations.getOperand(Name))->getString()}};
       byRoot_.emplace(record.pointer.root, &byPlace_.emplace(placeOf(*record.location), record)->second);
     }
 }

@@ -2,6 +2,7 @@
 #include "passes/bounds/origins.h"
 
 #include "passes/bounds/overflows.h"
+#include "passes/support/copies.h"
 #include "passes/support/source_lines.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -46,7 +47,8 @@ private:
   static constexpr size_t searchLimit = 512;
 
   bool addSources(const Value &value) {
-    if (isa<GEPOperator, AddrSpaceCastOperator, BitCastOperator, FreezeInst>(value) || isOverflowMark(value))
+    if (isa<GEPOperator, AddrSpaceCastOperator, BitCastOperator, FreezeInst>(value) ||
+        isOverflowMark(value) || copiedBy(value))
       reached_.insert(cast<User>(value).getOperand(0));
     else if (const auto *phi = dyn_cast<PHINode>(&value))
       reached_.insert_range(phi->operand_values());

@@ -188,7 +188,8 @@ RangePointer RangeFrame::pointer(Value *value) {
 }
 
 RangePointer RangeFrame::translatePointer(Value *value) {
-  if (isa<AddrSpaceCastOperator, FreezeInst>(value)) return pointer(cast<User>(value)->getOperand(0));
+  if (isa<AddrSpaceCastOperator, FreezeInst>(value) || copiedBy(*value))
+    return pointer(cast<User>(value)->getOperand(0));
   if (auto *step = dyn_cast<GEPOperator>(value)) {
     RangePointer result = pointer(step->getPointerOperand());
     if (result.root)

@@ -22,7 +22,7 @@ SmallVector<Function *, 1> possibleCallees(CallBase &call) {
   return callees;
 }
 
-const Frame *runningFrameOf(const Function &function, const Frame *innermost) { 
+const Frame *runningFrameOf(const Function &function, const Frame *innermost) {
   while (innermost && innermost->function != &function) innermost = innermost->caller;
   return innermost;
 }
@@ -55,7 +55,8 @@ std::deque<Frame> buildCallTree(Function &kernel, size_t instructionBudget) {
     Frame &frame = frames[next];
     for (Instruction &instruction : instructions(*frame.function))
       if (auto *call = dyn_cast<CallBase>(&instruction))
-        for (Function *callee : possibleCallees(*call)) frame.callees[call].push_back(frameFor(*callee, frame, *call));
+        for (Function *callee : possibleCallees(*call))
+          frame.callees[call].push_back(frameFor(*callee, frame, *call));
   }
 
   for (Frame &frame : frames)

@@ -16,7 +16,7 @@ struct Frame {
   }
 
   llvm::Function *function;
-  const Frame *caller; ///< The first that was found to call it.
+  const Frame *caller;                      ///< The first that was found to call it.
   const llvm::CallBase *onlyCall = nullptr; ///< Null if several calls share the frame.
   llvm::DenseMap<const llvm::CallBase *, llvm::SmallVector<const Frame *, 1>> callees;
 };

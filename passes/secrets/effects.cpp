@@ -68,11 +68,13 @@ SmallVector<StringRef> namesIn(StringRef operands) {
 
 /// The arguments that a piece of the text names.
 SmallVector<Use *, 1> argumentsIn(StringRef text, CallBase &call) {
-  const InlineAsm::ConstraintInfoVector constraints = cast<InlineAsm>(call.getCalledOperand())->ParseConstraints();
+  const InlineAsm::ConstraintInfoVector constraints =
+      cast<InlineAsm>(call.getCalledOperand())->ParseConstraints();
   SmallVector<Use *, 1> arguments;
   for (const StringRef rest : drop_begin(split(text, '$'))) {
     size_t number = 0;
-    if (rest.ltrim('{').take_while(isDigit).getAsInteger(10, number) || number >= constraints.size()) continue;
+    if (rest.ltrim('{').take_while(isDigit).getAsInteger(10, number) || number >= constraints.size())
+      continue;
 
     // An operand that is both read and written has a second number as an argument.
     if (constraints[number].hasMatchingInput()) number = constraints[number].MatchingInput;
@@ -83,9 +85,13 @@ SmallVector<Use *, 1> argumentsIn(StringRef text, CallBase &call) {
 
 int64_t bytesMovedBy(const Statement &statement) {
   int64_t bits = 0;
-  if (!statement.is({"ld", "ldu", "st", "atom", "red"}) || statement.words.back().drop_front().getAsInteger(10, bits))
+  if (!statement.is({"ld", "ldu", "st", "atom", "red"}) ||
+      statement.words.back().drop_front().getAsInteger(10, bits))
     return statement.is({"wmma"}) || statement.has("bulk") ? unknownBytes : 16;
-  return std::max<int64_t>(bits / 8, 1) * (statement.has("v8") ? 8 : statement.has("v4") ? 4 : statement.has("v2") ? 2 : 1);
+  return std::max<int64_t>(bits / 8, 1) * (statement.has("v8")   ? 8
+                                           : statement.has("v4") ? 4
+                                           : statement.has("v2") ? 2
+                                                                 : 1);
 }
 
 unsigned spaceOf(const Statement &statement, bool isSource) {
@@ -97,7 +103,8 @@ unsigned spaceOf(const Statement &statement, bool isSource) {
 }
 
 void addAccesses(const Statement &statement, CallBase &call, Effects &effects) {
-  static const Regex fixedOffset(R"(^[[:space:]]*\$\{?[0-9]+\}?[[:space:]]*(\+[[:space:]]*(-?[0-9]+)[[:space:]]*)?$)");
+  static const Regex fixedOffset(
+      R"(^[[:space:]]*\$\{?[0-9]+\}?[[:space:]]*(\+[[:space:]]*(-?[0-9]+)[[:space:]]*)?$)");
   const bool stores = statement.is({"st", "stmatrix", "sust"}) || statement.has("store");
   const bool updates = statement.is({"atom", "red", "sured", "mbarrier"});
 
@@ -144,7 +151,8 @@ Effects effectsOfDeclared(CallBase &call, const Function &callee) {
   if (effects.isForeignCall)
     for (Use &argument : call.args())
       if (argument->getType()->isPointerTy())
-        effects.memory.push_back({.address = {&argument}, .bytes = unknownBytes, .reads = true, .writes = true});
+        effects.memory.push_back(
+            {.address = {&argument}, .bytes = unknownBytes, .reads = true, .writes = true});
   return effects;
 }
 
@@ -154,17 +162,19 @@ Effects effectsOfAccess(const Access &access) {
 
   Effects effects;
   for (Use *pointer : access.pointers) {
-    MemoryEffect &effect = effects.memory.emplace_back(
-        MemoryEffect{.address = {pointer},
-                     .bytes = access.bytes != 0 ? int64_t(std::min<uint64_t>(access.bytes, unknownBytes)) : unknownBytes,
-                     .reads = access.kind != Store,
-                     .writes = access.kind != Load});
+    MemoryEffect &effect = effects.memory.emplace_back(MemoryEffect{
+        .address = {pointer},
+        .bytes = access.bytes != 0 ? int64_t(std::min<uint64_t>(access.bytes, unknownBytes)) : unknownBytes,
+        .reads = access.kind != Store,
+        .writes = access.kind != Load});
     if (access.kind != Bulk) continue;
 
-    const bool isCopy = isa<MemIntrinsic>(call) || call->getCalledFunction()->getName().starts_with("llvm.nvvm.cp.");
+    const bool isCopy =
+        isa<MemIntrinsic>(call) || call->getCalledFunction()->getName().starts_with("llvm.nvvm.cp.");
     const bool isFirst = pointer == access.pointers.front();
     effect.reads = isCopy ? !isFirst : !call->onlyWritesMemory(pointer->getOperandNo());
-    effect.writes = isCopy ? isFirst : !call->onlyReadsMemory() && !call->onlyReadsMemory(pointer->getOperandNo());
+    effect.writes =
+        isCopy ? isFirst : !call->onlyReadsMemory() && !call->onlyReadsMemory(pointer->getOperandNo());
   }
   return effects;
 }
@@ -191,9 +201,11 @@ EffectAnalysis::EffectAnalysis(const Module &module) {
 Effects EffectAnalysis::of(Instruction &instruction) const {
   auto *call = dyn_cast<CallBase>(&instruction);
   if (call && call->isInlineAsm()) return ofAssembly(*call);
-  if (const std::optional<Access> access = asAccess(instruction)) return effectsOfAccess(*access);
-
   const Function *callee = call ? call->getCalledFunction() : nullptr;
+  if (callee && callee->isIntrinsic() &&
+      (callee->getName().contains(".prefetch") || callee->getName().contains(".nanosleep")))
+    return {.isHint = true};
+  if (const std::optional<Access> access = asAccess(instruction)) return effectsOfAccess(*access);
   return callee && callee->isDeclaration() ? effectsOfDeclared(*call, *callee) : Effects{};
 }
 
@@ -201,18 +213,23 @@ Effects EffectAnalysis::ofAssembly(CallBase &call) const {
   const SmallVector<Statement> statements = statementsOf(textOf(call));
   Effects effects;
   for (const Statement &statement : statements)
-    if (!statement.operands.contains('[')) append_range(effects.computedFrom, argumentsIn(statement.operands, call));
+    if (!statement.operands.contains('['))
+      append_range(effects.computedFrom, argumentsIn(statement.operands, call));
 
-  effects.sharesRegisters = !sharedRegisters_.empty() &&
-                            any_of(namesIn(textOf(call)), [&](StringRef name) { return sharedRegisters_.contains(name); });
+  effects.sharesRegisters = !sharedRegisters_.empty() && any_of(namesIn(textOf(call)), [&](StringRef name) {
+    return sharedRegisters_.contains(name);
+  });
   for (const Statement &statement : statements) {
-    const bool accesses = statement.operands.contains('[');
+    const bool isHint = statement.is({"prefetch", "prefetchu", "nanosleep"});
+    const bool accesses = !isHint && statement.operands.contains('[');
+    effects.isHint |= isHint;
     if (accesses) addAccesses(statement, call, effects);
 
     effects.readsCarry |= statement.is({"addc", "subc", "madc"}) && !effects.writesCarry;
     effects.writesCarry |= statement.has("cc");
-    effects.branches |= statement.is({"brx"}) ||
-                        (statement.isGuarded && (accesses || statement.is({"bra", "call", "exit", "ret", "trap"})));
+    effects.branches |=
+        statement.is({"brx"}) ||
+        (statement.isGuarded && (accesses || statement.is({"bra", "call", "exit", "ret", "trap"})));
 
     const bool isWide = statement.words.back().ends_with("64");
     effects.divides |= statement.is({"div", "rem", "sqrt", "rcp"}) && !statement.has("approx") &&

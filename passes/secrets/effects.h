@@ -23,12 +23,15 @@ struct Effects {
   llvm::SmallVector<MemoryEffect, 2> memory;
   bool isForeignCall = false; ///< Of a function that another file defines.
 
+  bool isHint = false; ///< A prefetch or a sleep.
+
   // Of assembly.
   bool readsCarry = false, writesCarry = false;
   bool branches = false;
   llvm::SmallVector<llvm::Use *, 1> computedFrom; ///< The arguments of the statements that are no accesses.
   bool divides = false;
-  bool sharesRegisters = false; ///< It names one that another statement has declared, or declares one for others.
+  bool sharesRegisters =
+      false; ///< It names one that another statement has declared, or declares one for others.
 };
 
 class EffectAnalysis {

@@ -14,7 +14,8 @@ bool isOpen(const MemoryMark &mark) { return mark.bytes.bytes >= abi::BytePatter
 
 } // namespace
 
-MarkedMemory::MarkedMemory(const std::deque<Frame> &frames, const EffectAnalysis &effects, PlaceAnalysis &places)
+MarkedMemory::MarkedMemory(const std::deque<Frame> &frames, const EffectAnalysis &effects,
+                           PlaceAnalysis &places)
     : effects_(effects), places_(places) {
   const Function &kernel = *frames.front().function;
   for (const Argument &argument : kernel.args())
@@ -38,7 +39,8 @@ MarkedMemory::MarkedMemory(const std::deque<Frame> &frames, const EffectAnalysis
 
   for (bool changed = !empty(); std::exchange(changed, false);)
     for (const Frame &frame : frames)
-      for (Instruction &instruction : instructions(*frame.function)) changed |= followPointers(frame, instruction);
+      for (Instruction &instruction : instructions(*frame.function))
+        changed |= followPointers(frame, instruction);
 }
 
 ArrayRef<MemoryMark> MarkedMemory::of(unsigned object) const {
@@ -70,7 +72,8 @@ bool MarkedMemory::add(const Places &pointers, const MemoryMark &mark) {
 
     std::vector<MemoryMark> &known = marks_[pointer.object];
     const bool isKnown = any_of(known, [&](const MemoryMark &each) {
-      return each.holdsPointers == mark.holdsPointers && each.bytes.surelyContains(isOpen(mark) ? pointer.bytes : placed.bytes);
+      return each.holdsPointers == mark.holdsPointers &&
+             each.bytes.surelyContains(isOpen(mark) ? pointer.bytes : placed.bytes);
     });
     if (isKnown || is_contained(known, placed)) continue;
 

@@ -26,7 +26,8 @@ public:
 
   bool run() {
     for (Instruction &instruction : instructions(function_)) {
-      if (const std::optional<MemoryMark> mark = memoryMarkOf(instruction)) note(cast<CallInst>(instruction), *mark);
+      if (const std::optional<MemoryMark> mark = memoryMarkOf(instruction))
+        note(cast<CallInst>(instruction), *mark);
       if (isa<StoreInst, MemTransferInst>(instruction)) noteWrite(instruction);
     }
 
@@ -122,16 +123,19 @@ private:
     constexpr int64_t mostRuns = 16;
     const BytePattern &marked = mark.bytes;
     if (marked.period == 0 || bytes / marked.period < mostRuns)
-      marked.forEachRun(offset, offset + bytes, [&](int64_t from, int64_t to) { markRun({from, to - from}); });
+      marked.forEachRun(offset, offset + bytes,
+                        [&](int64_t from, int64_t to) { markRun({from, to - from}); });
     else if (marked.mayOverlap({offset, bytes}))
-      markRun(BytePattern::runs(marked.start, std::min(marked.lastStart(), offset + bytes - 1), marked.period, marked.bytes));
+      markRun(BytePattern::runs(marked.start, std::min(marked.lastStart(), offset + bytes - 1), marked.period,
+                                marked.bytes));
   }
 
   void addMark(IRBuilder<> &builder, Value *pointer, const MemoryMark &mark) {
     const Position position = positionOf(pointer);
     MemoryMark placed = mark;
     placed.bytes = mark.bytes.shifted(position.offset);
-    if (!position.root || isa<ConstantData>(position.root) || isMarkedHere(*builder.GetInsertPoint(), pointer, mark))
+    if (!position.root || isa<ConstantData>(position.root) ||
+        isMarkedHere(*builder.GetInsertPoint(), pointer, mark))
       return;
 
     changed_ = true;
@@ -143,7 +147,8 @@ private:
   }
 
   static bool isMarkedHere(const Instruction &position, const Value *pointer, const MemoryMark &mark) {
-    for (const Instruction *before = position.getPrevNode(); before && memoryMarkOf(*before); before = before->getPrevNode())
+    for (const Instruction *before = position.getPrevNode(); before && memoryMarkOf(*before);
+         before = before->getPrevNode())
       if (before->getOperand(0) == pointer && memoryMarkOf(*before) == mark) return true;
     return false;
   }

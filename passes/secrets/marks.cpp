@@ -42,20 +42,23 @@ Value *copyParts(IRBuilder<> &builder, Value *value, StringRef attribute, String
 
   if (type->isAggregateType()) {
     const uint64_t count = type->isStructTy() ? type->getStructNumElements() : type->getArrayNumElements();
+    Value *result = PoisonValue::get(type);
     for (unsigned i = 0; i < count; ++i)
-      value = builder.CreateInsertValue(value, copy(builder.CreateExtractValue(value, i)), i);
-    return value;
+      result = builder.CreateInsertValue(result, copy(builder.CreateExtractValue(value, i)), i);
+    return result;
   }
   if (const auto *vector = dyn_cast<FixedVectorType>(type)) {
+    Value *result = PoisonValue::get(type);
     for (unsigned i = 0; i < vector->getNumElements(); ++i)
-      value = builder.CreateInsertElement(value, copy(builder.CreateExtractElement(value, i)), i);
-    return value;
+      result = builder.CreateInsertElement(result, copy(builder.CreateExtractElement(value, i)), i);
+    return result;
   }
 
   Module &module = *builder.GetInsertBlock()->getModule();
   const unsigned bits = module.getDataLayout().getTypeSizeInBits(type);
   Type *integer = builder.getIntNTy(bits);
-  if (type != integer) return builder.CreateBitOrPointerCast(copy(builder.CreateBitOrPointerCast(value, integer)), type);
+  if (type != integer && !type->isPointerTy())
+    return builder.CreateBitOrPointerCast(copy(builder.CreateBitOrPointerCast(value, integer)), type);
   if (bits > 64) {
     auto *limbs = FixedVectorType::get(builder.getInt64Ty(), divideCeil(bits, 64));
     Type *whole = builder.getIntNTy(alignTo(bits, 64));
@@ -109,7 +112,9 @@ Value *markValue(IRBuilder<> &builder, Value *value, StringRef name) {
   return copyParts(builder, value, valueAttribute, name);
 }
 
-Value *declassify(IRBuilder<> &builder, Value *value) { return copyParts(builder, value, declassifyAttribute, ""); }
+Value *declassify(IRBuilder<> &builder, Value *value) {
+  return copyParts(builder, value, declassifyAttribute, "");
+}
 
 CallInst *markMemory(IRBuilder<> &builder, Value *pointer, const MemoryMark &mark) {
   Function *function = declare(*builder.GetInsertBlock()->getModule(), memoryAttribute, toWords(mark),
@@ -132,7 +137,9 @@ void markVariable(GlobalVariable &variable, const MemoryMark &mark) {
 
 std::optional<StringRef> valueMarkOf(const Value &value) { return attributeOfCallee(value, valueAttribute); }
 
-bool isDeclassification(const Value &value) { return attributeOfCallee(value, declassifyAttribute).has_value(); }
+bool isDeclassification(const Value &value) {
+  return attributeOfCallee(value, declassifyAttribute).has_value();
+}
 
 std::optional<MemoryMark> memoryMarkOf(const Value &value) {
   const std::optional<StringRef> words = attributeOfCallee(value, memoryAttribute);
@@ -147,10 +154,12 @@ std::vector<MemoryMark> marksOf(const GlobalVariable &variable) {
 bool hasMarks(const Module &module) {
   const auto isMarked = [](const Function &function) {
     return function.hasFnAttribute(valueAttribute) || function.hasFnAttribute(memoryAttribute) ||
-           any_of(function.args(), [](const Argument &argument) { return argument.hasAttribute(secretAttribute); });
+           any_of(function.args(),
+                  [](const Argument &argument) { return argument.hasAttribute(secretAttribute); });
   };
-  return any_of(module, isMarked) ||
-         any_of(module.globals(), [](const GlobalVariable &each) { return each.hasAttribute(memoryAttribute); });
+  return any_of(module, isMarked) || any_of(module.globals(), [](const GlobalVariable &each) {
+           return each.hasAttribute(memoryAttribute);
+         });
 }
 
 void eraseMemoryMarks(Module &module) {
@@ -162,7 +171,9 @@ void eraseMemoryMarks(Module &module) {
   }
 }
 
-Value *opaqueCopy(IRBuilder<> &builder, Value *integer) { return copyInAssembly(builder, integer, "mov.b{0} $0, $1;"); }
+Value *opaqueCopy(IRBuilder<> &builder, Value *integer) {
+  return copyInAssembly(builder, integer, "mov.b{0} $0, $1;");
+}
 
 void lowerValueMarks(Module &module) {
   const std::string declassification = std::string(abi::declassifyOpcode) + ".b{0} $0, $1, 0;";
@@ -171,8 +182,10 @@ void lowerValueMarks(Module &module) {
     if (!marks && !function.hasFnAttribute(declassifyAttribute)) continue;
 
     replaceCalls(function, [&](CallInst &call, IRBuilder<> &builder) {
-      Value *value = call.getArgOperand(0);
-      return marks ? opaqueCopy(builder, value) : copyInAssembly(builder, value, declassification);
+      Type *integer = builder.getIntNTy(module.getDataLayout().getTypeSizeInBits(call.getType()));
+      Value *value = builder.CreateBitOrPointerCast(call.getArgOperand(0), integer);
+      value = marks ? opaqueCopy(builder, value) : copyInAssembly(builder, value, declassification);
+      return builder.CreateBitOrPointerCast(value, call.getType());
     });
   }
 }

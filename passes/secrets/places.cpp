@@ -51,7 +51,8 @@ Places anywhereIn(Places places) {
 BytePattern opened(const BytePattern &grown, const BytePattern &before) {
   const int64_t step = std::max<int64_t>(grown.period, 1), distance = (2 * far / step + 1) * step;
   return BytePattern::runs(grown.start - (grown.start < before.start ? distance : 0),
-                           grown.lastStart() + (grown.end() > before.end() ? distance : 0), grown.period, grown.bytes);
+                           grown.lastStart() + (grown.end() > before.end() ? distance : 0), grown.period,
+                           grown.bytes);
 }
 
 ConstantRange rangeOf(Value &index, ScalarEvolution *evolution) {
@@ -89,9 +90,10 @@ unsigned PlaceAnalysis::addObject(MemoryObject object) {
 unsigned PlaceAnalysis::addVariable(const GlobalVariable &variable) {
   const unsigned space = variable.getAddressSpace();
   if (space != ADDRESS_SPACE_SHARED)
-    return addObject({.space = space,
-                      .input = SecretInput{.kind = SecretInput::Variable, .variable = variable.getName().str()},
-                      .isConstant = variable.isConstant() && variable.hasDefinitiveInitializer()});
+    return addObject(
+        {.space = space,
+         .input = SecretInput{.kind = SecretInput::Variable, .variable = variable.getName().str()},
+         .isConstant = variable.isConstant() && variable.hasDefinitiveInitializer()});
   if (!variable.isDeclaration()) return addObject({space});
 
   if (!dynamicShared_) dynamicShared_ = addObject({space});
@@ -107,7 +109,8 @@ unsigned PlaceAnalysis::pointeeOf(const Place &holder) {
   if (isNew)
     entry->second = addObject(
         {.space = ADDRESS_SPACE_GLOBAL,
-         .input = SecretInput{.kind = SecretInput::Pointee, .index = parent.inputIndex, .pointers = holder.bytes},
+         .input =
+             SecretInput{.kind = SecretInput::Pointee, .index = parent.inputIndex, .pointers = holder.bytes},
          .isMany = parent.isMany || holder.bytes.span() > pointerBytes,
          .depth = parent.depth + 1});
   return entry->second;
@@ -115,8 +118,9 @@ unsigned PlaceAnalysis::pointeeOf(const Place &holder) {
 
 void PlaceAnalysis::start(const Frame &kernel) {
   for (const Argument &argument : kernel.function->args()) {
-    const unsigned own = addObject(
-        {.space = ADDRESS_SPACE_PARAM, .input = SecretInput{.kind = SecretInput::Argument, .index = argument.getArgNo()}});
+    const unsigned own =
+        addObject({.space = ADDRESS_SPACE_PARAM,
+                   .input = SecretInput{.kind = SecretInput::Argument, .index = argument.getArgNo()}});
     arguments_.push_back(own);
 
     const Type &type = *argument.getType();
@@ -149,7 +153,8 @@ Places PlaceAnalysis::touchedBy(const Frame &frame, const MemoryEffect &effect) 
   for (const Use *operand : effect.address) unite(places, of(frame, operand->get()));
 
   const bool isOnChip = effect.space == ADDRESS_SPACE_SHARED || effect.space == ADDRESS_SPACE_LOCAL;
-  if (isOnChip) erase_if(places, [&](const Place &place) { return objects_[place.object].space != effect.space; });
+  if (isOnChip)
+    erase_if(places, [&](const Place &place) { return objects_[place.object].space != effect.space; });
   if (places.empty() && settled_) {
     if (!isOnChip) return {{elsewhere, BytePattern::everything()}};
     if (effect.space == ADDRESS_SPACE_SHARED && !dynamicShared_) dynamicShared_ = addObject({effect.space});
@@ -161,12 +166,15 @@ Places PlaceAnalysis::touchedBy(const Frame &frame, const MemoryEffect &effect) 
   if (!effect.exact) return anywhereIn(places);
 
   for (Place &place : places) place.bytes = place.bytes.shifted(effect.offset).widened(effect.bytes);
-  const auto isFixed = [&](const Place &place) { return place.bytes.span() == effect.bytes && effect.bytes < far; };
+  const auto isFixed = [&](const Place &place) {
+    return place.bytes.span() == effect.bytes && effect.bytes < far;
+  };
   if (all_of(places, isFixed)) return places;
 
   // An index into a member array stays in that, however little is known of the index.
   Use &pointer = *effect.address.front();
-  if (isa<LoadInst, StoreInst, AtomicRMWInst, MemIntrinsic>(pointer.getUser())) places = withMembers(frame, pointer, places);
+  if (isa<LoadInst, StoreInst, AtomicRMWInst, MemIntrinsic>(pointer.getUser()))
+    places = withMembers(frame, pointer, places);
   for (Place &place : places)
     if (!place.member.surelyContains(place.bytes) && place.member.bytes < std::min(place.bytes.span(), far))
       place.bytes = place.member;
@@ -210,7 +218,8 @@ std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, StoreInst &st
   auto *load = dyn_cast<LoadInst>(store.getValueOperand());
   if (!load || load->getType()->isPtrOrPtrVectorTy()) return {};
 
-  LinearForm to = LinearForm::of(store.getPointerOperand(), layout_), from = LinearForm::of(load->getPointerOperand(), layout_);
+  LinearForm to = LinearForm::of(store.getPointerOperand(), layout_),
+             from = LinearForm::of(load->getPointerOperand(), layout_);
   const Value *variable = to.root, *source = std::exchange(from.root, to.root);
   const std::optional<LinearForm> distance = from.distanceFrom(to);
   if (to.terms.empty() || !distance || !distance->isConstant()) return {};
@@ -229,7 +238,8 @@ std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, StoreInst &st
   std::vector<CopyPiece> pieces;
   for (int64_t offset = 0; offset < int64_t(size); offset += step)
     if (const BytePattern bytes{offset, step}; bytes.mayOverlap(written.front().bytes))
-      pieces.push_back({{{written.front().object, bytes}}, moved(sources, bytes.shifted(int64_t(distance->constant)))});
+      pieces.push_back(
+          {{{written.front().object, bytes}}, moved(sources, bytes.shifted(int64_t(distance->constant)))});
   return pieces;
 }
 
@@ -251,7 +261,8 @@ void PlaceAnalysis::grow(GrowingPlaces &known, const Places &more) {
   for (Place place : more) {
     const auto isSameObject = [&](const Place &each) { return each.object == place.object; };
     // A sum of many loaded words is no pointer, and would cost quadratic time.
-    if (known.places.size() >= mostObjects && objects_[place.object].input && none_of(known.places, isSameObject))
+    if (known.places.size() >= mostObjects && objects_[place.object].input &&
+        none_of(known.places, isSameObject))
       place = {elsewhere, BytePattern::everything()};
 
     auto *same = find_if(known.places, isSameObject);
@@ -280,7 +291,8 @@ void PlaceAnalysis::store(const Places &holders, const Places &pointers) {
 
   for (const Place &holder : holders) {
     const MemoryObject &object = objects_[holder.object];
-    grow(object.input && object.space != ADDRESS_SPACE_PARAM ? storedInInputs_ : stored_[holder.object][holder.bytes],
+    grow(object.input && object.space != ADDRESS_SPACE_PARAM ? storedInInputs_
+                                                             : stored_[holder.object][holder.bytes],
          pointers);
   }
 }
@@ -290,7 +302,8 @@ void PlaceAnalysis::visit(const Frame &frame, Instruction &instruction) {
   if (auto *call = dyn_cast<CallBase>(&instruction)) return visitCall(frame, *call);
 
   if (isa<AllocaInst>(instruction)) {
-    if (!values_.contains(result)) grow(result, {{addObject({.space = ADDRESS_SPACE_LOCAL, .owner = &frame}), {}}});
+    if (!values_.contains(result))
+      grow(result, {{addObject({.space = ADDRESS_SPACE_LOCAL, .owner = &frame}), {}}});
   } else if (const auto *exit = dyn_cast<ReturnInst>(&instruction)) {
     if (exit->getReturnValue()) grow({&frame, frame.function}, of(frame, exit->getReturnValue()));
   } else if (isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
@@ -299,7 +312,8 @@ void PlaceAnalysis::visit(const Frame &frame, Instruction &instruction) {
     if (isa<LoadInst>(instruction)) return;
 
     // A word that is only moved from one buffer to another is taken for a number.
-    const Value *value = instruction.getOperand(isa<StoreInst>(instruction) ? 0 : instruction.getNumOperands() - 1);
+    const Value *value =
+        instruction.getOperand(isa<StoreInst>(instruction) ? 0 : instruction.getNumOperands() - 1);
     const auto isInput = [&](const Place &place) { return objects_[place.object].input.has_value(); };
     if (value->getType()->isPtrOrPtrVectorTy() || isa<PtrToIntOperator>(value) || !all_of(holders, isInput))
       store(holders, of(frame, value));
@@ -311,7 +325,8 @@ void PlaceAnalysis::visit(const Frame &frame, Instruction &instruction) {
 Places PlaceAnalysis::loadedBy(const Instruction &load, const Places &holders) {
   const Type &type = *load.getType()->getScalarType();
   const auto passesItOn = [](const User *user) { return isa<IntToPtrInst, StoreInst, CallBase>(user); };
-  if (!type.isIntegerTy() || (type.isIntegerTy(64) && any_of(load.users(), passesItOn))) return pointersIn(holders);
+  if (!type.isIntegerTy() || (type.isIntegerTy(64) && any_of(load.users(), passesItOn)))
+    return pointersIn(holders);
 
   Places found;
   for (const Place &holder : holders) {
@@ -336,7 +351,8 @@ void PlaceAnalysis::visitCall(const Frame &frame, CallBase &call) {
   const Effects effects = effects_.of(call);
   if (isa<MemTransferInst>(call)) {
     for (const CopyPiece &piece : piecesOf(frame, effects, pointerBytes)) {
-      const bool staysInInputs = all_of(piece.to, [&](const Place &place) { return objects_[place.object].input.has_value(); });
+      const bool staysInInputs =
+          all_of(piece.to, [&](const Place &place) { return objects_[place.object].input.has_value(); });
       if (!staysInInputs) store(piece.to, pointersIn(piece.from));
     }
     return;
@@ -371,7 +387,8 @@ Places PlaceAnalysis::computedBy(const Frame &frame, const User &operation) {
     }
 
     const BytePattern distance = offsets->second;
-    if (!isa<ConstantPointerNull>(step->getPointerOperand())) return moved(of(frame, step->getPointerOperand()), distance);
+    if (!isa<ConstantPointerNull>(step->getPointerOperand()))
+      return moved(of(frame, step->getPointerOperand()), distance);
   }
 
   Places places;
@@ -407,14 +424,17 @@ BytePattern PlaceAnalysis::offsetsOf(const LinearForm &sum, Function *function) 
     if (scale == 0) continue;
     if (scale < -far || scale > far) return BytePattern::everything();
 
-    ScalarEvolution *evolution = function ? &analyses_.getResult<ScalarEvolutionAnalysis>(*function) : nullptr;
+    ScalarEvolution *evolution =
+        function ? &analyses_.getResult<ScalarEvolutionAnalysis>(*function) : nullptr;
     const ConstantRange range = rangeOf(*index, evolution);
     const unsigned zeros = std::min(computeKnownBits(index, layout_).countMinTrailingZeros(), 16U);
     const int64_t step = std::abs(scale) << zeros;
 
     // The ends of the range need not be multiples of the step.
-    const __int128 lowest = __int128(range.getSignedMin().getSExtValue() >> zeros) * (int64_t{1} << zeros) * scale;
-    const __int128 highest = __int128(range.getSignedMax().getSExtValue() >> zeros) * (int64_t{1} << zeros) * scale;
+    const __int128 lowest =
+        __int128(range.getSignedMin().getSExtValue() >> zeros) * (int64_t{1} << zeros) * scale;
+    const __int128 highest =
+        __int128(range.getSignedMax().getSExtValue() >> zeros) * (int64_t{1} << zeros) * scale;
     offsets = offsets.plus(BytePattern::runs(clamped(std::min(lowest, highest), step),
                                              clamped(std::max(lowest, highest), step), step, 1));
   }

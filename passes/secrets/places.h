@@ -26,9 +26,9 @@ struct MemoryObject {
   std::optional<abi::SecretInput> input;
   unsigned inputIndex = 0;
   bool isConstant = false;
-  bool isMany = false; ///< It stands for whatever any of several pointers leads to.
+  bool isMany = false;          ///< It stands for whatever any of several pointers leads to.
   const Frame *owner = nullptr; ///< Of a stack variable.
-  unsigned depth = 0;  ///< The loads that it takes to get to it.
+  unsigned depth = 0;           ///< The loads that it takes to get to it.
 };
 
 /// The part of a copy that is at one offset from both of its pointers.
@@ -42,7 +42,8 @@ public:
   /// What a pointer leads to if it could not be followed. Offsets in it count from that pointer.
   static constexpr unsigned elsewhere = 0;
 
-  PlaceAnalysis(const std::deque<Frame> &frames, const EffectAnalysis &effects, llvm::FunctionAnalysisManager &analyses);
+  PlaceAnalysis(const std::deque<Frame> &frames, const EffectAnalysis &effects,
+                llvm::FunctionAnalysisManager &analyses);
 
   const std::deque<MemoryObject> &objects() const { return objects_; }
   /// The object that holds the bytes of a kernel's argument.
@@ -101,7 +102,8 @@ private:
   std::map<llvm::Function *, MemberRecords> members_;
 
   bool changed_ = true;
-  bool settled_ = false; ///< An address that leads nowhere by now was made from a number, and may lead anywhere.
+  bool settled_ =
+      false; ///< An address that leads nowhere by now was made from a number, and may lead anywhere.
 };
 
 } // namespace parapet::passes

@@ -34,7 +34,8 @@ void addMarks(Type *type, BytePattern starts, StringRef name, const DataLayout &
     // An array of no length is a flexible one, or dynamic shared memory.
     marks.push_back({name.str(), starts.widened(size != 0 ? size : BytePattern::far), type->isPointerTy()});
   } else if (auto *structure = dyn_cast<StructType>(type)) {
-    for (const auto [member, offset] : zip(structure->elements(), layout.getStructLayout(structure)->getMemberOffsets()))
+    for (const auto [member, offset] :
+         zip(structure->elements(), layout.getStructLayout(structure)->getMemberOffsets()))
       addMarks(member, starts.shifted(int64_t(offset.getFixedValue())), name, layout, marks);
   } else {
     Type *element = type->getContainedType(0);
@@ -71,7 +72,8 @@ void markPointees(Value &address, ArrayRef<MemoryMark> marks) {
 SmallVector<StoreInst *> storesTo(Value &slot) {
   SmallVector<StoreInst *> stores;
   for (User *user : slot.users())
-    if (auto *store = dyn_cast<StoreInst>(user); store && store->getPointerOperand() == &slot) stores.push_back(store);
+    if (auto *store = dyn_cast<StoreInst>(user); store && store->getPointerOperand() == &slot)
+      stores.push_back(store);
   return stores;
 }
 
@@ -107,7 +109,8 @@ Type *annotatedType(IntrinsicInst &annotation) {
   while (const auto *inner = dyn_cast<IntrinsicInst>(address)) address = inner->getArgOperand(0);
   if (annotation.getIntrinsicID() == Intrinsic::ptr_annotation) {
     const auto *step = dyn_cast<GetElementPtrInst>(address);
-    return step && step->getSourceElementType()->isStructTy() && step->getNumIndices() == 2 && step->hasOneUse()
+    return step && step->getSourceElementType()->isStructTy() && step->getNumIndices() == 2 &&
+                   step->hasOneUse()
                ? step->getResultElementType()
                : nullptr;
   }
@@ -155,7 +158,8 @@ bool readAnnotation(IntrinsicInst &annotation) {
 
   const std::optional<Meaning> meaning = meaningOf(text, [&] {
     Type *type = annotatedType(annotation);
-    return marksFor(type ? type : typeByUse(annotation), annotatedName(annotation), annotation.getDataLayout());
+    return marksFor(type ? type : typeByUse(annotation), annotatedName(annotation),
+                    annotation.getDataLayout());
   });
   if (!meaning) return false;
   if (annotation.getIntrinsicID() == Intrinsic::var_annotation) {
@@ -177,8 +181,9 @@ bool readAnnotation(IntrinsicInst &annotation) {
 bool readGlobalAnnotations(Module &module) {
   bool found = false;
   for (const auto &[variable, text] : variableAnnotations(module)) {
-    const std::optional<Meaning> meaning = meaningOf(
-        text, [&] { return marksFor(variable->getValueType(), sourceNameOf(*variable), module.getDataLayout()); });
+    const std::optional<Meaning> meaning = meaningOf(text, [&] {
+      return marksFor(variable->getValueType(), sourceNameOf(*variable), module.getDataLayout());
+    });
     if (!meaning) continue;
 
     found = true;

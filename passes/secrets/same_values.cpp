@@ -17,7 +17,8 @@ public:
 
     if (isa<PHINode>(other)) std::swap(one, other);
     if (const auto *phi = dyn_cast<PHINode>(one))
-      return all_of(phi->incoming_values(), [&](const Value *each) { return each == phi || areSame(each, other); });
+      return all_of(phi->incoming_values(),
+                    [&](const Value *each) { return each == phi || areSame(each, other); });
 
     const auto *first = dyn_cast<Instruction>(one), *second = dyn_cast<Instruction>(other);
     if (!first || !second || !isPure(*first) || !first->isSameOperationAs(second)) return false;
@@ -27,7 +28,8 @@ public:
 
 private:
   static bool isPure(const Instruction &instruction) {
-    if (const auto *call = dyn_cast<IntrinsicInst>(&instruction)) return call->doesNotAccessMemory() && !call->isConvergent();
+    if (const auto *call = dyn_cast<IntrinsicInst>(&instruction))
+      return call->doesNotAccessMemory() && !call->isConvergent();
     return isa<BinaryOperator, CastInst, GetElementPtrInst, CmpInst, SelectInst>(instruction);
   }
 
@@ -39,7 +41,8 @@ private:
 bool areSame(const Value *one, const Value *other) { return Comparison().areSame(one, other); }
 
 bool choosesNothing(const PHINode &phi) {
-  return all_of(phi.incoming_values(), [&](const Value *each) { return areSame(each, phi.getIncomingValue(0)); });
+  return all_of(phi.incoming_values(),
+                [&](const Value *each) { return areSame(each, phi.getIncomingValue(0)); });
 }
 
 } // namespace parapet::passes

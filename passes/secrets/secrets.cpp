@@ -1,6 +1,8 @@
 #include "passes/secrets/secrets.h"
 
+#include "passes/bounds/origins.h"
 #include "passes/bounds/sites.h"
+#include "passes/secrets/blends.h"
 #include "passes/secrets/summary.h"
 #include "passes/support/source_lines.h"
 #include "passes/support/tables.h"
@@ -23,6 +25,9 @@ using abi::SecretUse;
 /// that those hold under the second.
 constexpr StringLiteral summariesName = "parapet.secrets", numberName = "parapet.secret";
 
+/// On a choice that the second half is to blend. Until then, the bounds pass can see its range.
+constexpr StringLiteral blendName = "parapet.blend";
+
 std::string secretsSymbol() { return std::string(abi::boundsTableSymbol) + "_secrets"; }
 
 std::optional<uint32_t> numberOf(const Instruction &instruction) {
@@ -37,7 +42,8 @@ bool readsMarkedBytes(TaintAnalysis &taint, const Frame &frame, const Value &val
 
   const MemoryEffect effect = taint.effects().of(*const_cast<LoadInst *>(load)).memory.front();
   const Places places = taint.places().touchedBy(frame, effect);
-  return !places.empty() && all_of(places, [&](const Place &place) { return taint.marked().containing(place); });
+  return !places.empty() &&
+         all_of(places, [&](const Place &place) { return taint.marked().containing(place); });
 }
 
 /// Whether a register holds a secret whichever way the kernel has gone, so that marking it again adds nothing.
@@ -45,7 +51,8 @@ bool isSecretAlready(TaintAnalysis &taint, const Frame &frame, const Value *valu
                      SmallPtrSetImpl<const Value *> &assumed) {
   constexpr size_t mostSteps = 256;
   if (!taint.taintOf(frame, value).always() || assumed.size() > mostSteps) return false;
-  if (valueMarkOf(*value) || readsMarkedBytes(taint, frame, *value) || !assumed.insert(value).second) return true;
+  if (valueMarkOf(*value) || readsMarkedBytes(taint, frame, *value) || !assumed.insert(value).second)
+    return true;
   if (const auto *parameter = dyn_cast<Argument>(value)) return parameter->hasAttribute(secretAttribute);
 
   const auto isSecret = [&](const Value *operand) { return isSecretAlready(taint, frame, operand, assumed); };
@@ -84,26 +91,12 @@ private:
   MapVector<Instruction *, bool> needed_;
 };
 
-/// Or a few steps from that, which the back end may move past a choice.
-bool isLoaded(const Value *value, unsigned steps = 3) {
-  if (isa<LoadInst>(value)) return true;
-  if (steps == 0 || !(isa<CastInst, FreezeInst, BinaryOperator>(value) || valueMarkOf(*value))) return false;
-  return any_of(cast<User>(value)->operand_values(), [&](const Value *operand) { return isLoaded(operand, steps - 1); });
-}
-
-/// The back end turns a choice between two loaded values into one load from a chosen address, which would leak.
-void findChoicesOfLoads(const TaintAnalysis &taint, SetVector<SelectInst *> &choices) {
+void noteChoicesToBlend(const TaintAnalysis &taint) {
   for (const Frame &frame : taint.frames())
     for (Instruction &instruction : instructions(*frame.function))
       if (auto *choice = dyn_cast<SelectInst>(&instruction);
-          choice && isLoaded(choice->getTrueValue()) && isLoaded(choice->getFalseValue()) &&
-          taint.taintOf(frame, choice->getCondition()).always())
-        choices.insert(choice);
-}
-
-void keepLoadsApart(SelectInst &choice) {
-  IRBuilder<> builder(&choice);
-  choice.setTrueValue(markValue(builder, choice.getTrueValue(), ""));
+          choice && taint.taintOf(frame, choice->getCondition()).always() && choosesLoadedValue(*choice))
+        choice->setMetadata(blendName, MDNode::get(choice->getContext(), {}));
 }
 
 class Diagnostics {
@@ -116,28 +109,46 @@ public:
     if (use.kind == SecretUse::LoadAddress) {
       OptimizationRemarkEmitter(&kernel).emit(
           OptimizationRemark("parapet-secrets", "Padded", &kernel)
-          << formatv("{0}:{1}: {2} depends on a secret, and is padded: {3}", use.file, use.line, use.subject(), use.path).str());
+          << formatv("{0}:{1}: {2} depends on a secret, and is padded: {3}", use.file, use.line,
+                     use.subject(), use.path)
+                 .str());
       return;
     }
 
-    const StringRef why = use.kind == SecretUse::ForeignCall ? "and the pass cannot follow it there" : "which padding does not hide";
-    warnAt(kernel, use.file, use.line, 1, formatv("{0} depends on a secret, {1}: {2}", use.subject(), why, use.path).str());
+    const StringRef why = use.kind == SecretUse::ForeignCall ? "and the pass cannot follow it there"
+                                                             : "which padding does not hide";
+    warnAt(kernel, use.file, use.line, 1,
+           formatv("{0} depends on a secret, {1}: {2}", use.subject(), why, use.path).str());
   }
 
   /// The pass starts from the kernels of its own file.
   static void reportExported(Module &module) {
+    const auto isMarkedVariable = [](const Value *value) {
+      const auto *variable = dyn_cast<GlobalVariable>(value->stripInBoundsOffsets());
+      return variable && !marksOf(*variable).empty();
+    };
+    const auto usesMark = [&](const Instruction &each) {
+      return valueMarkOf(each) || memoryMarkOf(each) || any_of(each.operand_values(), isMarkedVariable);
+    };
+
     for (Function &function : module) {
       if (isKernel(function) || !function.hasExternalLinkage()) continue;
-
-      const auto isMark = [](const Instruction &each) { return valueMarkOf(each) || memoryMarkOf(each); };
-      const auto mark = find_if(instructions(function), isMark);
+      const auto mark = find_if(instructions(function), usesMark);
       if (mark == inst_end(function)) continue;
 
       const DILocation *location = userLocation(*mark);
-      warnAt(function, location ? location->getFilename() : module.getSourceFileName(), location ? location->getLine() : 0, 1,
+      warnAt(function, location ? location->getFilename() : module.getSourceFileName(),
+             location ? location->getLine() : 0, 1,
              "PARAPET_SECRET is not followed when a kernel of another file calls this function; make the "
              "function static or inline");
     }
+
+    for (const GlobalVariable &variable : module.globals())
+      if (variable.hasExternalLinkage() && !variable.isDeclaration() && isMarkedVariable(&variable))
+        module.getContext().diagnose(
+            DiagnosticInfoGeneric("PARAPET_SECRET on '" + sourceNameOf(variable) +
+                                      "' is not followed in the other files that use it; make it static",
+                                  DS_Warning));
   }
 
 private:
@@ -146,7 +157,8 @@ private:
 };
 
 /// A copy that has become a loop has several sites, and an instruction that has been erased has none.
-template <class Entry> void placeAtSites(std::vector<Entry> &entries, const std::multimap<uint32_t, uint32_t> &sites) {
+template <class Entry>
+void placeAtSites(std::vector<Entry> &entries, const std::multimap<uint32_t, uint32_t> &sites) {
   std::vector<Entry> placed;
   for (const Entry &entry : entries)
     for (const auto &[number, site] : make_range(sites.equal_range(entry.site))) {
@@ -175,20 +187,19 @@ PreservedAnalyses FollowSecretsPass::run(Module &module, ModuleAnalysisManager &
   const EffectAnalysis effects(module);
   abi::BoundsTable summaries;
   NeededMarks marks;
-  SetVector<SelectInst *> choices;
   Diagnostics diagnostics(!context.getDiagHandlerPtr()->HasErrors);
   for (Function &kernel : make_filter_range(module, isKernel)) {
     TaintAnalysis taint(kernel, effects, functionAnalyses);
-    for (const SecretUse &use : summaries.secrets.emplace_back(summarise(taint, functionAnalyses, number)).uses)
+    for (const SecretUse &use :
+         summaries.secrets.emplace_back(summarise(taint, functionAnalyses, number)).uses)
       diagnostics.report(kernel, use);
 
     marks.add(taint);
-    if (summaries.secrets.back().hasMarks) findChoicesOfLoads(taint, choices);
+    if (summaries.secrets.back().hasMarks) noteChoicesToBlend(taint);
   }
   if (isLinkable_) Diagnostics::reportExported(module);
 
   marks.eraseOthers();
-  for (SelectInst *choice : choices) keepLoadsApart(*choice);
   eraseMemoryMarks(module);
   module.getOrInsertNamedMetadata(summariesName)
       ->addOperand(MDNode::get(context, MDString::get(context, toStringRef(abi::encode(summaries)))));
@@ -199,8 +210,8 @@ PreservedAnalyses AttachSecretsPass::run(Module &module, ModuleAnalysisManager &
   NamedMDNode *held = module.getNamedMetadata(summariesName);
   if (!held) return PreservedAnalyses::all();
 
-  abi::BoundsTable summaries =
-      abi::decodeBoundsTable(arrayRefFromStringRef(cast<MDString>(held->getOperand(0)->getOperand(0))->getString()));
+  abi::BoundsTable summaries = abi::decodeBoundsTable(
+      arrayRefFromStringRef(cast<MDString>(held->getOperand(0)->getOperand(0))->getString()));
   held->eraseFromParent();
 
   std::multimap<uint32_t, uint32_t> sites;
@@ -216,6 +227,9 @@ PreservedAnalyses AttachSecretsPass::run(Module &module, ModuleAnalysisManager &
     placeAtSites(kernel.values, sites);
   }
 
+  for (Function &function : module)
+    for (Instruction &instruction : make_early_inc_range(instructions(function)))
+      if (instruction.hasMetadata(blendName)) blend(cast<SelectInst>(instruction));
   lowerValueMarks(module);
   if (!summaries.secrets.empty()) attachTable(module, secretsSymbol(), abi::encode(summaries));
   return PreservedAnalyses::none();

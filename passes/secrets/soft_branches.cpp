@@ -24,7 +24,8 @@ bool writes(const Instruction &instruction) {
 
 /// Empty if the instruction can run when its arm is not taken.
 StringRef obstacleIn(Instruction &instruction, const EffectAnalysis &analysis) {
-  if (writes(instruction)) return canBeMadeConditional(instruction) ? "" : "a write that cannot be made to do nothing";
+  if (writes(instruction))
+    return canBeMadeConditional(instruction) ? "" : "a write that cannot be made to do nothing";
   if (isa<AllocaInst>(instruction)) return "an alloca";
   if (isDeclassification(instruction)) return "a declassification, which would then always be made";
 
@@ -35,8 +36,10 @@ StringRef obstacleIn(Instruction &instruction, const EffectAnalysis &analysis) {
   if (const auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand())) {
     const StringRef text = assembly->getAsmString();
     const bool stores = any_of(effects.memory, [](const MemoryEffect &effect) { return effect.writes; });
-    const bool involvesOthers = text.contains(".sync") || text.contains("bar") || text.contains("trap") || text.contains("exit");
-    return stores || involvesOthers || effects.branches || effects.sharesRegisters ? "assembly with an effect" : "";
+    const bool involvesOthers =
+        text.contains(".sync") || text.contains("bar") || text.contains("trap") || text.contains("exit");
+    return stores || involvesOthers || effects.branches || effects.sharesRegisters ? "assembly with an effect"
+                                                                                   : "";
   }
   if (call->isConvergent()) return "a call, a barrier or an exchange between lanes";
   return call->mayHaveSideEffects() ? "a call with an effect" : "";
@@ -64,7 +67,8 @@ bool splitOffPublicCondition(BranchInst &branch, function_ref<bool(const Value *
   IRBuilder<> builder(&branch);
   const auto joined = [&](ArrayRef<Value *> parts) {
     Value *all = parts.front();
-    for (Value *part : drop_begin(parts)) all = builder.CreateLogicalOp(needsAll ? Instruction::And : Instruction::Or, all, part);
+    for (Value *part : drop_begin(parts))
+      all = builder.CreateLogicalOp(needsAll ? Instruction::And : Instruction::Or, all, part);
     return builder.CreateFreeze(all);
   };
   Value *publicCondition = joined(publicParts);
@@ -73,8 +77,9 @@ bool splitOffPublicCondition(BranchInst &branch, function_ref<bool(const Value *
   BasicBlock *first = branch.getParent(), *second = first->splitBasicBlock(&branch);
   BasicBlock *decided = branch.getSuccessor(needsAll ? 1 : 0);
   for (PHINode &phi : decided->phis()) phi.addIncoming(phi.getIncomingValueForBlock(second), first);
-  ReplaceInstWithInst(first->getTerminator(),
-                      BranchInst::Create(needsAll ? second : decided, needsAll ? decided : second, publicCondition));
+  ReplaceInstWithInst(
+      first->getTerminator(),
+      BranchInst::Create(needsAll ? second : decided, needsAll ? decided : second, publicCondition));
   return true;
 }
 
@@ -123,7 +128,8 @@ SetVector<BasicBlock *> BothArms::copyOf(const SetVector<BasicBlock *> &blocks) 
 
   for (const auto &[original, copy] : zip(blocks, copied)) {
     for (PHINode &phi : copy->phis())
-      phi.removeIncomingValueIf([&](unsigned index) { return !copied.contains(phi.getIncomingBlock(index)); }, false);
+      phi.removeIncomingValueIf([&](unsigned index) { return !copied.contains(phi.getIncomingBlock(index)); },
+                                false);
 
     for (const BasicBlock *target : successors(copy)) {
       if (target != meeting_) continue;
@@ -187,7 +193,8 @@ void BothArms::run() {
   for (PHINode &phi : meeting_->phis()) {
     Value *ifTaken = phi.removeIncomingValue(first.exit, false);
     Value *otherwise = phi.getIncomingValueForBlock(second.exit);
-    if (!areSame(ifTaken, otherwise)) phi.setIncomingValueForBlock(second.exit, builder.CreateSelect(condition, ifTaken, otherwise));
+    if (!areSame(ifTaken, otherwise))
+      phi.setIncomingValueForBlock(second.exit, builder.CreateSelect(condition, ifTaken, otherwise));
   }
 
   first.exit->getTerminator()->setSuccessor(0, second.entry);

@@ -10,7 +10,8 @@ namespace parapet::passes {
 
 /// Where the condition joins a public part to a secret one, as in `i < n && key[i]`, it branches on the public part
 /// first, since that may be what keeps the arm's addresses valid. False if there is no such part.
-bool splitOffPublicCondition(llvm::BranchInst &branch, llvm::function_ref<bool(const llvm::Value *)> isSecret);
+bool splitOffPublicCondition(llvm::BranchInst &branch,
+                             llvm::function_ref<bool(const llvm::Value *)> isSecret);
 
 class BothArms {
 public:

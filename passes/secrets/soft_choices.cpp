@@ -17,9 +17,11 @@ namespace {
 void separate(Instruction &access, SelectInst &choice, ArrayRef<Instruction *> steps) {
   Instruction *ifTrue = nullptr, *ifFalse = nullptr;
   SplitBlockAndInsertIfThenElse(choice.getCondition(), access.getIterator(), &ifTrue, &ifFalse);
-  PHINode *result = isa<LoadInst>(access) ? PHINode::Create(access.getType(), 2, "", access.getIterator()) : nullptr;
+  PHINode *result =
+      isa<LoadInst>(access) ? PHINode::Create(access.getType(), 2, "", access.getIterator()) : nullptr;
 
-  for (const auto &[end, pointer] : {std::pair(ifTrue, choice.getTrueValue()), std::pair(ifFalse, choice.getFalseValue())}) {
+  for (const auto &[end, pointer] :
+       {std::pair(ifTrue, choice.getTrueValue()), std::pair(ifFalse, choice.getFalseValue())}) {
     Value *original = &choice, *replacement = pointer;
     for (Instruction *step : reverse(steps)) {
       Instruction *copy = step->clone();
@@ -38,8 +40,11 @@ void separate(Instruction &access, SelectInst &choice, ArrayRef<Instruction *> s
 /// Each way into the block gets its own copy of that, as far as the access.
 bool separate(Instruction &access, PHINode &choice) {
   BasicBlock &head = *access.getParent();
-  const auto mustMeet = [](const Instruction &each) { return isa<CallBase>(each) && cast<CallBase>(each).isConvergent(); };
-  if (choice.getParent() != &head || any_of(make_range(head.begin(), access.getIterator()), mustMeet)) return false;
+  const auto mustMeet = [](const Instruction &each) {
+    return isa<CallBase>(each) && cast<CallBase>(each).isConvergent();
+  };
+  if (choice.getParent() != &head || any_of(make_range(head.begin(), access.getIterator()), mustMeet))
+    return false;
 
   BasicBlock *tail = head.splitBasicBlock(access.getNextNode());
   std::deque<std::pair<BasicBlock *, ValueToValueMapTy>> copies;
@@ -49,7 +54,8 @@ bool separate(Instruction &access, PHINode &choice) {
     remapInstructionsInBlocks({copy}, values);
     for (PHINode &phi : head.phis()) {
       auto *own = cast<PHINode>(values[&phi]);
-      for (unsigned i = 0; i < phi.getNumIncomingValues(); ++i) own->setIncomingValue(i, phi.getIncomingValue(i));
+      for (unsigned i = 0; i < phi.getNumIncomingValues(); ++i)
+        own->setIncomingValue(i, phi.getIncomingValue(i));
       own->removeIncomingValueIf([&](unsigned i) { return own->getIncomingBlock(i) != before; }, false);
     }
     before->getTerminator()->replaceSuccessorWith(&head, copy);

@@ -53,10 +53,12 @@ void replaceByteIf(IRBuilder<> &builder, Value *condition, Value *byte, Value *p
   Value *within = builder.CreateAnd(builder.CreatePtrToInt(pointer, builder.getInt64Ty()), 3);
   Value *start = builder.CreatePtrAdd(pointer, builder.CreateNeg(within));
   Value *shift = builder.CreateShl(builder.CreateTrunc(within, word), 3);
-  Value *mask = builder.CreateShl(builder.CreateSelect(condition, builder.getInt32(0xFF), builder.getInt32(0)), shift);
+  Value *mask =
+      builder.CreateShl(builder.CreateSelect(condition, builder.getInt32(0xFF), builder.getInt32(0)), shift);
   Value *bits = builder.CreateAnd(builder.CreateShl(builder.CreateZExt(byte, word), shift), mask);
 
-  builder.CreateAtomicRMW(AtomicRMWInst::And, start, builder.CreateNot(mask), Align(4), AtomicOrdering::Monotonic);
+  builder.CreateAtomicRMW(AtomicRMWInst::And, start, builder.CreateNot(mask), Align(4),
+                          AtomicOrdering::Monotonic);
   builder.CreateAtomicRMW(AtomicRMWInst::Or, start, bits, Align(4), AtomicOrdering::Monotonic);
 }
 
@@ -69,7 +71,8 @@ void storeIf(IRBuilder<> &builder, Value *condition, Value *value, Value *pointe
 
   const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
   const uint64_t bytes = layout.getTypeStoreSize(value->getType());
-  Value *bits = builder.CreateBitOrPointerCast(value, builder.getIntNTy(layout.getTypeSizeInBits(value->getType())));
+  Value *bits =
+      builder.CreateBitOrPointerCast(value, builder.getIntNTy(layout.getTypeSizeInBits(value->getType())));
   bits = builder.CreateZExt(bits, builder.getIntNTy(bytes * 8));
 
   const uint64_t widest = std::min({alignment.value(), uint64_t{1} << countr_zero(bytes), uint64_t{8}});
@@ -85,10 +88,11 @@ void storeIf(IRBuilder<> &builder, Value *condition, Value *value, Value *pointe
 }
 
 /// It reads all before it writes any, since the two ends may overlap.
-void copyIf(IRBuilder<> &builder, Value *condition, MemIntrinsic &bulk) {
+SmallVector<StoreInst *> addStoresFor(IRBuilder<> &builder, MemIntrinsic &bulk) {
   const auto *copy = dyn_cast<MemTransferInst>(&bulk);
   const uint64_t bytes = cast<ConstantInt>(bulk.getLength())->getZExtValue();
-  const Align alignment = std::min(bulk.getDestAlign().valueOrOne(), copy ? copy->getSourceAlign().valueOrOne() : Align(8));
+  const Align alignment =
+      std::min(bulk.getDestAlign().valueOrOne(), copy ? copy->getSourceAlign().valueOrOne() : Align(8));
   const uint64_t step = commonAlignment(std::min(alignment, Align(8)), bytes).value();
   Type *type = builder.getIntNTy(step * 8);
 
@@ -103,8 +107,11 @@ void copyIf(IRBuilder<> &builder, Value *condition, MemIntrinsic &bulk) {
     }
   }
 
+  SmallVector<StoreInst *> stores;
   for (const auto &[index, piece] : enumerate(pieces))
-    storeIf(builder, condition, piece, builder.CreatePtrAdd(bulk.getRawDest(), builder.getInt64(index * step)), Align(step));
+    stores.push_back(builder.CreateAlignedStore(
+        piece, builder.CreatePtrAdd(bulk.getRawDest(), builder.getInt64(index * step)), Align(step)));
+  return stores;
 }
 
 } // namespace
@@ -123,7 +130,19 @@ bool canBeMadeConditional(const Instruction &write) {
   return length && length->getZExtValue() <= longestCopy;
 }
 
+SmallVector<StoreInst *> replaceByStores(MemIntrinsic &bulk) {
+  IRBuilder<> builder(&bulk);
+  const SmallVector<StoreInst *> stores = addStoresFor(builder, bulk);
+  bulk.eraseFromParent();
+  return stores;
+}
+
 void makeConditional(Instruction &write, Value *condition) {
+  if (auto *bulk = dyn_cast<MemIntrinsic>(&write)) {
+    for (StoreInst *store : replaceByStores(*bulk)) makeConditional(*store, condition);
+    return;
+  }
+
   IRBuilder<> builder(&write);
   if (auto *atomic = dyn_cast<AtomicRMWInst>(&write)) {
     atomic->setOperand(1, builder.CreateSelect(condition, atomic->getValOperand(), neutralOperand(*atomic)));
@@ -135,10 +154,8 @@ void makeConditional(Instruction &write, Value *condition) {
   }
 
   const Instruction *before = write.getPrevNode();
-  if (auto *store = dyn_cast<StoreInst>(&write))
-    storeIf(builder, condition, store->getValueOperand(), store->getPointerOperand(), store->getAlign());
-  else
-    copyIf(builder, condition, cast<MemIntrinsic>(write));
+  auto &store = cast<StoreInst>(write);
+  storeIf(builder, condition, store.getValueOperand(), store.getPointerOperand(), store.getAlign());
 
   for (Instruction *added = write.getPrevNode(); added != before; added = added->getPrevNode()) {
     if (!added->mayReadOrWriteMemory()) continue;

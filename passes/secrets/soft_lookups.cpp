@@ -8,6 +8,8 @@
 #include <llvm/Analysis/MemoryBuiltins.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/KnownBits.h>
 
@@ -23,22 +25,40 @@ constexpr StringLiteral scanned = "parapet.scanned";
 /// Whether it can be worked out again, from other operands.
 bool isRepeatable(const Value &value) {
   const auto *instruction = dyn_cast<Instruction>(&value);
-  if (!instruction) return false;
+  // The parts of an address that is made from a number may not be valid in every combination.
+  if (!instruction || isa<IntToPtrInst>(value)) return false;
   return copiedBy(value) || isa<GetElementPtrInst, CastInst, SelectInst, FreezeInst>(value) ||
          (isa<BinaryOperator>(value) && !instruction->isIntDivRem());
+}
+
+/// Two of CUDA's ways to make a small index, of which LLVM's analysis knows nothing.
+ConstantRange rangeOfIntrinsic(const Value &value) {
+  using namespace PatternMatch;
+  const unsigned bits = value.getType()->getIntegerBitWidth();
+  uint64_t number = 0;
+  if (match(&value, m_Intrinsic<Intrinsic::nvvm_mulhi_ui>(m_Value(), m_ConstantInt(number))) && number != 0)
+    return {APInt::getZero(bits), APInt(bits, number)};
+  if (match(&value, m_Intrinsic<Intrinsic::nvvm_prmt>(m_Value(), m_Zero(), m_ConstantInt(number))) &&
+      (number & 0x4448) == 0x4440)
+    return {APInt::getZero(bits), APInt(bits, 256)};
+  return ConstantRange::getFull(bits);
 }
 
 /// LLVM's own analysis looks only one step past a choice.
 ConstantRange rangeOf(const Value &value, const DataLayout &layout, unsigned depth = 0) {
   const KnownBits known = computeKnownBits(&value, layout);
-  ConstantRange range = computeConstantRange(&value, false).intersectWith(ConstantRange::fromKnownBits(known, false));
+  ConstantRange range =
+      computeConstantRange(&value, false).intersectWith(ConstantRange::fromKnownBits(known, false));
+
+  range = range.intersectWith(rangeOfIntrinsic(value));
 
   constexpr unsigned deepestChoice = 4;
   const auto *instruction = dyn_cast<Instruction>(&value);
   if (depth < deepestChoice && isa<PHINode, SelectInst, FreezeInst, ZExtInst>(value)) {
     ConstantRange any = ConstantRange::getEmpty(range.getBitWidth());
     for (const Value *operand : drop_begin(instruction->operand_values(), isa<SelectInst>(value)))
-      any = any.unionWith(rangeOf(*operand, layout, depth + !isa<ZExtInst>(value)).zextOrTrunc(range.getBitWidth()));
+      any = any.unionWith(
+          rangeOf(*operand, layout, depth + !isa<ZExtInst>(value)).zextOrTrunc(range.getBitWidth()));
     range = range.intersectWith(any);
   }
   return range.isEmptySet() ? ConstantRange::getFull(known.getBitWidth()) : range;
@@ -71,9 +91,10 @@ Value *maskIfEqual(IRBuilder<> &builder, Value *one, Value *other, Type *type) {
 } // namespace
 
 Scan::Scan(Instruction &access, IsSecret isSecret) : access_(&access) {
-  const bool isPlain = isa<LoadInst>(access) ? !access.isAtomic() && !access.getType()->isAggregateType() &&
-                                                   !(access.getType()->isVectorTy() && access.getType()->isPtrOrPtrVectorTy())
-                                             : isa<StoreInst>(access) && canBeMadeConditional(access);
+  const bool isPlain = isa<LoadInst>(access)
+                           ? !access.isAtomic() && !access.getType()->isAggregateType() &&
+                                 !(access.getType()->isVectorTy() && access.getType()->isPtrOrPtrVectorTy())
+                           : isa<StoreInst>(access) && canBeMadeConditional(access);
   if (!isPlain) {
     obstacle_ = "it is no plain load or store";
     return;
@@ -88,7 +109,8 @@ Scan::Scan(Instruction &access, IsSecret isSecret) : access_(&access) {
   entries_ = entriesOf(indices_);
   keepWithinObject();
   if (entries_ > mostEntries)
-    obstacle_ = formatv("it may be one of more than {0} addresses; mask the index, if the table is smaller", mostEntries);
+    obstacle_ = formatv("it may be one of more than {0} addresses; mask the index, if the table is smaller",
+                        mostEntries);
 }
 
 std::optional<Scan::Index> Scan::indexFor(Value *value, const DataLayout &layout) {
@@ -105,7 +127,8 @@ std::optional<Scan::Index> Scan::indexFor(Value *value, const DataLayout &layout
 
 uint64_t Scan::entriesOf(const std::optional<Indices> &indices) {
   uint64_t entries = indices ? 1 : mostEntries + 1;
-  for (const Index &index : indices.value_or(Indices())) entries = std::min(entries * index.count, mostEntries + 1);
+  for (const Index &index : indices.value_or(Indices()))
+    entries = std::min(entries * index.count, mostEntries + 1);
   return entries;
 }
 
@@ -123,7 +146,8 @@ std::optional<Scan::Indices> Scan::fewestIndices(Value *value, IsSecret isSecret
     if (!found || entriesOf(found) > mostEntries) return own;
 
     for (const Index &index : *found)
-      if (none_of(ofOperands, [&](const Index &known) { return known.value == index.value; })) ofOperands.push_back(index);
+      if (none_of(ofOperands, [&](const Index &known) { return known.value == index.value; }))
+        ofOperands.push_back(index);
   }
   // With no secret operand, it is secret by a mark or by a branch.
   return !ofOperands.empty() && entriesOf(ofOperands) < entriesOf(own) ? ofOperands : own;
@@ -152,14 +176,17 @@ Value *Scan::entryOfSecret(IRBuilder<> &builder) const {
   Type *number = builder.getInt32Ty();
   if (object_) {
     Value *pointer = getLoadStorePointerOperand(access_);
-    Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), pointer, builder.CreateAddrSpaceCast(object_, pointer->getType()));
+    Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), pointer,
+                                          builder.CreateAddrSpaceCast(object_, pointer->getType()));
     return builder.CreateLShr(builder.CreateTrunc(offset, number), Log2(getLoadStoreAlignment(access_)));
   }
 
   Value *entry = builder.getInt32(0);
   for (const Index &index : reverse(*indices_)) {
-    Value *digit = builder.CreateLShr(builder.CreateSub(index.value, builder.getInt(index.first)), index.shift);
-    entry = builder.CreateAdd(builder.CreateMul(entry, builder.getInt32(index.count)), builder.CreateZExtOrTrunc(digit, number));
+    Value *digit =
+        builder.CreateLShr(builder.CreateSub(index.value, builder.getInt(index.first)), index.shift);
+    entry = builder.CreateAdd(builder.CreateMul(entry, builder.getInt32(index.count)),
+                              builder.CreateZExtOrTrunc(digit, number));
   }
   return entry;
 }
@@ -167,7 +194,8 @@ Value *Scan::entryOfSecret(IRBuilder<> &builder) const {
 Value *Scan::addressOf(IRBuilder<> &builder, Value *entry) const {
   Value *pointer = getLoadStorePointerOperand(access_);
   if (object_) {
-    Value *offset = builder.CreateShl(builder.CreateZExt(entry, builder.getInt64Ty()), Log2(getLoadStoreAlignment(access_)));
+    Value *offset = builder.CreateShl(builder.CreateZExt(entry, builder.getInt64Ty()),
+                                      Log2(getLoadStoreAlignment(access_)));
     return builder.CreatePtrAdd(builder.CreateAddrSpaceCast(object_, pointer->getType()), offset);
   }
 
@@ -187,7 +215,8 @@ void Scan::run() {
   IRBuilder<> builder(access_);
   // The back end would see through a short scan, and make one load of it again.
   Value *wanted = opaqueCopy(builder, builder.CreateFreeze(entryOfSecret(builder)));
-  Type *type = getLoadStoreType(access_), *bits = builder.getIntNTy(access_->getDataLayout().getTypeSizeInBits(type));
+  Type *type = getLoadStoreType(access_),
+       *bits = builder.getIntNTy(access_->getDataLayout().getTypeSizeInBits(type));
 
   BasicBlock *before = access_->getParent(), *loop = before->splitBasicBlock(access_, "scan");
   BasicBlock *after = loop->splitBasicBlock(access_, "scanned");
@@ -199,7 +228,8 @@ void Scan::run() {
   const uint64_t perRound = entries_ <= 16 ? entries_ : std::gcd(entries_, 16);
   SmallVector<std::pair<Value *, Instruction *>> accesses;
   for (uint64_t i = 0; i < perRound; ++i) {
-    Value *entry = perRound == entries_ ? builder.getInt32(i) : builder.CreateAdd(first, builder.getInt32(i), "", true, true);
+    Value *entry = perRound == entries_ ? builder.getInt32(i)
+                                        : builder.CreateAdd(first, builder.getInt32(i), "", true, true);
     Instruction *copy = access_->clone();
     copy->dropUBImplyingAttrsAndMetadata();
     copy->setMetadata(scanned, MDNode::get(copy->getContext(), {}));

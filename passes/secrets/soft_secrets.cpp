@@ -39,11 +39,13 @@ public:
 
     flatten();
     do follow();
-    while (mendAccesses(false) || separateAccesses() || mendBranches() || mendAccesses(true));
+    while (expandCopies() || mendAccesses(false) || separateAccesses() || mendBranches() ||
+           mendAccesses(true));
 
     std::vector<std::pair<SecretUse, std::string>> left;
     for (TimedUse use : uses_) {
-      if (use.kind <= SecretUse::AtomicAddress && use.instruction->hasMetadata(conditionalStore)) use.kind = SecretUse::StoreAddress;
+      if (use.kind <= SecretUse::AtomicAddress && use.instruction->hasMetadata(conditionalStore))
+        use.kind = SecretUse::StoreAddress;
       left.emplace_back(describe(use, *taint_), reasonFor(use));
     }
     return left;
@@ -77,14 +79,17 @@ private:
     passes.run(kernel_, analyses_);
   }
 
-  bool isSecret(const Value *value) const { return taint_->taintOf(taint_->frames().front(), value).always(); }
+  bool isSecret(const Value *value) const {
+    return taint_->taintOf(taint_->frames().front(), value).always();
+  }
   bool isInKernel(const TimedUse &use) const { return use.frame == &taint_->frames().front(); }
 
   bool mendBranches() {
     const auto isSecret = std::bind_front(&KernelMender::isSecret, this);
     SmallVector<BranchInst *> branches;
     for (const TimedUse &use : uses_)
-      if (isa<BranchInst>(use.instruction) && isInKernel(use)) branches.push_back(cast<BranchInst>(use.instruction));
+      if (isa<BranchInst>(use.instruction) && isInKernel(use))
+        branches.push_back(cast<BranchInst>(use.instruction));
 
     SmallPtrSet<const BasicBlock *, 32> changed;
     for (BranchInst &branch : make_pointee_range(branches)) {
@@ -110,6 +115,18 @@ private:
     for (BasicBlock &block : kernel_)
       if (block.getSinglePredecessor()) FoldSingleEntryPHINodes(&block);
     return true;
+  }
+
+  /// A structure is looked up word by word.
+  bool expandCopies() {
+    SetVector<MemIntrinsic *> copies;
+    for (const TimedUse &use : uses_)
+      if (auto *copy = dyn_cast<MemIntrinsic>(use.instruction);
+          copy && isInKernel(use) && canBeMadeConditional(*copy))
+        copies.insert(copy);
+
+    for (MemIntrinsic *copy : copies) replaceByStores(*copy);
+    return !copies.empty();
   }
 
   /// An address that a branch decides may be public once that has gone.
@@ -143,9 +160,12 @@ private:
     const size_t blocks = kernel_.size();
     SmallVector<WeakVH> accesses; // Separating one may replace another.
     for (const TimedUse &use : uses_)
-      if (isa<LoadInst, StoreInst>(use.instruction) && isInKernel(use)) accesses.emplace_back(use.instruction);
+      if (isa<LoadInst, StoreInst>(use.instruction) && isInKernel(use))
+        accesses.emplace_back(use.instruction);
 
-    bool changed = count_if(accesses, [](Value *access) { return access && separateChoices(*cast<Instruction>(access)); }) != 0;
+    bool changed = count_if(accesses, [](Value *access) {
+                     return access && separateChoices(*cast<Instruction>(access));
+                   }) != 0;
     changed |= kernel_.size() != blocks;
     separations_ += changed;
     return changed;
@@ -157,6 +177,7 @@ private:
 
     switch (use.kind) {
     case SecretUse::SlowArithmetic: return "a card takes another path for some operands";
+    case SecretUse::Hint: return "it has no form whose time is constant";
     case SecretUse::ForeignCall: return "the function is not in this file";
     case SecretUse::LoopCount: return "it is the length of a copy";
     case SecretUse::Branch: return "it is in assembly, or is a call through a pointer";
@@ -165,7 +186,8 @@ private:
   }
 
   void remark(const Instruction &where, StringRef text) {
-    OptimizationRemarkEmitter(&kernel_, nullptr).emit(OptimizationRemark("parapet-secrets-soft", "Mended", &where) << text);
+    OptimizationRemarkEmitter(&kernel_, nullptr)
+        .emit(OptimizationRemark("parapet-secrets-soft", "Mended", &where) << text);
   }
 
   Function &kernel_;
@@ -189,7 +211,9 @@ PreservedAnalyses SoftSecretsPass::run(Module &module, ModuleAnalysisManager &an
     for (const auto &[use, reason] : KernelMender(kernel, effects, functionAnalyses).run())
       if (reported.emplace(use.kind, use.file, use.line).second)
         failAt(kernel, use.file, use.line, 1,
-               formatv("{0} depends on a secret, and secrets-soft cannot mend that, because {1}: {2}", use.subject(), reason, use.path).str());
+               formatv("{0} depends on a secret, and secrets-soft cannot mend that, because {1}: {2}",
+                       use.subject(), reason, use.path)
+                   .str());
   return PreservedAnalyses::none();
 }
 

@@ -16,7 +16,8 @@ using abi::SecretMark;
 /// A kernel that only passes a marked structure on, or reads its public members, has none.
 bool usesMarkedSecret(const TaintAnalysis &taint) {
   return any_of(taint.frames(), [&](const Frame &frame) {
-    return any_of(instructions(*frame.function), [&](const Instruction &each) { return taint.taintOf(frame, &each).always(); });
+    return any_of(instructions(*frame.function),
+                  [&](const Instruction &each) { return taint.taintOf(frame, &each).always(); });
   });
 }
 
@@ -50,10 +51,13 @@ private:
     for (const auto &[load, object] : loads) marks_[load].mergedValue |= byObject[object];
   }
 
-  SecretMark markOf(const Frame &frame, Instruction &instruction, const MemoryEffect &effect, const Places &places) {
+  SecretMark markOf(const Frame &frame, Instruction &instruction, const MemoryEffect &effect,
+                    const Places &places) {
     Taint address;
     for (const Use *operand : effect.address) address |= taint_.taintOf(frame, operand->get());
-    SecretMark mark{.value = taint_.taintOf(frame, &instruction).when, .address = address.when, .control = address.byControl};
+    SecretMark mark{.value = taint_.taintOf(frame, &instruction).when,
+                    .address = address.when,
+                    .control = address.byControl};
     if (places.empty()) return mark;
 
     const MemoryObject &first = places_.objects()[places.front().object];
@@ -110,8 +114,9 @@ std::vector<abi::SecretUse> usesByLine(TaintAnalysis &taint, FunctionAnalysisMan
 abi::MarkedValue describeValue(const Instruction &mark, uint32_t number, StringRef name) {
   // A constant that is marked stands for any value.
   const Value *value = mark.getOperand(0);
-  const KnownBits known = isa<Constant>(value) ? KnownBits(value->getType()->getIntegerBitWidth())
-                                               : computeKnownBits(value, mark.getDataLayout());
+  const KnownBits known = isa<Constant>(value)
+                              ? KnownBits(mark.getDataLayout().getTypeSizeInBits(value->getType()))
+                              : computeKnownBits(value, mark.getDataLayout());
   return {number, (~(known.Zero | known.One)).getZExtValue(), known.One.getZExtValue(), name.str()};
 }
 
@@ -119,7 +124,8 @@ abi::MarkedValue describeValue(const Instruction &mark, uint32_t number, StringR
 
 abi::KernelSecrets summarise(TaintAnalysis &taint, FunctionAnalysisManager &analyses,
                              function_ref<uint32_t(Instruction &)> numberOf) {
-  abi::KernelSecrets secrets{.kernel = taint.frames().front().function->getName().str(), .hasMarks = usesMarkedSecret(taint)};
+  abi::KernelSecrets secrets{.kernel = taint.frames().front().function->getName().str(),
+                             .hasMarks = usesMarkedSecret(taint)};
   secrets.uses = usesByLine(taint, analyses);
 
   for (auto &[load, mark] : LoadMarks(taint).run()) {

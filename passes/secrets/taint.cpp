@@ -39,14 +39,21 @@ void append(std::vector<abi::ConditionalBytes> &list, const BytePattern &bytes, 
 
 } // namespace
 
-TaintAnalysis::TaintAnalysis(Function &kernel, const EffectAnalysis &effects, FunctionAnalysisManager &analyses)
-    : effects_(effects), analyses_(analyses), frames_(buildCallTree(kernel, instructionBudgetFor(*kernel.getParent()))),
+TaintAnalysis::TaintAnalysis(Function &kernel, const EffectAnalysis &effects,
+                             FunctionAnalysisManager &analyses)
+    : effects_(effects), analyses_(analyses),
+      frames_(buildCallTree(kernel, instructionBudgetFor(*kernel.getParent()))),
       places_(frames_, effects, analyses), marked_(frames_, effects, places_), anyCarry_(graph_.add()),
       assemblyRegisters_(graph_.add()) {
   for (const Argument &argument : kernel.args())
     if (argument.hasAttribute(secretAttribute))
       graph_.makeSecret(nodeOf(frames_.front(), &argument), abi::alwaysSecret,
                         marked_.of(places_.objectOf(argument)).front().name);
+
+  // One of these can hold enough of a secret to be known again, when it comes back from the host.
+  for (const Argument &argument : kernel.args())
+    if (argument.getType()->isIntegerTy(64))
+      read({{places_.objectOf(argument), {0, sizeof(uint64_t)}}}, nodeOf(frames_.front(), &argument), false);
 
   for (const Frame &frame : frames_) {
     addControl(frame);
@@ -105,7 +112,8 @@ void TaintAnalysis::addLoopExits(const Frame &frame) {
     for (const BasicBlock *block : loop->blocks())
       for (const Instruction &instruction : *block)
         for (const User *user : instruction.users())
-          if (!loop->contains(cast<Instruction>(user))) graph_.connect(ends, nodeOf(frame, user), Flow::Control);
+          if (!loop->contains(cast<Instruction>(user)))
+            graph_.connect(ends, nodeOf(frame, user), Flow::Control);
   }
 }
 
@@ -141,7 +149,8 @@ const StoreInst *TaintAnalysis::initialisationOf(Value &variable) {
   Instruction *first = nullptr;
   for (User *user : slot->users())
     if (isa<LoadInst, StoreInst>(user) && tree.isReachableFromEntry(cast<Instruction>(user)->getParent()))
-      first = first ? tree.findNearestCommonDominator(first, cast<Instruction>(user)) : cast<Instruction>(user);
+      first =
+          first ? tree.findNearestCommonDominator(first, cast<Instruction>(user)) : cast<Instruction>(user);
 
   const auto *store = dyn_cast_if_present<StoreInst>(first);
   return entry->second = store && store->getPointerOperand() == slot ? store : nullptr;
@@ -195,20 +204,26 @@ void TaintAnalysis::addInstruction(const Frame &frame, Instruction &instruction)
   const Node node = nodeOf(frame, &instruction);
   const Effects effects = effects_.of(instruction);
   if (isa<MemTransferInst>(instruction))
-    return addCopy(frame, instruction, to_vector(instruction.operand_values()), places_.piecesOf(frame, effects, marked_.empty() ? 4 : 1));
+    return addCopy(frame, instruction, to_vector(instruction.operand_values()),
+                   places_.piecesOf(frame, effects, marked_.empty() ? 4 : 1));
   if (auto *store = dyn_cast<StoreInst>(&instruction); store && !marked_.empty())
     if (const std::vector<CopyPiece> pieces = places_.piecesOf(frame, *store); !pieces.empty())
-      return addCopy(frame, *store, {store->getPointerOperand(), getLoadStorePointerOperand(store->getValueOperand())}, pieces);
+      return addCopy(frame, *store,
+                     {store->getPointerOperand(), getLoadStorePointerOperand(store->getValueOperand())},
+                     pieces);
 
   for (const Value *operand : instruction.operand_values()) connect(frame, operand, node);
-  if (const std::optional<StringRef> name = valueMarkOf(instruction)) graph_.makeSecret(node, abi::alwaysSecret, *name);
+  if (const std::optional<StringRef> name = valueMarkOf(instruction))
+    graph_.makeSecret(node, abi::alwaysSecret, *name);
   if (call && call->isInlineAsm()) addAssemblyState(frame, instruction, effects);
+  if (effects.isForeignCall) read({{PlaceAnalysis::elsewhere, BytePattern::everything()}}, node, false);
   // What lanes exchange depends on which of them take part.
   if (call && call->isConvergent() && !call->isInlineAsm()) addControlOf(frame, instruction, node);
 
   for (const MemoryEffect &effect : effects.memory) {
     const Places places = places_.touchedBy(frame, effect);
-    if (effect.reads) read(places, node, isa<LoadInst>(instruction) && instruction.getType()->isPtrOrPtrVectorTy());
+    if (effect.reads)
+      read(places, node, isa<LoadInst>(instruction) && instruction.getType()->isPtrOrPtrVectorTy());
     if (!effect.writes) continue;
 
     write(places, node);
@@ -244,7 +259,8 @@ void TaintAnalysis::addAssemblyState(const Frame &frame, Instruction &assembly, 
 }
 
 /// Each piece goes its own way, so a copy of a structure keeps its members apart.
-void TaintAnalysis::addCopy(const Frame &frame, Instruction &copy, ArrayRef<Value *> operands, ArrayRef<CopyPiece> pieces) {
+void TaintAnalysis::addCopy(const Frame &frame, Instruction &copy, ArrayRef<Value *> operands,
+                            ArrayRef<CopyPiece> pieces) {
   const Node whole = nodeOf(frame, &copy), common = graph_.add(&copy);
   for (const Value *operand : operands) connect(frame, operand, common);
   addControlOfWrite(frame, copy, places_.touchedBy(frame, effects_.of(copy).memory.front()), common);

@@ -10,7 +10,8 @@ namespace parapet::passes {
 /// and never the reverse.
 class TaintAnalysis {
 public:
-  TaintAnalysis(llvm::Function &kernel, const EffectAnalysis &effects, llvm::FunctionAnalysisManager &analyses);
+  TaintAnalysis(llvm::Function &kernel, const EffectAnalysis &effects,
+                llvm::FunctionAnalysisManager &analyses);
 
   const std::deque<Frame> &frames() const { return frames_; }
   const EffectAnalysis &effects() const { return effects_; }
@@ -45,7 +46,8 @@ private:
   void addInstruction(const Frame &frame, llvm::Instruction &instruction);
   void addCall(const Frame &frame, llvm::CallBase &call, const Frame &callee);
   void addAssemblyState(const Frame &frame, llvm::Instruction &assembly, const Effects &effects);
-  void addCopy(const Frame &frame, llvm::Instruction &copy, llvm::ArrayRef<llvm::Value *> operands, llvm::ArrayRef<CopyPiece> pieces);
+  void addCopy(const Frame &frame, llvm::Instruction &copy, llvm::ArrayRef<llvm::Value *> operands,
+               llvm::ArrayRef<CopyPiece> pieces);
   void addControlOf(const Frame &frame, const llvm::Instruction &instruction, Node to);
   void addControlOfWrite(const Frame &frame, llvm::Instruction &write, const Places &places, Node to);
   const llvm::StoreInst *initialisationOf(llvm::Value &variable);
@@ -62,7 +64,8 @@ private:
   MarkedMemory marked_;
 
   FlowGraph graph_;
-  llvm::DenseMap<Instance, Node> nodes_; ///< A function stands for its result, and a block for whether it runs.
+  llvm::DenseMap<Instance, Node>
+      nodes_; ///< A function stands for its result, and a block for whether it runs.
   std::map<unsigned, Cells> cells_;
   /// In the frame that is being added, the branches that decide whether each block runs.
   llvm::DenseMap<const llvm::BasicBlock *, llvm::SmallVector<const llvm::BasicBlock *, 2>> controllers_;

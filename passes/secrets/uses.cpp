@@ -71,9 +71,11 @@ private:
       if (effects.sharesRegisters && !effect.exact) add(kind, &instruction);
     }
 
+    if (effects.isHint) add(SecretUse::Hint, &instruction);
     if (effects.divides || becomesBranch(instruction)) add(SecretUse::SlowArithmetic, &instruction);
     if (const auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) add(SecretUse::LoopCount, bulk->getLength());
-    if (const auto *block = dyn_cast<AllocaInst>(&instruction)) add(SecretUse::StoreAddress, block->getArraySize());
+    if (const auto *block = dyn_cast<AllocaInst>(&instruction))
+      add(SecretUse::StoreAddress, block->getArraySize());
 
     const auto *call = dyn_cast<CallBase>(&instruction);
     if (call && call->isIndirectCall()) add(SecretUse::Branch, call->getCalledOperand());
@@ -85,14 +87,16 @@ private:
   }
 
   bool endsLoop(Instruction &branch) const {
-    const Loop *loop = analyses_.getResult<LoopAnalysis>(*branch.getFunction()).getLoopFor(branch.getParent());
+    const Loop *loop =
+        analyses_.getResult<LoopAnalysis>(*branch.getFunction()).getLoopFor(branch.getParent());
     return loop && loop->isLoopExiting(branch.getParent());
   }
 
   SecretUse::Kind kindOf(const Frame &frame, const MemoryEffect &effect) const {
     const Places places = taint_.places().touchedBy(frame, effect);
     const auto mayBeIn = [&](unsigned space) {
-      return any_of(places, [&](const Place &place) { return taint_.places().objects()[place.object].space == space; });
+      return any_of(
+          places, [&](const Place &place) { return taint_.places().objects()[place.object].space == space; });
     };
 
     if (mayBeIn(NVPTXAS::ADDRESS_SPACE_SHARED)) return SecretUse::SharedIndex;
@@ -113,10 +117,12 @@ std::string describePath(ArrayRef<FlowGraph::Step> path, StringRef file) {
     if (steps.empty() && !step.name.empty()) steps.push_back("'" + step.name.str() + "'");
 
     const auto *instruction = dyn_cast_if_present<Instruction>(step.value);
-    const DILocation *location = instruction && !isa<PHINode>(instruction) ? userLocation(*instruction) : nullptr;
+    const DILocation *location =
+        instruction && !isa<PHINode>(instruction) ? userLocation(*instruction) : nullptr;
     if (!location) continue;
 
-    const std::string prefix = location->getFilename() == file ? "line " : location->getFilename().str() + ":";
+    const std::string prefix =
+        location->getFilename() == file ? "line " : location->getFilename().str() + ":";
     if (std::string text = prefix + std::to_string(location->getLine()); !is_contained(steps, text))
       steps.push_back(std::move(text));
   }

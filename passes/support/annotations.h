@@ -16,7 +16,8 @@ inline llvm::StringRef annotationText(const llvm::Value *text) {
 inline bool says(const llvm::Value *text, llvm::StringRef wanted) { return annotationText(text) == wanted; }
 
 /// Each annotation of a variable at namespace scope, with its text.
-inline llvm::SmallVector<std::pair<llvm::GlobalVariable *, llvm::StringRef>> variableAnnotations(llvm::Module &module) {
+inline llvm::SmallVector<std::pair<llvm::GlobalVariable *, llvm::StringRef>>
+variableAnnotations(llvm::Module &module) {
   llvm::SmallVector<std::pair<llvm::GlobalVariable *, llvm::StringRef>> found;
   llvm::GlobalVariable *annotations = module.getNamedGlobal("llvm.global.annotations");
   if (!annotations) return found;

@@ -18,7 +18,8 @@ inline llvm::SmallVector<unsigned> ownMetadataKinds(const llvm::LLVMContext &con
 
 /// To an instruction that does part of the other's work.
 inline void copyOwnMetadata(const llvm::Instruction &from, llvm::Instruction &to) {
-  if (const llvm::SmallVector<unsigned> kinds = ownMetadataKinds(from.getContext()); !kinds.empty()) to.copyMetadata(from, kinds);
+  if (const llvm::SmallVector<unsigned> kinds = ownMetadataKinds(from.getContext()); !kinds.empty())
+    to.copyMetadata(from, kinds);
 }
 
 } // namespace parapet::passes

@@ -46,7 +46,8 @@ const Instruction *relatedWithLine(const Instruction &start) {
   return nullptr;
 }
 
-void diagnoseAt(Function &function, StringRef file, unsigned line, unsigned column, const Twine &text, DiagnosticSeverity severity) {
+void diagnoseAt(Function &function, StringRef file, unsigned line, unsigned column, const Twine &text,
+                DiagnosticSeverity severity) {
   DIBuilder builder(*function.getParent());
   DIFile *source =
       builder.createFile(file, function.getSubprogram() ? function.getSubprogram()->getDirectory() : "");

@@ -25,6 +25,7 @@ const llvm::DILocation *userLocation(const llvm::Instruction &instruction);
 void warnAt(llvm::Function &function, llvm::StringRef file, unsigned line, unsigned column,
             const llvm::Twine &text);
 /// Likewise an error.
-void failAt(llvm::Function &function, llvm::StringRef file, unsigned line, unsigned column, const llvm::Twine &text);
+void failAt(llvm::Function &function, llvm::StringRef file, unsigned line, unsigned column,
+            const llvm::Twine &text);
 
 } // namespace parapet::passes

@@ -87,7 +87,7 @@ struct Launch {
   AccessCheck *check = nullptr;    ///< Set by a protection.
   RequestShaper *shaper = nullptr; ///< Likewise.
   RequestObserver *observer = nullptr;
-  uint64_t secretInputs = 0;       ///< The abi::SecretCondition that holds for this launch.
+  uint64_t secretInputs = 0; ///< The abi::SecretCondition that holds for this launch.
   uint32_t replay = 0; ///< Counts the repeats of this launch from one state. Random choices differ by it.
 
   // Results.

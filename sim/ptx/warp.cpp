@@ -96,8 +96,7 @@ void Warp::charge(const Op &op, LaneMask lanes) {
   chargeAt_ = instructions + instructionsPerCharge;
   if (grid.chargedInstructions.fetch_add(more) + more > grid.launch.instructionLimit)
     runAway(Fault::Kind::Unsupported, op, lanes,
-            fmt::format("{}, {} warp instructions", kernelLimitMessage,
-                        grid.launch.instructionLimit));
+            fmt::format("{}, {} warp instructions", kernelLimitMessage, grid.launch.instructionLimit));
 }
 
 std::vector<std::pair<LaneMask, const Op *>> Warp::positions(const Op *current) const {

@@ -15,7 +15,8 @@ bool ByteSet::contains(uint64_t address) const {
 }
 
 bool ByteSet::containsAny(ByteRun run) const {
-  for (auto page = pages_.lower_bound(run.start & -pageBytes); page != pages_.end() && page->first < run.end(); ++page)
+  for (auto page = pages_.lower_bound(run.start & -pageBytes);
+       page != pages_.end() && page->first < run.end(); ++page)
     if ((page->second & bitsOf(run, page->first)).any()) return true;
   return false;
 }
@@ -29,7 +30,8 @@ std::vector<ByteRun> ByteSet::runsIn(ByteRun run) const {
       runs.push_back(found);
   };
 
-  for (auto page = pages_.lower_bound(run.start & -pageBytes); page != pages_.end() && page->first < run.end(); ++page) {
+  for (auto page = pages_.lower_bound(run.start & -pageBytes);
+       page != pages_.end() && page->first < run.end(); ++page) {
     const Page bits = page->second & bitsOf(run, page->first);
     if (bits.all()) {
       add({page->first, pageBytes});

@@ -8,12 +8,13 @@ using namespace ptx;
 /// In Op::mode. The immediate is the tracker.
 struct Step {
   uint32_t mixesLanes : 1 = 0;
-  uint32_t isMarked : 1 = 0;    ///< The program has marked the result.
-  uint32_t isSource : 1 = 0;    ///< It has marked the memory that is read, even if that is on the chip.
-  uint32_t isParameter : 1 = 0; ///< The offset is in the kernel's parameters, and no access has been described.
-  uint32_t keepsOld : 1 = 0;    ///< An atomic mixes its value with the old one.
-  uint32_t bytes : 5 = 0;       ///< Of this register's part of the access; 0 for all of it.
-  uint32_t offset : 22 = 0;     ///< Of that part.
+  uint32_t isMarked : 1 = 0; ///< The program has marked the result.
+  uint32_t isSource : 1 = 0; ///< It has marked the memory that is read, even if that is on the chip.
+  uint32_t isParameter : 1 =
+      0;                     ///< The offset is in the kernel's parameters, and no access has been described.
+  uint32_t keepsOld : 1 = 0; ///< An atomic mixes its value with the old one.
+  uint32_t bytes : 5 = 0;    ///< Of this register's part of the access; 0 for all of it.
+  uint32_t offset : 22 = 0;  ///< Of that part.
 };
 
 /// Likewise, for wmma.load and wmma.store.
@@ -32,7 +33,8 @@ MatrixStep matrixStepOf(const DraftInstruction &instruction) {
   unsigned m = 0, n = 0, k = 0;
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the decoder has accepted the shape.
   std::sscanf(mnemonic.c_str() + mnemonic.find(".m"), ".m%un%uk%u", &m, &n, &k);
-  const unsigned rows = hasModifier(instruction, "b") ? k : m, columns = hasModifier(instruction, "a") ? k : n;
+  const unsigned rows = hasModifier(instruction, "b") ? k : m,
+                 columns = hasModifier(instruction, "a") ? k : n;
 
   const bool byColumns = hasModifier(instruction, "col");
   const unsigned bits = std::stoul(mnemonic.substr(mnemonic.find_last_not_of("0123456789") + 1));
@@ -87,9 +89,11 @@ private:
     const std::vector<uint32_t> destinations = destinationsOf(draft_, instruction);
     if (destinations.empty() && !accessesMemory(instruction)) return;
 
-    const std::vector<uint32_t> sources = declassifies(instruction) ? std::vector<uint32_t>() : sourcesOf(draft_, instruction);
+    const std::vector<uint32_t> sources =
+        declassifies(instruction) ? std::vector<uint32_t>() : sourcesOf(draft_, instruction);
     if (instruction.unit == Unit::Barrier)
-      return add(instruction, reduceAtBarrier, Step{}, {DraftOperand::writing(taints_[destinations.front()])}, sources);
+      return add(instruction, reduceAtBarrier, Step{}, {DraftOperand::writing(taints_[destinations.front()])},
+                 sources);
 
     const Step step{.mixesLanes = instruction.unit == Unit::Shuffle || instruction.unit == Unit::Tensor ||
                                   opcode == "vote" || opcode == "ldmatrix" || opcode == "stmatrix",
@@ -98,8 +102,12 @@ private:
       return add(instruction, compute, step, {DraftOperand::writing(taints_[destinations.front()])}, sources);
 
     const uint32_t all = gathered(instruction, sources, step);
-    const bool updates = opcode == "atom" || opcode == "red", reads = accessesMemory(instruction) && !onlyStores(instruction);
-    const Step whole{.mixesLanes = step.mixesLanes, .isMarked = isSource(instruction), .isSource = isSource(instruction), .keepsOld = updates};
+    const bool updates = opcode == "atom" || opcode == "red",
+               reads = accessesMemory(instruction) && !onlyStores(instruction);
+    const Step whole{.mixesLanes = step.mixesLanes,
+                     .isMarked = isSource(instruction),
+                     .isSource = isSource(instruction),
+                     .keepsOld = updates};
     for (const uint32_t reg : destinations)
       add(instruction, reads ? load : compute, whole, {DraftOperand::writing(taints_[reg])}, {all});
     if (updates || onlyStores(instruction)) add(instruction, store, whole, {}, {all});
@@ -117,7 +125,8 @@ private:
   void addMove(DraftInstruction &instruction) {
     const bool loads = !onlyStores(instruction);
     const std::vector<uint32_t> address = addressRegistersOf(instruction);
-    const std::vector<uint32_t> common = loads && !address.empty() ? std::vector{gathered(instruction, address)} : address;
+    const std::vector<uint32_t> common =
+        loads && !address.empty() ? std::vector{gathered(instruction, address)} : address;
 
     const Argument &values = instruction.statement->arguments[loads ? 0 : 1];
     Step step{.isParameter = instruction.parameterOffset.has_value(),
@@ -126,8 +135,8 @@ private:
     for (const Argument &value : values.parts.empty() ? std::vector{values} : values.parts) {
       const bool isRegister = value.kind == Argument::Kind::Register;
       if (loads && isRegister) {
-        step.isMarked = isSource(instruction) ||
-                        (accessesMemory(instruction) && std::ranges::count(markedRegisters_, value.index) != 0);
+        step.isMarked = isSource(instruction) || (accessesMemory(instruction) &&
+                                                  std::ranges::count(markedRegisters_, value.index) != 0);
         step.isSource = isSource(instruction);
         add(instruction, load, step, {DraftOperand::writing(taints_[value.index])}, common);
       } else if (!loads) {
@@ -141,16 +150,18 @@ private:
 
   void addCopy(DraftInstruction &instruction) {
     const DraftOperand destination = instruction.main.operands.front();
-    const DraftOperand offset{.placed = builder_.programBuilder().constant(instruction.copy->writtenOffset, RegisterClass::Wide)};
+    const DraftOperand offset{
+        .placed = builder_.programBuilder().constant(instruction.copy->writtenOffset, RegisterClass::Wide)};
     add(instruction, copyToShared, Step{.isMarked = isSource(instruction), .bytes = instruction.copy->bytes},
         {destination, offset}, sourcesOf(draft_, instruction));
   }
 
   void addMatrixMove(DraftInstruction &instruction) {
     const std::vector<DraftOperand> &own = instruction.main.operands;
-    const DraftOperand offset{.placed = builder_.programBuilder().constant(instruction.main.immediate, RegisterClass::Wide)};
-    add(instruction, moveMatrix, matrixStepOf(instruction), {DraftOperand::writing(taints_[gathering]), own[0], offset, own[2]},
-        sourcesOf(draft_, instruction));
+    const DraftOperand offset{
+        .placed = builder_.programBuilder().constant(instruction.main.immediate, RegisterClass::Wide)};
+    add(instruction, moveMatrix, matrixStepOf(instruction),
+        {DraftOperand::writing(taints_[gathering]), own[0], offset, own[2]}, sourcesOf(draft_, instruction));
     for (const uint32_t reg : destinationsOf(draft_, instruction))
       add(instruction, compute, Step{}, {DraftOperand::writing(taints_[reg])}, {gathering});
   }
@@ -173,12 +184,15 @@ void ExactTaint::kernelStarting(const Launch &launch, ByteSet parameters) {
 
 ExactTaint::BlockState &ExactTaint::stateOf(const Block &block) {
   BlockState &state = blocks_[&block];
-  if (state.grid != block.grid().id || state.index != block.linearIndex()) state = {block.grid().id, block.linearIndex()};
+  if (state.grid != block.grid().id || state.index != block.linearIndex())
+    state = {block.grid().id, block.linearIndex()};
   return state;
 }
 
-ExactTaint::Bytes ExactTaint::bytesAt(const Warp &warp, Space space, uint64_t address, unsigned lane, uint64_t count) {
-  if (space == Space::Param) return {launches_.at(&warp.block().grid().launch).parameters, {paramWindow + address, count}, true};
+ExactTaint::Bytes ExactTaint::bytesAt(const Warp &warp, Space space, uint64_t address, unsigned lane,
+                                      uint64_t count) {
+  if (space == Space::Param)
+    return {launches_.at(&warp.block().grid().launch).parameters, {paramWindow + address, count}, true};
   if (space != Space::Shared && space != Space::Local) return {memory_, {address, count}, true};
 
   const uint64_t owner = space == Space::Local ? 1 + warp.index() * warpLanes + lane : 0;
@@ -211,7 +225,9 @@ void ExactTaint::write(const Warp &warp, const Bytes &bytes, bool isSecret) {
 void ExactTaint::compute(Warp &warp, const Op &op, LaneMask lanes) {
   const auto step = std::bit_cast<Step>(op.mode);
   const LaneMask taint = unionOfMasks(warp, op, 1);
-  warp.setPredicate(op.operands[0], step.isMarked || (step.mixesLanes && (taint & warp.liveLanes()) != 0) ? allLanes : taint, lanes);
+  warp.setPredicate(op.operands[0],
+                    step.isMarked || (step.mixesLanes && (taint & warp.liveLanes()) != 0) ? allLanes : taint,
+                    lanes);
 }
 
 /// Operands: the destination's taint, and that of the address.
@@ -223,7 +239,8 @@ void ExactTaint::load(Warp &warp, const Op &op, LaneMask lanes) {
   const WarpAccess &access = warp.block().processor().access;
   LaneMask taint = step.isSource ? lanes : unionOfMasks(warp, op, 1) & lanes;
   if (step.isParameter) {
-    if (self.read(warp, op, self.bytesAt(warp, Space::Param, step.offset, 0, step.bytes), step.isMarked)) taint = allLanes;
+    if (self.read(warp, op, self.bytesAt(warp, Space::Param, step.offset, 0, step.bytes), step.isMarked))
+      taint = allLanes;
   } else {
     forEachLane(lanes & access.lanes, [&](unsigned lane) {
       const Bytes bytes = self.bytesAt(warp, access.space, access.address[lane] + step.offset, lane,
@@ -257,13 +274,17 @@ void ExactTaint::copyToShared(Warp &warp, const Op &op, LaneMask lanes) {
   ExactTaint &self = trackerOf(op);
   const auto step = std::bit_cast<Step>(op.mode);
   const WarpAccess &access = warp.block().processor().access;
-  const LaneMask reading = access.kind == AccessKind::Load ? access.lanes : 0, taint = unionOfMasks(warp, op, 2);
+  const LaneMask reading = access.kind == AccessKind::Load ? access.lanes : 0,
+                 taint = unionOfMasks(warp, op, 2);
   forEachLane(lanes, [&](unsigned lane) {
     const uint32_t to = warp.row<uint64_t>(op.operands[0])[lane] + warp.row<uint64_t>(op.operands[1])[lane];
     for (unsigned i = 0; i < step.bytes; ++i) {
       const bool isRead = (reading >> lane & 1) != 0 && i < access.bytesOf(lane);
-      const bool isSecret = isRead && self.read(warp, op, self.bytesAt(warp, access.space, access.address[lane] + i, lane, 1), step.isMarked);
-      self.write(warp, self.bytesAt(warp, Space::Shared, to + i, lane, 1), isSecret || (taint >> lane & 1) != 0);
+      const bool isSecret =
+          isRead && self.read(warp, op, self.bytesAt(warp, access.space, access.address[lane] + i, lane, 1),
+                              step.isMarked);
+      self.write(warp, self.bytesAt(warp, Space::Shared, to + i, lane, 1),
+                 isSecret || (taint >> lane & 1) != 0);
     }
   });
 }
@@ -274,7 +295,8 @@ void ExactTaint::moveMatrix(Warp &warp, const Op &op, LaneMask lanes) {
 
   ExactTaint &self = trackerOf(op);
   const auto step = std::bit_cast<MatrixStep>(op.mode);
-  const uint64_t first = withoutWindow(*warp.row<uint64_t>(op.operands[1]) + *warp.row<uint64_t>(op.operands[2]));
+  const uint64_t first =
+      withoutWindow(*warp.row<uint64_t>(op.operands[1]) + *warp.row<uint64_t>(op.operands[2]));
   const uint64_t stride = uint64_t{*warp.row<uint32_t>(op.operands[3])} * step.elementBits / 8;
 
   bool isSecret = unionOfMasks(warp, op, 4) != 0;
@@ -302,7 +324,8 @@ void ExactTaint::reduceAtBarrier(Warp &warp, const Op &op, LaneMask lanes) {
 
   block.reducesSecret |= (unionOfMasks(warp, op, 1) & lanes) != 0;
   block.reducing.emplace_back(&warp, op.operands[0]);
-  for (const auto &[waiting, taint] : block.reducing) waiting->setPredicate(taint, block.reducesSecret ? allLanes : 0, allLanes);
+  for (const auto &[waiting, taint] : block.reducing)
+    waiting->setPredicate(taint, block.reducesSecret ? allLanes : 0, allLanes);
 }
 
 } // namespace parapet::sim::secrets

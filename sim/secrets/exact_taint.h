@@ -27,7 +27,9 @@ public:
   /// From now on, it notes the secret bytes that the launch reads and has not written itself.
   void watchInputsOf(const ptx::Launch &launch) { launches_.at(&launch).isWatched = true; }
   /// By the Op::index of the instruction that first read them.
-  const std::map<uint32_t, ByteSet> &inputsOf(const ptx::Launch &launch) const { return launches_.at(&launch).inputs; }
+  const std::map<uint32_t, ByteSet> &inputsOf(const ptx::Launch &launch) const {
+    return launches_.at(&launch).inputs;
+  }
 
 private:
   class Instrumenter;

@@ -39,12 +39,14 @@ std::optional<Type> typeOf(const DraftInstruction &instruction) {
 bool declassifies(const DraftInstruction &instruction) {
   const std::vector<Argument> &arguments = instruction.statement->arguments;
   return !instruction.refused && instruction.statement->opcode() == abi::declassifyOpcode &&
-         typeOf(instruction) != Type::Pred && arguments[2].kind == Argument::Kind::Integer && arguments[2].value == 0;
+         typeOf(instruction) != Type::Pred && arguments[2].kind == Argument::Kind::Integer &&
+         arguments[2].value == 0;
 }
 
 bool onlyStores(const DraftInstruction &instruction) {
   const std::string_view opcode = instruction.statement->opcode();
-  return opcode == "st" || opcode == "sust" || opcode == "stmatrix" || (opcode == "wmma" && hasModifier(instruction, "store"));
+  return opcode == "st" || opcode == "sust" || opcode == "stmatrix" ||
+         (opcode == "wmma" && hasModifier(instruction, "store"));
 }
 
 std::vector<uint32_t> sourcesOf(const Draft &draft, const DraftInstruction &instruction) {
@@ -65,7 +67,8 @@ std::vector<uint32_t> addressRegistersOf(const DraftInstruction &instruction) {
   std::vector<uint32_t> registers;
   for (const Argument &argument : arguments)
     if (argument.kind == Argument::Kind::Address) addRegisters(argument, registers);
-  if (instruction.statement->opcode() == "wmma" && arguments.size() > 2) addRegisters(arguments[2], registers);
+  if (instruction.statement->opcode() == "wmma" && arguments.size() > 2)
+    addRegisters(arguments[2], registers);
   return registers;
 }
 
@@ -88,7 +91,8 @@ const abi::Site *RoutineMarks::siteOf(const DraftInstruction &instruction) const
 }
 
 const abi::SecretMark *RoutineMarks::loadMarkOf(const DraftInstruction &instruction) const {
-  const bool reads = accessesMemory(instruction) ? !onlyStores(instruction) : instruction.statement->opcode() == "ld";
+  const bool reads =
+      accessesMemory(instruction) ? !onlyStores(instruction) : instruction.statement->opcode() == "ld";
   return reads && siteOf(instruction) ? kernel_->markAt(instruction.statement->source.line) : nullptr;
 }
 

@@ -39,8 +39,10 @@ uint64_t constantEffectOf(const WarpAccess &access) {
   return digest(distinctAddresses(access), std::as_bytes(distinct));
 }
 
-/// ptxas makes a branch of it, which PTX does not show.
-bool hasSlowPath(const DraftInstruction &instruction) {
+/// A card's time for it depends on its operands, and the simulator's does not. ptxas makes a branch of a division.
+bool variesOnCards(const DraftInstruction &instruction) {
+  const std::string_view opcode = instruction.statement->opcode();
+  if (opcode.starts_with("prefetch") || opcode == "nanosleep") return true;
   if (instruction.unit == Unit::IntegerDivide) return bytesOf(typeOf(instruction).value_or(Type::B32)) == 8;
   return instruction.unit == Unit::FloatDivide || instruction.unit == Unit::DoubleDivide;
 }
@@ -54,7 +56,8 @@ public:
 
   void visit(DraftInstruction &instruction) {
     const std::string_view opcode = instruction.statement->opcode();
-    const bool readsParameters = opcode == "ld" && !accessesMemory(instruction) && !addressRegistersOf(instruction).empty();
+    const bool readsParameters =
+        opcode == "ld" && !accessesMemory(instruction) && !addressRegistersOf(instruction).empty();
     if (accessesMemory(instruction) || readsParameters) {
       std::vector<uint32_t> deciding = addressRegistersOf(instruction);
       if (instruction.guard.isRegister()) deciding.push_back(instruction.guard.reg);
@@ -62,8 +65,10 @@ public:
       instruction.after.push_back(make(access, {}, {}, {}));
     } else if (instruction.unit == Unit::Branch) {
       addBranch(instruction);
-    } else if (hasSlowPath(instruction)) {
-      instruction.before.push_back(make(divide, {}, {}, sourcesOf(draft_, instruction)));
+    } else if (variesOnCards(instruction)) {
+      std::vector<uint32_t> sources = sourcesOf(draft_, instruction);
+      std::ranges::copy(addressRegistersOf(instruction), std::back_inserter(sources));
+      instruction.before.push_back(make(noteOperands, {}, {}, sources));
     } else if (opcode == "setp") {
       addComparison(instruction);
     } else if (declassifies(instruction) || marks_.valueMarkOf(instruction)) {
@@ -72,13 +77,16 @@ public:
   }
 
 private:
-  DraftOp make(Handler handler, Form form, std::vector<DraftOperand> operands, const std::vector<uint32_t> &sources) {
+  DraftOp make(Handler handler, Form form, std::vector<DraftOperand> operands,
+               const std::vector<uint32_t> &sources) {
     for (const uint32_t reg : sources) operands.push_back(DraftOperand::reading(taints_[reg]));
-    return {handler, std::move(operands), reinterpret_cast<int64_t>(&recorder_), std::bit_cast<uint32_t>(form)};
+    return {handler, std::move(operands), reinterpret_cast<int64_t>(&recorder_),
+            std::bit_cast<uint32_t>(form)};
   }
 
   bool isWide(const Argument &argument) const {
-    return argument.kind != Argument::Kind::Register || draft_.registers[argument.index].storage == RegisterClass::Wide;
+    return argument.kind != Argument::Kind::Register ||
+           draft_.registers[argument.index].storage == RegisterClass::Wide;
   }
 
   void addBranch(DraftInstruction &instruction) {
@@ -91,13 +99,15 @@ private:
     std::vector<DraftOperand> operands;
     if (hasTarget) operands.push_back(DraftOperand::reading(target->index));
     const Form form{.firstIsWide = hasTarget && isWide(*target), .hasTarget = hasTarget};
-    instruction.before.insert(instruction.before.begin(), make(branch, form, operands, sourcesOf(draft_, instruction)));
+    instruction.before.insert(instruction.before.begin(),
+                              make(branch, form, operands, sourcesOf(draft_, instruction)));
     instruction.flags |= Op::SeesEmptyGuard;
   }
 
   void addComparison(DraftInstruction &instruction) {
     const std::optional<Type> type = typeOf(instruction);
-    const Argument &first = instruction.statement->arguments[1], &second = instruction.statement->arguments[2];
+    const Argument &first = instruction.statement->arguments[1],
+                   &second = instruction.statement->arguments[2];
     const auto isPlain = [](const Argument &each) { return each.kind <= Argument::Kind::Integer; };
     if (!type || isFloat(*type) || !isPlain(first) || !isPlain(second)) return;
 
@@ -105,8 +115,9 @@ private:
     std::vector<DraftOperand> operands;
     for (const Argument *side : {&first, &second}) {
       const bool isRegister = side->kind == Argument::Kind::Register;
-      operands.push_back(isRegister ? DraftOperand::reading(side->index)
-                                    : DraftOperand{.placed = program.constant(side->value, RegisterClass::Wide)});
+      operands.push_back(isRegister
+                             ? DraftOperand::reading(side->index)
+                             : DraftOperand{.placed = program.constant(side->value, RegisterClass::Wide)});
       operands.push_back(isRegister ? DraftOperand::reading(taints_[side->index])
                                     : DraftOperand{.placed = program.constant(0, RegisterClass::Predicate)});
     }
@@ -124,8 +135,8 @@ private:
       form.mark = recorder_.marks_.size();
       recorder_.marks_.push_back(mark);
     }
-    instruction.after.push_back(
-        make(mark ? vary : declassify, form, {DraftOperand::writing(result.index)}, sourcesOf(draft_, instruction)));
+    instruction.after.push_back(make(mark ? vary : declassify, form, {DraftOperand::writing(result.index)},
+                                     sourcesOf(draft_, instruction)));
   }
 
   Recorder &recorder_;
@@ -154,7 +165,8 @@ Recorder *Recorder::recorderOf(const Warp &warp, const Op &op) {
   return self->launch_ == &warp.block().grid().launch ? self : nullptr;
 }
 
-InstructionTrace &Recorder::note(const Warp &warp, const Op &op, Kind kind, uint64_t decision, bool isSecret) {
+InstructionTrace &Recorder::note(const Warp &warp, const Op &op, Kind kind, uint64_t decision,
+                                 bool isSecret) {
   latestWarp_ = numberOf(warp);
   InstructionTrace &trace = recording_.instructions[op.index];
   trace.kind = kind;
@@ -187,14 +199,17 @@ void Recorder::branch(Warp &warp, const Op &op, LaneMask lanes) {
   const auto form = std::bit_cast<Form>(op.mode);
   uint64_t way = uint64_t{lanes} << warpLanes | warp.activeLanes();
   if (form.hasTarget)
-    forEachLane(lanes, [&](unsigned lane) { way = digest(way, valueIn(warp, op.operands[0], form.firstIsWide, lane)); });
+    forEachLane(lanes, [&](unsigned lane) {
+      way = digest(way, valueIn(warp, op.operands[0], form.firstIsWide, lane));
+    });
   self->note(warp, op, Kind::Branch, way, (unionOfMasks(warp, op, form.hasTarget) & warp.activeLanes()) != 0);
   self->addEffect(op.index, way, 0);
 }
 
 /// It comes before the access, which may overwrite its own address.
 void Recorder::noteAddress(Warp &warp, const Op &op, LaneMask lanes) {
-  if (Recorder *self = recorderOf(warp, op)) self->addressIsSecret_ = (unionOfMasks(warp, op, 0) & lanes) != 0;
+  if (Recorder *self = recorderOf(warp, op))
+    self->addressIsSecret_ = (unionOfMasks(warp, op, 0) & lanes) != 0;
 }
 
 void Recorder::access(Warp &warp, const Op &op, LaneMask /*lanes*/) {
@@ -203,7 +218,8 @@ void Recorder::access(Warp &warp, const Op &op, LaneMask /*lanes*/) {
   if (!self || access.lanes == 0) return;
 
   const auto note = [&](Kind kind) {
-    self->note(warp, op, kind, digest(access.lanes, std::as_bytes(std::span(access.address))), self->addressIsSecret_);
+    self->note(warp, op, kind, digest(access.lanes, std::as_bytes(std::span(access.address))),
+               self->addressIsSecret_);
   };
   if (access.space == Space::Shared) {
     note(Kind::Shared);
@@ -213,19 +229,23 @@ void Recorder::access(Warp &warp, const Op &op, LaneMask /*lanes*/) {
     note(Kind::Constant);
     self->addEffect(op.index, constantEffectOf(access), distinctAddresses(access));
   } else {
-    note(access.kind == AccessKind::Load ? Kind::Load : access.kind == AccessKind::Store ? Kind::Store : Kind::Atomic);
+    note(access.kind == AccessKind::Load    ? Kind::Load
+         : access.kind == AccessKind::Store ? Kind::Store
+                                            : Kind::Atomic);
   }
 }
 
-void Recorder::divide(Warp &warp, const Op &op, LaneMask lanes) {
-  if (Recorder *self = recorderOf(warp, op)) self->note(warp, op, Kind::Division, 0, (unionOfMasks(warp, op, 0) & lanes) != 0);
+void Recorder::noteOperands(Warp &warp, const Op &op, LaneMask lanes) {
+  if (Recorder *self = recorderOf(warp, op))
+    self->note(warp, op, Kind::Unmodelled, 0, (unionOfMasks(warp, op, 0) & lanes) != 0);
 }
 
 /// Operands: each side, and its taint.
 void Recorder::compare(Warp &warp, const Op &op, LaneMask lanes) {
   constexpr unsigned mostForOneInstruction = 2;
   Recorder *self = recorderOf(warp, op);
-  const LaneMask firstIsSecret = warp.predicate(op.operands[1]), secret = (firstIsSecret | warp.predicate(op.operands[3])) & lanes;
+  const LaneMask firstIsSecret = warp.predicate(op.operands[1]),
+                 secret = (firstIsSecret | warp.predicate(op.operands[3])) & lanes;
   if (!self || secret == 0 || self->comparedSoFar_[op.index]++ >= mostForOneInstruction) return;
 
   const auto form = std::bit_cast<Form>(op.mode);
@@ -268,13 +288,15 @@ void Recorder::vary(Warp &warp, const Op &op, LaneMask lanes) {
 
   const auto form = std::bit_cast<Form>(op.mode);
   const abi::MarkedValue &mark = *self->marks_[form.mark];
-  self->recording_.markedValues[mark.name] += std::popcount(fresh) * divideUp(std::popcount(mark.freeBits), 8);
+  self->recording_.markedValues[mark.name] +=
+      std::popcount(fresh) * divideUp(std::popcount(mark.freeBits), 8);
   if (!self->variation_) return;
 
   forEachLane(fresh, [&](unsigned lane) {
     const uint64_t value = valueIn(warp, op.operands[0], form.firstIsWide, lane);
     const uint64_t varied = self->variation_(value, op.index, numberOf(warp) * warpLanes + lane);
-    setValue(warp, op.operands[0], form.firstIsWide, lane, (value & ~mark.freeBits) | (varied & mark.freeBits));
+    setValue(warp, op.operands[0], form.firstIsWide, lane,
+             (value & ~mark.freeBits) | (varied & mark.freeBits));
   });
 }
 

@@ -25,14 +25,15 @@ private:
 
   /// Null unless the warp is of the launch that is being recorded.
   static Recorder *recorderOf(const ptx::Warp &warp, const ptx::Op &op);
-  InstructionTrace &note(const ptx::Warp &warp, const ptx::Op &op, InstructionTrace::Kind kind, uint64_t decision, bool isSecret);
+  InstructionTrace &note(const ptx::Warp &warp, const ptx::Op &op, InstructionTrace::Kind kind,
+                         uint64_t decision, bool isSecret);
   void addEffect(uint32_t instruction, uint64_t effect, uint64_t work);
   void requested(const ptx::Op &op, std::span<const Transaction> transactions) override;
 
   static void branch(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
   static void noteAddress(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
   static void access(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
-  static void divide(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
+  static void noteOperands(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
   static void compare(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
   static void declassify(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);
   static void vary(ptx::Warp &warp, const ptx::Op &op, ptx::LaneMask lanes);

@@ -9,10 +9,11 @@ namespace parapet::sim::secrets {
 
 /// Of one instruction, over all warps. The digests are sums, and so do not depend on the order of the warps.
 struct InstructionTrace {
-  enum Kind : uint8_t { None, Branch, Load, Store, Atomic, Shared, Constant, Division };
+  /// The last is for what takes a varying time only on a card.
+  enum Kind : uint8_t { None, Branch, Load, Store, Atomic, Shared, Constant, Unmodelled };
 
   Kind kind = None;
-  bool sawSecret = false; ///< In its condition, its address or, for a division, its operands.
+  bool sawSecret = false; ///< In its condition, its address or its operands.
   uint64_t executions = 0;
   uint64_t decisions = 0; ///< The digest of its lanes and their addresses.
   /// The digest of what the hardware did for it: its requests, its passes over the banks, or the way that it went.

@@ -105,7 +105,9 @@ int dispatch(int argc, char **argv) {
       ->transform(decimal)
       ->type_name("N");
   leakCommand.add_flag("--aes", leakArguments.aes, "Attack the key of PROGRAM, a build of examples/aes.cu");
-  leakCommand.add_option("--plot", leakArguments.plotFile, "Draw the distributions of time, or with --aes the correlations")
+  leakCommand
+      .add_option("--plot", leakArguments.plotFile,
+                  "Draw the distributions of time, or with --aes the correlations")
       ->check(named)
       ->type_name("FILE.svg");
   leakCommand.add_flag("--fail-on-leak,!--no-fail-on-leak", leakArguments.fails,

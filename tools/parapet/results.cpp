@@ -52,8 +52,8 @@ public:
                             "device_cycles", "busy_cycles", "elapsed_cycles", "warp_instructions",
                             "thread_instructions", "timed_warp_instructions", "timed_thread_instructions"})
       results_[key] = 0U;
-    for (const char *key :
-         {"kernels", "copies", "traffic", "violations", "warnings", "unchecked", "unhidden", "lines", "unsupported"})
+    for (const char *key : {"kernels", "copies", "traffic", "violations", "warnings", "unchecked", "unhidden",
+                            "lines", "unsupported"})
       results_[key] = json::array();
   }
 

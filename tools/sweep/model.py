@@ -46,7 +46,11 @@ class Setup:
         return replace(self, options=tuple(sorted((dict(self.options) | changes).items())))
 
     def subcommand(self) -> list[str]:
-        return ["leak", "--no-fail-on-leak", "--aes", "--samples", str(self.attack_samples)] if self.attack_samples else ["run"]
+        return (
+            ["leak", "--no-fail-on-leak", "--aes", "--samples", str(self.attack_samples)]
+            if self.attack_samples
+            else ["run"]
+        )
 
     def arguments(self) -> list[str]:
         words = ["--machine", self.machine, "--gpus", str(self.gpus), "--seed", str(self.seed)]

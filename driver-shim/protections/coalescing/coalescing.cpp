@@ -49,13 +49,18 @@ public:
     audit_.instrument(builder, taints);
   }
 
-  void kernelStarting(unsigned /*device*/, Launch &launch) override {
+  /// Some secrets are known by their contents, which `parapet leak` is about to change.
+  void kernelArrived(Launch &launch) override {
     Shaper &shaper = shapers_.emplace(&launch, prototype_).first->second;
-    shaper.drawSubwarps(system_.configuration.seed ^ ++launches_ << 24 ^ uint64_t{launch.replay} << 44);
     launch.shaper = &shaper;
     launch.secretInputs = abi::alwaysSecret;
     for (SecretMemory &memory : memories_) memory.kernelStarting();
     if (scheme_ <= Scheme::GhostLegKey) resolveSecrets(launch, shaper);
+  }
+
+  void kernelStarting(unsigned /*device*/, Launch &launch) override {
+    shapers_.at(&launch).drawSubwarps(system_.configuration.seed ^ ++launches_ << 24 ^
+                                      uint64_t{launch.replay} << 44);
   }
 
   std::vector<Violation> kernelEnded(Launch &launch) override {
@@ -63,11 +68,13 @@ public:
     launch.shaper = nullptr;
     for (SecretMemory &memory : memories_) memory.kernelEnded();
     for (const sim::ptx::Provenance *load : shaper.scattered())
-      reportUnhidden(fmt::format("the blocks of a scattered load at {}:{}", sourceOf(*load).file, sourceOf(*load).line));
+      reportUnhidden(
+          fmt::format("the blocks of a scattered load at {}:{}", sourceOf(*load).file, sourceOf(*load).line));
 
     std::vector<Violation> violations;
     if (launch.fault && shaper.hasRefused()) {
-      violations.push_back(violationAt(launch, *launch.fault->where, "uncovered-secret", launch.fault->message));
+      violations.push_back(
+          violationAt(launch, *launch.fault->where, "uncovered-secret", launch.fault->message));
       violations.back().block = launch.fault->block;
       violations.back().thread = launch.fault->thread;
     }
@@ -127,12 +134,15 @@ private:
     system_.counters[taintedLoads] += tally.taintedLoads;
 
     for (const sim::ptx::Provenance *load : tally.unpadded)
-      violations.push_back(violationAt(launch, *load, "unpadded-secret", "a load's address held a secret, but had no secure bit"));
+      violations.push_back(violationAt(launch, *load, "unpadded-secret",
+                                       "a load's address held a secret, but had no secure bit"));
     for (const sim::ptx::Provenance *load : tally.unlisted)
-      violations.push_back(violationAt(launch, *load, "unlisted-secret", "a load's address held a secret that the pass had lost"));
+      violations.push_back(violationAt(launch, *load, "unlisted-secret",
+                                       "a load's address held a secret that the pass had lost"));
   }
 
-  Violation violationAt(const Launch &launch, const sim::ptx::Provenance &load, const char *kind, std::string detail) const {
+  Violation violationAt(const Launch &launch, const sim::ptx::Provenance &load, const char *kind,
+                        std::string detail) const {
     return {.protection = scheme_ == Scheme::GhostLegKey ? "ghostleg-key" : "ghostleg-nd",
             .kind = kind,
             .kernel = sim::readableName(launch.program->name()),

@@ -46,7 +46,8 @@ private:
     if (const auto *derived = dyn_cast<CXXRecordDecl>(&structure))
       for (const CXXBaseSpecifier &base : derived->bases()) {
         const CXXRecordDecl *part = base.getType()->getAsCXXRecordDecl();
-        const CharUnits offset = base.isVirtual() ? layout.getVBaseClassOffset(part) : layout.getBaseClassOffset(part);
+        const CharUnits offset =
+            base.isVirtual() ? layout.getVBaseClassOffset(part) : layout.getBaseClassOffset(part);
         addMembers(*part, starts.shifted(offset.getQuantity()), mark);
       }
 
@@ -57,14 +58,15 @@ private:
       if (!member->isBitField())
         add(member->getType(), place, own);
       else if (own && member->getBitWidthValue() != 0)
-        describe(*own, false, place.widened(int64_t(llvm::divideCeil(bit % 8 + member->getBitWidthValue(), 8))));
+        describe(*own, false,
+                 place.widened(int64_t(llvm::divideCeil(bit % 8 + member->getBitWidthValue(), 8))));
     }
   }
 
   void describe(const NamedDecl &mark, bool points, const BytePattern &bytes) {
     const StringRef name = mark.getIdentifier() ? mark.getName() : "capture";
-    text_ += llvm::formatv(" {0} {1} {2} {3} {4} {5}", name, points ? "pointer" : "data", bytes.start, bytes.bytes,
-                           bytes.period, bytes.count);
+    text_ += llvm::formatv(" {0} {1} {2} {3} {4} {5}", name, points ? "pointer" : "data", bytes.start,
+                           bytes.bytes, bytes.period, bytes.count);
   }
 
   const ASTContext &context_;
@@ -78,7 +80,8 @@ bool mayLeadToArray(const ValueDecl &pointer) {
 
   const auto *function = dyn_cast<FunctionDecl>(pointer.getDeclContext());
   if (!function) return true;
-  return isa<ParmVarDecl>(pointer) && (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<DeviceKernelAttr>());
+  return isa<ParmVarDecl>(pointer) &&
+         (function->hasAttr<CUDAGlobalAttr>() || function->hasAttr<DeviceKernelAttr>());
 }
 
 } // namespace
@@ -93,18 +96,22 @@ void annotateMarkedMembers(ValueDecl &declaration) {
   const QualType type = declaration.getType();
   const bool points = type->isPointerType() || type->isReferenceType();
   const QualType held = points ? type->getPointeeType() : type;
-  if (held->isDependentType() || held->isIncompleteType() || !held->getBaseElementTypeUnsafe()->isRecordType() ||
-      !held->isConstantSizeType() || (!points && isa<FieldDecl>(declaration)))
+  if (held->isDependentType() || held->isIncompleteType() ||
+      !held->getBaseElementTypeUnsafe()->isRecordType() || !held->isConstantSizeType() ||
+      (!points && isa<FieldDecl>(declaration)))
     return;
 
   MarkedMembers members(context);
   const RecordDecl *structure = held->getAsRecordDecl();
   const bool repeats = mayLeadToArray(declaration) && !(structure && structure->hasFlexibleArrayMember());
-  members.add(held, repeats ? BytePattern::runs(0, BytePattern::far, members.sizeOf(held), 1) : BytePattern{});
+  members.add(held,
+              repeats ? BytePattern::runs(0, BytePattern::far, members.sizeOf(held), 1) : BytePattern{});
   if (members.text().empty()) return;
 
-  const std::string text = llvm::formatv("{0} {1}{2}", membersAnnotation, points ? "points" : "holds", members.text());
-  if (!hasAnnotation(declaration, text)) declaration.addAttr(AnnotateAttr::CreateImplicit(context, text, nullptr, 0));
+  const std::string text =
+      llvm::formatv("{0} {1}{2}", membersAnnotation, points ? "points" : "holds", members.text());
+  if (!hasAnnotation(declaration, text))
+    declaration.addAttr(AnnotateAttr::CreateImplicit(context, text, nullptr, 0));
 }
 
 } // namespace parapet::passes

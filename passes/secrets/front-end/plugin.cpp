@@ -1,6 +1,7 @@
 // What only Clang's syntax tree shows of the marks: lambdas' captures, structures' layouts, and marks in host code.
 #include "passes/secrets/annotations.h"
 #include "passes/secrets/front-end/layouts.h"
+#include "passes/support/clang_warnings.h"
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Attr.h>
@@ -18,16 +19,17 @@ namespace parapet::passes {
 namespace {
 
 bool runsOnDevice(const Decl &declaration) {
-  return declaration.getASTContext().getLangOpts().OpenCL ||
-         declaration.hasAttr<CUDADeviceAttr>() || declaration.hasAttr<CUDAGlobalAttr>() ||
-         declaration.hasAttr<CUDAConstantAttr>() || declaration.hasAttr<CUDASharedAttr>();
+  return declaration.getASTContext().getLangOpts().OpenCL || declaration.hasAttr<CUDADeviceAttr>() ||
+         declaration.hasAttr<CUDAGlobalAttr>() || declaration.hasAttr<CUDAConstantAttr>() ||
+         declaration.hasAttr<CUDASharedAttr>();
 }
 
 /// A host source may share a header with the kernels, and then the marks in it are meant for them.
 bool isOnlyOnHost(const ValueDecl &declaration) {
   const ASTContext &context = declaration.getASTContext();
   const LangOptions &language = context.getLangOpts();
-  if (!language.CUDA && !language.OpenCL) return context.getSourceManager().isInMainFile(declaration.getLocation());
+  if (!language.CUDA && !language.OpenCL)
+    return context.getSourceManager().isInMainFile(declaration.getLocation());
   if (isa<FieldDecl>(declaration) || runsOnDevice(declaration)) return false;
 
   const auto *function = dyn_cast_if_present<FunctionDecl>(declaration.getParentFunctionOrMethod());
@@ -35,10 +37,16 @@ bool isOnlyOnHost(const ValueDecl &declaration) {
   return !isa<ParmVarDecl>(declaration);
 }
 
+void mark(FieldDecl &member) {
+  if (!hasAnnotation(member, secretAnnotation))
+    member.addAttr(AnnotateAttr::CreateImplicit(member.getASTContext(), secretAnnotation, nullptr, 0));
+}
+
 class Marks final : public ASTConsumer, DynamicRecursiveASTVisitor {
 public:
   explicit Marks(CompilerInstance &compiler)
-      : compiler_(compiler), isForDevice_(compiler.getLangOpts().CUDAIsDevice || compiler.getLangOpts().OpenCL) {
+      : compiler_(compiler),
+        isForDevice_(compiler.getLangOpts().CUDAIsDevice || compiler.getLangOpts().OpenCL) {
     ShouldVisitImplicitCode = true;
   }
 
@@ -50,8 +58,13 @@ public:
   }
 
   void HandleTagDeclDefinition(TagDecl *type) override {
-    if (auto *structure = dyn_cast<RecordDecl>(type); structure && mayHaveMarks())
-      for (FieldDecl *member : structure->fields()) VisitValueDecl(member);
+    auto *structure = dyn_cast<RecordDecl>(type);
+    if (!structure || !mayHaveMarks()) return;
+
+    for (FieldDecl *member : structure->fields()) {
+      if (hasAnnotation(*structure, secretAnnotation)) mark(*member);
+      VisitValueDecl(member);
+    }
   }
 
   void HandleTranslationUnit(ASTContext &context) override {
@@ -59,9 +72,9 @@ public:
     if (compiler_.getLangOpts().CUDAIsDevice) return;
 
     DiagnosticsEngine &diagnostics = context.getDiagnostics();
-    const unsigned ignored = diagnostics.getCustomDiagID(
-        DiagnosticsEngine::Warning, "PARAPET_SECRET on %0 is not followed, because it is in host code; mark "
-                                    "the kernel's parameter, or a member of a structure that the kernel uses");
+    const unsigned ignored =
+        customWarning(diagnostics, "PARAPET_SECRET on %0 is not followed, because it is in host code; mark "
+                                   "the kernel's parameter, or a member of a structure that the kernel uses");
     for (const ValueDecl *declaration : onHost_)
       if (followed_.insert(declaration->getLocation()).second)
         diagnostics.Report(declaration->getLocation(), ignored) << declaration;
@@ -85,8 +98,16 @@ private:
     if (!holdsData || declaration->isTemplated()) return true;
 
     if (hasAnnotation(*declaration, declassifyAnnotation) && declaration->getType()->isRecordType())
-      report(DiagnosticsEngine::Error, *declaration, "PARAPET_DECLASSIFY takes a scalar; apply it to each member");
+      report(DiagnosticsEngine::Error, *declaration,
+             "PARAPET_DECLASSIFY takes a scalar; apply it to each member");
     if (isForDevice_) annotateMarkedMembers(*declaration);
+    return true;
+  }
+
+  bool VisitTypedefNameDecl(TypedefNameDecl *name) override {
+    if (hasAnnotation(*name, secretAnnotation))
+      report(DiagnosticsEngine::Warning, *name,
+             "PARAPET_SECRET on a type's other name is not followed; mark each variable or member");
     return true;
   }
 
@@ -100,7 +121,7 @@ private:
       if (!isForDevice_ || hasAnnotation(*member, secretAnnotation)) continue;
 
       member->setDeclName(variable->getDeclName());
-      member->addAttr(AnnotateAttr::CreateImplicit(member->getASTContext(), secretAnnotation, nullptr, 0));
+      mark(*member);
     }
     return true;
   }
@@ -109,7 +130,10 @@ private:
     DiagnosticsEngine &diagnostics = compiler_.getDiagnostics();
     const bool isSecondSide = compiler_.getLangOpts().CUDA && !isForDevice_;
     if (!isSecondSide && followed_.insert(where.getLocation()).second)
-      diagnostics.Report(where.getLocation(), diagnostics.getCustomDiagID(level, "%0")) << text;
+      diagnostics.Report(where.getLocation(), level == DiagnosticsEngine::Warning
+                                                  ? customWarning(diagnostics, "%0")
+                                                  : diagnostics.getCustomDiagID(level, "%0"))
+          << text;
   }
 
   CompilerInstance &compiler_;

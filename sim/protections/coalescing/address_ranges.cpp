@@ -53,9 +53,11 @@ constexpr unsigned destinationParts = 3;
 class Source {
 public:
   Source(const Warp &warp, const Operand *operands, bool isWide)
-      : narrow_(isWide ? nullptr : warp.row<uint32_t>(operands[Value])), wide_(warp.row<uint64_t>(operands[Value])),
-        first_(warp.row<uint64_t>(operands[First])), span_(warp.row<uint64_t>(operands[Span])),
-        isSecret_((warp.predicate(operands[SecureBits]) & fromSecret) != 0), bounded_(warp.predicate(operands[Bounded])) {}
+      : narrow_(isWide ? nullptr : warp.row<uint32_t>(operands[Value])),
+        wide_(warp.row<uint64_t>(operands[Value])), first_(warp.row<uint64_t>(operands[First])),
+        span_(warp.row<uint64_t>(operands[Span])),
+        isSecret_((warp.predicate(operands[SecureBits]) & fromSecret) != 0),
+        bounded_(warp.predicate(operands[Bounded])) {}
 
   bool isSecret() const { return isSecret_; }
   uint64_t value(unsigned lane) const { return narrow_ ? narrow_[lane] : wide_[lane]; }
@@ -70,7 +72,9 @@ public:
   }
 
 private:
-  template <class T> static bool isFlat(const T *row) { return std::memcmp(row, row + 1, (warpLanes - 1) * sizeof(T)) == 0; }
+  template <class T> static bool isFlat(const T *row) {
+    return std::memcmp(row, row + 1, (warpLanes - 1) * sizeof(T)) == 0;
+  }
 
   const uint32_t *narrow_;
   const uint64_t *wide_, *first_, *span_;
@@ -98,7 +102,9 @@ ValueRange permuted(const ValueRange &low, const ValueRange &high, const ValueRa
 
 template <Rule Applied> ValueRange apply(Form form, const std::array<Source, 3> &sources, unsigned lane) {
   using enum Rule;
-  const auto source = [&](unsigned index) { return sources[index].range(lane, form.sourceBits).resized(form.bits, form.isSigned); };
+  const auto source = [&](unsigned index) {
+    return sources[index].range(lane, form.sourceBits).resized(form.bits, form.isSigned);
+  };
   const auto count = [&](unsigned index) { return sources[index].range(lane, 32); };
 
   switch (Applied) {
@@ -128,7 +134,9 @@ template <Rule Applied> ValueRange apply(Form form, const std::array<Source, 3> 
 template <Rule Applied> void compute(Warp &warp, const Op &op, LaneMask lanes) {
   const auto form = std::bit_cast<Form>(op.mode);
   const Operand *first = op.operands + destinationParts;
-  const auto sourceAt = [&](unsigned index) { return Source(warp, first + size_t{index} * parts, form.wideRegisters >> index & 1); };
+  const auto sourceAt = [&](unsigned index) {
+    return Source(warp, first + size_t{index} * parts, form.wideRegisters >> index & 1);
+  };
   const std::array sources{sourceAt(0), sourceAt(1), sourceAt(2)};
 
   const bool isBounded = Applied == Rule::Unknown || std::ranges::any_of(sources, &Source::isSecret);
@@ -137,7 +145,8 @@ template <Rule Applied> void compute(Warp &warp, const Op &op, LaneMask lanes) {
 
   uint64_t *firsts = warp.row<uint64_t>(op.operands[1]), *spans = warp.row<uint64_t>(op.operands[2]);
   // The lanes of a warp nearly always look in the same table.
-  const bool isUniform = Applied != Rule::Select && lanes == allLanes && std::ranges::all_of(sources, &Source::isSameInAllLanes);
+  const bool isUniform =
+      Applied != Rule::Select && lanes == allLanes && std::ranges::all_of(sources, &Source::isSameInAllLanes);
   forEachLane(isUniform ? 1 : lanes, [&](unsigned lane) {
     ValueRange range = apply<Applied>(form, sources, lane);
     if (Applied == Rule::Select && !sources[2].isSecret())
@@ -197,19 +206,30 @@ struct Operation {
   Rule rule;
   unsigned sources;
 };
-template <Rule Applied> constexpr Operation operation(unsigned sources) { return {compute<Applied>, Applied, sources}; }
+template <Rule Applied> constexpr Operation operation(unsigned sources) {
+  return {compute<Applied>, Applied, sources};
+}
 
-const std::map<std::string_view, Operation> operations = {
-    {"mov", operation<Rule::Convert>(1)},     {"cvt", operation<Rule::Convert>(1)},
-    {"cvta", {convertAddress, Rule::Convert, 1}}, {"add", operation<Rule::Add>(2)},
-    {"sub", operation<Rule::Subtract>(2)},    {"neg", operation<Rule::Negate>(1)},
-    {"not", operation<Rule::Not>(1)},         {"mul", operation<Rule::Multiply>(2)},
-    {"mad", operation<Rule::MultiplyAdd>(3)}, {"shl", operation<Rule::ShiftLeft>(2)},
-    {"shr", operation<Rule::ShiftRight>(2)},  {"and", operation<Rule::And>(2)},
-    {"or", operation<Rule::Or>(2)},           {"xor", operation<Rule::Xor>(2)},
-    {"rem", operation<Rule::Remainder>(2)},   {"min", operation<Rule::Least>(2)},
-    {"max", operation<Rule::Greatest>(2)},    {"bfe", operation<Rule::Extract>(3)},
-    {"prmt", operation<Rule::Permute>(3)},    {"selp", operation<Rule::Select>(3)}};
+const std::map<std::string_view, Operation> operations = {{"mov", operation<Rule::Convert>(1)},
+                                                          {"cvt", operation<Rule::Convert>(1)},
+                                                          {"cvta", {convertAddress, Rule::Convert, 1}},
+                                                          {"add", operation<Rule::Add>(2)},
+                                                          {"sub", operation<Rule::Subtract>(2)},
+                                                          {"neg", operation<Rule::Negate>(1)},
+                                                          {"not", operation<Rule::Not>(1)},
+                                                          {"mul", operation<Rule::Multiply>(2)},
+                                                          {"mad", operation<Rule::MultiplyAdd>(3)},
+                                                          {"shl", operation<Rule::ShiftLeft>(2)},
+                                                          {"shr", operation<Rule::ShiftRight>(2)},
+                                                          {"and", operation<Rule::And>(2)},
+                                                          {"or", operation<Rule::Or>(2)},
+                                                          {"xor", operation<Rule::Xor>(2)},
+                                                          {"rem", operation<Rule::Remainder>(2)},
+                                                          {"min", operation<Rule::Least>(2)},
+                                                          {"max", operation<Rule::Greatest>(2)},
+                                                          {"bfe", operation<Rule::Extract>(3)},
+                                                          {"prmt", operation<Rule::Permute>(3)},
+                                                          {"selp", operation<Rule::Select>(3)}};
 
 /// The integer types that the mnemonic names. None if it has a modifier that the rules do not know.
 std::vector<Type> plainTypesOf(const DraftInstruction &instruction) {
@@ -230,8 +250,9 @@ std::vector<Type> plainTypesOf(const DraftInstruction &instruction) {
 class Instrumenter {
 public:
   Instrumenter(RoutineBuilder &builder, ShadowRegisters &bits)
-      : program_(builder.programBuilder()), draft_(builder.draft()), marks_(builder), writers_(findWriters(draft_)),
-        bits_(bits), bounded_(draft_), firsts_(draft_, RegisterClass::Wide), spans_(draft_, RegisterClass::Wide) {}
+      : program_(builder.programBuilder()), draft_(builder.draft()), marks_(builder),
+        writers_(findWriters(draft_)), bits_(bits), bounded_(draft_), firsts_(draft_, RegisterClass::Wide),
+        spans_(draft_, RegisterClass::Wide) {}
 
   void run() {
     for (DraftInstruction &instruction : draft_.instructions)
@@ -259,20 +280,24 @@ private:
   }
 
   bool isWide(const Argument &argument) const {
-    return argument.kind != Argument::Kind::Register || draft_.registers[argument.index].storage == RegisterClass::Wide;
+    return argument.kind != Argument::Kind::Register ||
+           draft_.registers[argument.index].storage == RegisterClass::Wide;
   }
 
   /// A guard may be secret, and then so is which of the register's writes was the last.
   bool canBeFollowed(uint32_t reg) {
     return draft_.registers[reg].storage != RegisterClass::Predicate &&
-           std::ranges::none_of(writers_[reg], [](const DraftInstruction *each) { return each->guard.isRegister(); });
+           std::ranges::none_of(writers_[reg],
+                                [](const DraftInstruction *each) { return each->guard.isRegister(); });
   }
 
   void addSource(DraftOp &op, const Argument &argument, bool follows) {
     const DraftOperand none{.placed = program_.constant(0, RegisterClass::Predicate)};
     const DraftOperand zeros{.placed = program_.constant(0, RegisterClass::Wide)};
     if (argument.kind != Argument::Kind::Register) {
-      op.operands.insert(op.operands.end(), {{.placed = program_.constant(argument.value, RegisterClass::Wide)}, none, none, zeros, zeros});
+      op.operands.insert(
+          op.operands.end(),
+          {{.placed = program_.constant(argument.value, RegisterClass::Wide)}, none, none, zeros, zeros});
       return;
     }
 
@@ -286,7 +311,8 @@ private:
     }
 
     if (wanted_.insert(reg).second) work_.push_back(reg);
-    for (ShadowRegisters *shadow : {&bounded_, &firsts_, &spans_}) op.operands.push_back(DraftOperand::reading((*shadow)[reg]));
+    for (ShadowRegisters *shadow : {&bounded_, &firsts_, &spans_})
+      op.operands.push_back(DraftOperand::reading((*shadow)[reg]));
   }
 
   DraftOp opFor(const DraftInstruction &instruction, uint32_t reg) {
@@ -300,29 +326,38 @@ private:
     const std::optional<Type> type = typeOf(instruction);
     const bool isNarrowLoad = statement.opcode() == "ld" && type && !isFloat(*type) && bytesOf(*type) <= 2;
     const auto known = operations.find(statement.opcode());
-    const auto isPlain = [](const Argument &each) { return each.kind <= Argument::Kind::Integer && each.name.empty(); };
-    const bool isKnown = known != operations.end() && !types.empty() && !mark && std::ranges::all_of(statement.arguments, isPlain) &&
+    const auto isPlain = [](const Argument &each) {
+      return each.kind <= Argument::Kind::Integer && each.name.empty();
+    };
+    const bool isKnown = known != operations.end() && !types.empty() && !mark &&
+                         std::ranges::all_of(statement.arguments, isPlain) &&
                          !(known->second.rule == Rule::Extract && isSigned(types.front()));
     if (!isKnown && !isNarrowLoad && !mark) return op;
 
     const Operation chosen = isKnown ? known->second : operation<Rule::Unknown>(0);
     Form form{.rule = chosen.rule, .isSigned = isSigned(*type), .registerBits = uint8_t(registerBits)};
     form.sourceBits = 8 * bytesOf(*type);
-    form.bits = isKnown ? 8 * bytesOf(types.front()) * (hasModifier(instruction, "wide") ? 2 : 1) : form.sourceBits;
-    if (mark) form.bits = form.sourceBits = std::max<unsigned>(std::bit_width(mark->freeBits | mark->setBits), 1);
+    form.bits =
+        isKnown ? 8 * bytesOf(types.front()) * (hasModifier(instruction, "wide") ? 2 : 1) : form.sourceBits;
+    if (mark)
+      form.bits = form.sourceBits = std::max<unsigned>(std::bit_width(mark->freeBits | mark->setBits), 1);
     // A conversion to a narrow type extends its result by that type's sign.
     if (isKnown && form.bits < form.sourceBits) form.isSigned = isSigned(types.front());
 
     op.run = chosen.handler;
-    op.operands.insert(op.operands.end(), {DraftOperand::writing(firsts_[reg]), DraftOperand::writing(spans_[reg])});
+    op.operands.insert(op.operands.end(),
+                       {DraftOperand::writing(firsts_[reg]), DraftOperand::writing(spans_[reg])});
     for (unsigned i = 0; i < 3; ++i) {
-      const Argument argument = i < chosen.sources ? statement.arguments[1 + i] : Argument{.kind = Argument::Kind::Integer};
+      const Argument argument =
+          i < chosen.sources ? statement.arguments[1 + i] : Argument{.kind = Argument::Kind::Integer};
       form.wideRegisters |= isWide(argument) << i;
       addSource(op, argument, !isMaskedByte(statement, chosen.rule));
     }
 
     if (chosen.handler == convertAddress) {
-      const Space space = hasModifier(instruction, "local") ? Space::Local : hasModifier(instruction, "shared") ? Space::Shared : Space::Global;
+      const Space space = hasModifier(instruction, "local")    ? Space::Local
+                          : hasModifier(instruction, "shared") ? Space::Shared
+                                                               : Space::Global;
       op.immediate = int64_t(windowFor(space)) * (hasModifier(instruction, "to") ? -1 : 1);
     }
     op.mode = std::bit_cast<uint32_t>(form);

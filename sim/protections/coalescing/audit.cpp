@@ -12,15 +12,18 @@ void Audit::instrument(RoutineBuilder &builder, secrets::ShadowRegisters &taints
     if (!mayBePadded(instruction)) continue;
 
     DraftOp before{noteAddress, {}, reinterpret_cast<int64_t>(this)};
-    for (const uint32_t reg : secrets::addressRegistersOf(instruction)) before.operands.push_back(DraftOperand::reading(taints[reg]));
+    for (const uint32_t reg : secrets::addressRegistersOf(instruction))
+      before.operands.push_back(DraftOperand::reading(taints[reg]));
     instruction.before.push_back(std::move(before));
-    instruction.after.push_back({check, {}, reinterpret_cast<int64_t>(this), marks.siteOf(instruction) != nullptr});
+    instruction.after.push_back(
+        {check, {}, reinterpret_cast<int64_t>(this), marks.siteOf(instruction) != nullptr});
   }
 }
 
 void Audit::noteAddress(Warp &warp, const Op &op, LaneMask lanes) {
   if (warp.block().processor().timed)
-    reinterpret_cast<Audit *>(op.immediate)->addressIsSecret_ = (secrets::unionOfMasks(warp, op, 0) & lanes) != 0;
+    reinterpret_cast<Audit *>(op.immediate)->addressIsSecret_ =
+        (secrets::unionOfMasks(warp, op, 0) & lanes) != 0;
 }
 
 /// The mode says whether the pass has seen the load.

@@ -10,8 +10,9 @@ using Addresses = std::array<uint64_t, Transactions::most>;
 /// The starts of the stretches of this size that the requests lie in, in order and each once.
 std::span<uint64_t> stretchesOf(const Transactions &transactions, uint64_t bytes, Addresses &storage) {
   const std::span<uint64_t> starts(storage.data(), transactions.count);
-  std::ranges::transform(transactions.all(), starts.begin(),
-                         [&](const Transaction &each) { return each.block.value - each.block.value % bytes; });
+  std::ranges::transform(transactions.all(), starts.begin(), [&](const Transaction &each) {
+    return each.block.value - each.block.value % bytes;
+  });
   std::ranges::sort(starts);
   return {starts.begin(), std::unique(starts.begin(), starts.end())};
 }
@@ -21,13 +22,15 @@ std::span<uint64_t> stretchesOf(const Transactions &transactions, uint64_t bytes
 void pad(Transactions &transactions, unsigned count, unsigned blockBytes) {
   Addresses storage;
   const std::span<const uint64_t> blocks = stretchesOf(transactions, blockBytes, storage);
-  for (Transaction &real : std::span(transactions.items, transactions.count)) real = wholeBlock(real.block.value, blockBytes);
+  for (Transaction &real : std::span(transactions.items, transactions.count))
+    real = wholeBlock(real.block.value, blockBytes);
 
   const auto add = [&](uint64_t block) {
     if (transactions.count < count) transactions.items[transactions.count++] = wholeBlock(block, blockBytes);
   };
   for (size_t i = 0; i + 1 < blocks.size(); ++i)
-    for (uint64_t block = blocks[i] + blockBytes; block < blocks[i + 1] && transactions.count < count; block += blockBytes)
+    for (uint64_t block = blocks[i] + blockBytes; block < blocks[i + 1] && transactions.count < count;
+         block += blockBytes)
       add(block);
 
   for (uint64_t distance = blockBytes; transactions.count < count; distance += blockBytes) {
@@ -38,7 +41,8 @@ void pad(Transactions &transactions, unsigned count, unsigned blockBytes) {
 
 bool padToWindows(Transactions &transactions, unsigned windowBlocks, unsigned most, unsigned blockBytes) {
   Addresses storage;
-  const std::span<const uint64_t> windows = stretchesOf(transactions, uint64_t{windowBlocks} * blockBytes, storage);
+  const std::span<const uint64_t> windows =
+      stretchesOf(transactions, uint64_t{windowBlocks} * blockBytes, storage);
   if (windows.size() * windowBlocks > most) return false;
 
   transactions.count = 0;

@@ -13,11 +13,15 @@ using namespace ptx;
 /// Each of three things bounds it: the address's arithmetic, the pass's analysis, and the object.
 SecretCover::Range SecretCover::rangeOf(const Warp &warp, unsigned lane, const abi::SecretMark &mark) {
   const WarpAccess &access = warp.block().processor().access;
-  const auto holds = [&](abi::SecretCondition when) { return (warp.block().grid().launch.secretInputs & when) != 0; };
+  const auto holds = [&](abi::SecretCondition when) {
+    return (warp.block().grid().launch.secretInputs & when) != 0;
+  };
   const auto address = int64_t(access.address[lane]);
 
   Range range{0, std::numeric_limits<int64_t>::max()};
-  const auto narrow = [&](int64_t first, int64_t last) { range = {std::max(range.first, first), std::min(range.last, last)}; };
+  const auto narrow = [&](int64_t first, int64_t last) {
+    range = {std::max(range.first, first), std::min(range.last, last)};
+  };
 
   if ((slack.lanes >> lane & 1) != 0 && !holds(mark.control))
     narrow(address - int64_t(slack.below[lane]), address + int64_t(slack.above[lane] + access.bytes - 1));
@@ -30,15 +34,18 @@ SecretCover::Range SecretCover::rangeOf(const Warp &warp, unsigned lane, const a
   if (const auto pointer = int64_t(mark.reach ? inputPointers[mark.reach->input] : 0); pointer != 0)
     narrow(pointer + mark.reach->bytes.start, pointer + mark.reach->bytes.end() - 1);
 
-  if (!latestObject_ || !latestObject_->holds({access.address[lane]}, 1)) latestObject_ = memory_->owner({access.address[lane]});
-  if (latestObject_) narrow(int64_t(latestObject_->base.value), int64_t(latestObject_->base.value + latestObject_->size - 1));
+  if (!latestObject_ || !latestObject_->holds({access.address[lane]}, 1))
+    latestObject_ = memory_->owner({access.address[lane]});
+  if (latestObject_)
+    narrow(int64_t(latestObject_->base.value), int64_t(latestObject_->base.value + latestObject_->size - 1));
   return range;
 }
 
 void SecretCover::plan(const Warp &warp, const Op &op, const abi::SecretMark *mark, bool isSeenByPass) {
   const WarpAccess &access = warp.block().processor().access;
   planned_ = nullptr;
-  if (access.kind != AccessKind::Load || access.space == Space::Shared || access.space == Space::Param) return;
+  if (access.kind != AccessKind::Load || access.space == Space::Shared || access.space == Space::Param)
+    return;
 
   static const abi::SecretMark unmarked;
   ranges_.clear();
@@ -52,9 +59,14 @@ void SecretCover::plan(const Warp &warp, const Op &op, const abi::SecretMark *ma
       if (isSeenByPass && (access.metadata & listedByPass) == 0) return;
 
       hasRefused_ = true;
-      const std::string reach = bytes >> 48 != 0 ? "any buffer" : fmt::format("any of {} bytes", bytes);
+      if (bytes >> 48 != 0)
+        warp.fail(
+            Fault::Kind::Refused, op, lane,
+            "a secret chooses the buffer of this load, and dummies cover one; put the tables in one buffer");
       warp.fail(Fault::Kind::Refused, op, lane,
-                fmt::format("a secret could take this load to {}, and dummies cover at most {}; mask the index", reach, mostBytes));
+                fmt::format(
+                    "a secret could take this load to any of {} bytes, and dummies cover {}; mask the index",
+                    bytes, mostBytes));
     }
     if (ranges_.empty() || ranges_.back() != range) ranges_.push_back(range);
   }
@@ -72,7 +84,8 @@ void SecretCover::apply(const WarpAccess &access, unsigned blockBytes, Transacti
   uint64_t next = 0;
   for (const Range &range : ranges_)
     for (next = std::max(next, uint64_t(range.first) / unit); next <= uint64_t(range.last) / unit; ++next) {
-      const uint64_t start = isLocal ? transactions.localStart.value + next * transactions.localStride : next * unit;
+      const uint64_t start =
+          isLocal ? transactions.localStart.value + next * transactions.localStride : next * unit;
       for (uint64_t offset = 0; offset < (isLocal ? lineBytes : blockBytes); offset += blockBytes)
         requests_.push_back(wholeBlock(start + offset, blockBytes));
     }

@@ -21,11 +21,14 @@ struct Step {
 
 constexpr unsigned bitsPerPlace = 2, resultPlace = 32;
 
-bool conditionHolds(const Warp &warp, const Op &op) { return (warp.block().grid().launch.secretInputs & op.immediate) != 0; }
+bool conditionHolds(const Warp &warp, const Op &op) {
+  return (warp.block().grid().launch.secretInputs & op.immediate) != 0;
+}
 
 LaneMask bitsOf(const Warp &warp, const Op &op, unsigned firstSource) {
   const auto step = std::bit_cast<Step>(op.mode);
-  return step.sets | (conditionHolds(warp, op) ? fromSecret : 0) | (unionOfMasks(warp, op, firstSource) & step.passes);
+  return step.sets | (conditionHolds(warp, op) ? fromSecret : 0) |
+         (unionOfMasks(warp, op, firstSource) & step.passes);
 }
 
 /// Operands: the bits to write, the same as they were, and the sources.
@@ -40,12 +43,14 @@ void propagate(Warp &warp, const Op &op, LaneMask lanes) {
 /// A real call passes its values in registers, which keep their bits.
 template <bool Replaces> void pass(Warp &warp, const Op &op, LaneMask lanes) {
   const unsigned shift = (std::bit_cast<Step>(op.mode).place - 1) * bitsPerPlace;
-  if (Replaces && lanes == warp.liveLanes()) warp.passedMetadata &= ~(uint64_t{fromLoad | fromSecret} << shift);
+  if (Replaces && lanes == warp.liveLanes())
+    warp.passedMetadata &= ~(uint64_t{fromLoad | fromSecret} << shift);
   warp.passedMetadata |= uint64_t{bitsOf(warp, op, 0)} << shift;
 }
 
 void signalLoad(Warp &warp, const Op &op, LaneMask /*lanes*/) {
-  warp.block().processor().access.metadata = bitsOf(warp, op, 0) | (conditionHolds(warp, op) ? listedByPass : 0);
+  warp.block().processor().access.metadata =
+      bitsOf(warp, op, 0) | (conditionHolds(warp, op) ? listedByPass : 0);
 }
 
 DraftOp makeOp(Handler handler, std::vector<DraftOperand> operands, abi::SecretCondition when, Step step) {
@@ -64,12 +69,14 @@ public:
     for (DraftInstruction &instruction : draft_.instructions) {
       if (mayBePadded(instruction)) {
         const abi::SecretMark *mark = origins_ & fromSecret ? marks_.loadMarkOf(instruction) : nullptr;
-        instruction.before.push_back(
-            withSources(makeOp(signalLoad, {}, mark ? mark->address : 0, {}), addressRegistersOf(instruction)));
+        instruction.before.push_back(withSources(makeOp(signalLoad, {}, mark ? mark->address : 0, {}),
+                                                 addressRegistersOf(instruction)));
       }
-      if (const uint8_t place = instruction.statement->opcode() == "st" ? parameterPlace(instruction, 0) : 0) {
+      if (const uint8_t place =
+              instruction.statement->opcode() == "st" ? parameterPlace(instruction, 0) : 0) {
         const Handler handler = instruction.statement->arguments[0].value == 0 ? pass<true> : pass<false>;
-        instruction.after.push_back(withSources(makeOp(handler, {}, 0, {.place = place}), sourcesOf(draft_, instruction)));
+        instruction.after.push_back(
+            withSources(makeOp(handler, {}, 0, {.place = place}), sourcesOf(draft_, instruction)));
       }
     }
 
@@ -110,7 +117,8 @@ private:
   abi::SecretCondition conditionOf(const DraftInstruction &instruction) const {
     if ((origins_ & fromSecret) == 0 || !marks_.kernel()) return 0;
     if (marks_.valueMarkOf(instruction)) return abi::alwaysSecret;
-    if (instruction.parameterOffset) return conditionOfParameters(*instruction.parameterOffset, instruction.accessBytes);
+    if (instruction.parameterOffset)
+      return conditionOfParameters(*instruction.parameterOffset, instruction.accessBytes);
 
     if (const abi::SecretMark *mark = marks_.loadMarkOf(instruction))
       return instruction.accessBytes > marks_.siteOf(instruction)->bytes ? mark->mergedValue : mark->value;
@@ -152,7 +160,8 @@ private:
     const bool isKnown = (accessesMemory(instruction) || step.place != 0) && marks_.siteOf(instruction);
     if (isKnown || declassifies(instruction)) step.passes = fromLoad;
 
-    return withSources(makeOp(propagate, {DraftOperand::writing(bits_[reg]), DraftOperand::reading(bits_[reg])},
+    return withSources(makeOp(propagate,
+                              {DraftOperand::writing(bits_[reg]), DraftOperand::reading(bits_[reg])},
                               conditionOf(instruction), step),
                        sourcesOf(draft_, instruction));
   }
@@ -174,6 +183,8 @@ bool mayBePadded(const DraftInstruction &instruction) {
   return instruction.unit == Unit::Memory && !onlyStores(instruction) && opcode != "atom" && opcode != "red";
 }
 
-ShadowRegisters addSecureBits(RoutineBuilder &builder, uint8_t origins) { return Instrumenter(builder, origins).run(); }
+ShadowRegisters addSecureBits(RoutineBuilder &builder, uint8_t origins) {
+  return Instrumenter(builder, origins).run();
+}
 
 } // namespace parapet::sim::coalescing

@@ -36,12 +36,14 @@ public:
 };
 
 const IntegerOption threshold("ghostleg.threshold", 16, 1, warpLanes,
-                              "The blocks in a window, and the requests that adjacent dummies pad a load to. One that has more is padded to 32.");
+                              "The blocks in a window, and the requests that adjacent dummies pad a load to. "
+                              "One that has more is padded to 32.");
 const IntegerOption bitsPerWarp("ghostleg.bits_per_warp", 256, 1, 256,
                                 "Secure bits for a warp: as many as it can have registers.");
-const ChoiceOption dummies("coalescing.dummies", {"bounded", "adjacent"},
-                           "Where dummies go: to all that a secret load could read, and for other loads to aligned "
-                           "windows; or to the blocks beside the real ones, as in the paper, which leaks.");
+const ChoiceOption
+    dummies("coalescing.dummies", {"bounded", "adjacent"},
+            "Where dummies go: to all that a secret load could read, and for other loads to aligned "
+            "windows; or to the blocks beside the real ones, as in the paper, which leaks.");
 const BucketsOption buckets("bcoal.buckets", "1,16,32", "The numbers of requests that a load may have.");
 const IntegerOption subwarps("rcoal.subwarps", 4, 1, warpLanes,
                              "Random groups of lanes that coalesce apart.");
@@ -131,8 +133,10 @@ void Shaper::shape(const ptx::WarpAccess &access, unsigned blockBytes, Transacti
   ++*sentHistogram_[std::min(sent, warpLanes)];
 }
 
-void Shaper::padToBucket(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) const {
-  const unsigned real = transactions.count, count = real > warpLanes ? alignUp(real, warpLanes) : buckets_[real];
+void Shaper::padToBucket(const ptx::WarpAccess &access, unsigned blockBytes,
+                         Transactions &transactions) const {
+  const unsigned real = transactions.count,
+                 count = real > warpLanes ? alignUp(real, warpLanes) : buckets_[real];
   if (count <= 1) return;
 
   if (!bounded_ || access.space == ptx::Space::Local || !padToWindows(transactions, count, count, blockBytes))
@@ -144,7 +148,9 @@ void Shaper::padSecure(const ptx::WarpAccess &access, unsigned blockBytes, Trans
     return cover_.apply(access, blockBytes, transactions);
 
   // A table of a window's size may lie across two.
-  if (bounded_ && access.space != ptx::Space::Local && padToWindows(transactions, threshold_, 2 * threshold_, blockBytes)) return;
+  if (bounded_ && access.space != ptx::Space::Local &&
+      padToWindows(transactions, threshold_, 2 * threshold_, blockBytes))
+    return;
   if (bounded_ && scheme_ == Scheme::GhostLegNd) scattered_.insert(access.op->provenance);
 
   const unsigned real = transactions.count;

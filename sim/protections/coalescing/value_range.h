@@ -11,7 +11,8 @@ namespace parapet::sim::coalescing {
 class ValueRange {
 public:
   constexpr ValueRange(unsigned bits, uint64_t first, uint64_t span = 0)
-      : ones_(~uint64_t{0} >> (64 - bits)), first_(span >= ones_ ? 0 : first & ones_), span_(std::min(span, ones_)) {}
+      : ones_(~uint64_t{0} >> (64 - bits)), first_(span >= ones_ ? 0 : first & ones_),
+        span_(std::min(span, ones_)) {}
   static constexpr ValueRange any(unsigned bits) { return {bits, 0, ~uint64_t{0}}; }
 
   constexpr unsigned bits() const { return std::popcount(ones_); }
@@ -44,7 +45,8 @@ public:
   }
 
   constexpr ValueRange shiftedLeft(const ValueRange &count) const {
-    if (count.span_ != 0) return count.most() < bits() ? times(between(1, uint64_t{1} << count.most())) : any(bits());
+    if (count.span_ != 0)
+      return count.most() < bits() ? times(between(1, uint64_t{1} << count.most())) : any(bits());
     return times(with(count.first_ < bits() ? uint64_t{1} << count.first_ : 0, 0));
   }
 
@@ -61,7 +63,8 @@ public:
   }
 
   constexpr ValueRange bitAnd(const ValueRange &other) const {
-    return between(sureBits() & other.sureBits(), std::min({possibleBits() & other.possibleBits(), most(), other.most()}));
+    return between(sureBits() & other.sureBits(),
+                   std::min({possibleBits() & other.possibleBits(), most(), other.most()}));
   }
   constexpr ValueRange bitOr(const ValueRange &other) const {
     return between(sureBits() | other.sureBits(), possibleBits() | other.possibleBits());
@@ -76,7 +79,8 @@ public:
     if (!isPositive) return any(bits());
 
     const uint64_t highest = divisor.most() - 1;
-    return isSigned && most() > ones_ / 2 ? with(-highest, 2 * highest) : between(0, std::min(highest, most()));
+    return isSigned && most() > ones_ / 2 ? with(-highest, 2 * highest)
+                                          : between(0, std::min(highest, most()));
   }
 
   constexpr ValueRange lesser(const ValueRange &other, bool isSigned) const {
@@ -107,9 +111,13 @@ public:
 
 private:
   constexpr ValueRange with(uint64_t first, uint64_t span) const { return {bits(), first, span}; }
-  constexpr ValueRange between(uint64_t lowest, uint64_t highest) const { return with(lowest, highest - lowest); }
+  constexpr ValueRange between(uint64_t lowest, uint64_t highest) const {
+    return with(lowest, highest - lowest);
+  }
   constexpr bool wraps() const { return span_ > ones_ - first_; }
-  constexpr uint64_t varyingBits() const { return span_ == 0 ? 0 : ~uint64_t{0} >> std::countl_zero(least() ^ most()); }
+  constexpr uint64_t varyingBits() const {
+    return span_ == 0 ? 0 : ~uint64_t{0} >> std::countl_zero(least() ^ most());
+  }
 
   static constexpr uint64_t saturatedProduct(uint64_t one, uint64_t other) {
     uint64_t product = 0;

@@ -1,6 +1,7 @@
 // RUN: cc %root/test/runtime/opencl/Inputs/client.c -lOpenCL -o %t
 // RUN: parapet run --protect ghostleg-key -- %t %s 2>&1 | grep " 1 secure loads"
 // RUN: %exits 66 parapet leak --samples 20 -- %t %s 2>&1 | FileCheck %s
+// RUN: parapet-cc -fparapet=secrets-soft %s -o %t.ptx 2>&1 | count 0
 #include <parapet/secret.h>
 
 constant int table[16] = {1};

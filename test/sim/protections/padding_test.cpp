@@ -52,7 +52,8 @@ unsigned sent(Scheme scheme, bool secure, unsigned real, const char *buckets = "
   Shaper shaper(simulation, memory, scheme);
   shaper.drawSubwarps(1);
   const ptx::Op op;
-  ptx::WarpAccess access{.op = &op, .lanes = ptx::allLanes,
+  ptx::WarpAccess access{.op = &op,
+                         .lanes = ptx::allLanes,
                          .bytes = 4,
                          .space = ptx::Space::Global,
                          .shape = ptx::WarpAccess::Shape::Scattered,

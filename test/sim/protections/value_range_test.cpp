@@ -22,11 +22,16 @@ TEST(ValueRange, ExtendsASignedByteAroundZero) {
 
 TEST(ValueRange, HoldsEachResult) {
   std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): a failure must repeat.
-  const auto some = [&] { return ValueRange(16, random() >> random() % 16 >> 48, random() >> 48 >> random() % 17); };
-  const auto memberOf = [&](const ValueRange &range) { return uint16_t(range.first() + random() % (range.span() + 1)); };
+  const auto some = [&] {
+    return ValueRange(16, random() >> random() % 16 >> 48, random() >> 48 >> random() % 17);
+  };
+  const auto memberOf = [&](const ValueRange &range) {
+    return uint16_t(range.first() + random() % (range.span() + 1));
+  };
 
   for (int round = 0; round < 200000; ++round) {
-    const ValueRange one = some(), other = some(), count(32, random() % 18, random() % 4 == 0 ? random() % 4 : 0);
+    const ValueRange one = some(), other = some(),
+                     count(32, random() % 18, random() % 4 == 0 ? random() % 4 : 0);
     const uint64_t a = memberOf(one), b = memberOf(other), shift = memberOf(count);
     const int64_t signedA = int16_t(a), signedB = int16_t(b);
 

@@ -13,6 +13,8 @@
 #include "tools/parapet-cc/dialect/tolerated_errors.h"
 #include "tools/parapet-cc/dialect/wrong_side_calls.h"
 
+#include "passes/support/clang_warnings.h"
+
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
@@ -144,7 +146,7 @@ struct SharedAttribute : ParsedAttrInfo {
     }
     DiagnosticsEngine &diagnostics = sema.getDiagnostics();
     diagnostics.Report(attribute.getLoc(),
-                       customWarning(diagnostics, "__shared__ applies only to variables"));
+                       passes::customWarning(diagnostics, "__shared__ applies only to variables"));
     return AttributeNotApplied;
   }
 };

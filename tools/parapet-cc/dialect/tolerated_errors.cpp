@@ -31,13 +31,6 @@ bool declaresSomethingToDestroy(const Stmt *statement) {
 
 } // namespace
 
-unsigned customWarning(DiagnosticsEngine &diagnostics, StringRef format) {
-  const auto severity =
-      diagnostics.getIgnoreAllWarnings() ? diag::Severity::Ignored : diag::Severity::Warning;
-  return diagnostics.getDiagnosticIDs()->getCustomDiagID(
-      {severity, format.str(), DiagnosticIDs::CLASS_WARNING});
-}
-
 void tolerateErrors(DiagnosticsEngine &diagnostics) {
   for (const unsigned error : {
            diag::err_pragma_loop_precedes_nonloop, // `#pragma unroll` before something else is dropped.

@@ -1,17 +1,12 @@
 // What Clang refuses, and nvcc passes with a warning at most.
 #pragma once
 
-#include <llvm/ADT/StringRef.h>
-
 namespace clang {
 class DiagnosticsEngine;
 class Stmt;
 } // namespace clang
 
 namespace parapet::dialect {
-
-/// The ID of a warning of our own, which `-w` silences.
-unsigned customWarning(clang::DiagnosticsEngine &diagnostics, llvm::StringRef format);
 
 /// Makes warnings of those errors after which Clang goes on as nvcc does.
 void tolerateErrors(clang::DiagnosticsEngine &diagnostics);

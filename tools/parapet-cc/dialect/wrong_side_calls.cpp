@@ -3,6 +3,8 @@
 #include "tools/parapet-cc/dialect/execution_spaces.h"
 #include "tools/parapet-cc/dialect/tolerated_errors.h"
 
+#include "passes/support/clang_warnings.h"
+
 #include <clang/AST/Attr.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Sema/Sema.h>
@@ -42,7 +44,7 @@ void WrongSideCalls::tolerate(Sema &sema, const FunctionDecl &caller) {
   for (auto &[location, diagnostic] : deferred->second) {
     FunctionDecl *callee = calleeOf(diagnostic);
     if (!callee || spaceOf(*callee).kernel) continue;
-    diagnostic.Reset(customWarning(sema.getDiagnostics(), warning));
+    diagnostic.Reset(passes::customWarning(sema.getDiagnostics(), warning));
     diagnostic << callee;
 
     // The passes find it by this annotation.

@@ -18,8 +18,9 @@ const InspectedPass secrets("secrets", [](const InspectedFile &file) {
       if (!std::exchange(found, true)) fmt::print("secrets\n");
       std::vector<Row> rows;
       for (const abi::SecretUse &use : kernel.uses)
-        if (use.isCertain()) rows.push_back({fmt::format("{}:{}", use.file, use.line), std::string(use.subject()),
-                        use.kind == abi::SecretUse::LoadAddress ? "padded" : "NOT HIDDEN", use.path});
+        if (use.isCertain())
+          rows.push_back({fmt::format("{}:{}", use.file, use.line), std::string(use.subject()),
+                          use.kind == abi::SecretUse::LoadAddress ? "padded" : "NOT HIDDEN", use.path});
       fmt::print("  kernel {}{}\n", sim::readableName(kernel.kernel),
                  rows.empty() ? ": no address or branch depends on a secret that is marked here" : "");
       printTable(rows, "    ");

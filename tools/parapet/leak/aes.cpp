@@ -1,5 +1,6 @@
 // The GhostLeg paper's experiment: runs the victim, and attacks what it records.
 #include "sim/core/error.h"
+#include "sim/memory/request.h"
 #include "tools/parapet/leak/key_recovery.h"
 #include "tools/parapet/leak/leak.h"
 #include "tools/parapet/leak/plot.h"
@@ -13,6 +14,16 @@
 
 namespace parapet::tools {
 
+namespace {
+
+/// The attacker knows the card. A load's time follows its sectors where those are fetched one by one, and else its blocks.
+unsigned bytesPerFetch(const sim::Configuration &configuration) {
+  const auto valueOf = [&](const char *option) { return configuration.valueOf(*sim::Option::all().at(option)); };
+  return std::get<bool>(valueOf("l1.sectored")) ? sim::sectorBytes : std::get<uint64_t>(valueOf("lsu.coalescing_bytes"));
+}
+
+} // namespace
+
 nlohmann::json attackAes(const LeakRun &run) {
   std::array<int, 2> pipeEnds{};
   if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0 || fcntl(pipeEnds[1], F_SETFD, 0) != 0)
@@ -24,8 +35,7 @@ nlohmann::json attackAes(const LeakRun &run) {
 
   // The key comes first. It only scores the attack.
   std::array<uint8_t, 16> key{};
-  KeyRecovery attack(
-      std::get<uint64_t>(run.configuration.valueOf(*sim::Option::all().at("lsu.coalescing_bytes"))));
+  KeyRecovery attack(bytesPerFetch(run.configuration));
   nlohmann::json results;
   {
     const std::jthread reader([&] {
@@ -52,12 +62,8 @@ nlohmann::json attackAes(const LeakRun &run) {
              "first. By chance, one does in about 16 runs.\n",
              counted(attack.samples(), "sample"), fmt::join(ranks, " "), first);
   if (run.plot.wanted()) run.plot.write(drawCorrelations(correlations, key, attack.samples()));
-  results["leak"] = {{"found", first > byChance},
-                     {"complete", true},
-                     {"key_bytes_found", first},
-                     {"samples", attack.samples()},
-                     {"key", key},
-                     {"ranks", ranks},
+  results["leak"] = {{"found", first > byChance},   {"complete", true}, {"key_bytes_found", first},
+                     {"samples", attack.samples()}, {"key", key},       {"ranks", ranks},
                      {"correlations", correlations}};
   return results;
 }

@@ -15,18 +15,25 @@ std::string rangeText(const json &range) {
 
 std::string headline(const json &kernel) {
   const std::string name = kernel["kernel"];
-  if (kernel["verdict"] == "untested") return fmt::format("{} could not be tested: {}", name, kernel["reason"].get<std::string>());
+  if (kernel["verdict"] == "untested")
+    return fmt::format("{} could not be tested: {}", name, kernel["reason"].get<std::string>());
 
-  const char *verb = kernel["verdict"] == "leaks" ? "DEPENDS" : kernel.contains("welch_t") ? "shows no dependence" : "does not depend";
+  const char *verb = kernel["verdict"] == "leaks" ? "DEPENDS"
+                     : kernel.contains("welch_t") ? "shows no dependence"
+                                                  : "does not depend";
   const char *subject = kernel["verdict"] == "leaks" && !kernel["time_depends"] ? "trace" : "time";
-  return fmt::format("the {} of {} {} on its secret of {}", subject, name, verb, counted(kernel["secret_bytes"], "byte"));
+  return fmt::format("the {} of {} {} on its secret of {}", subject, name, verb,
+                     counted(kernel["secret_bytes"], "byte"));
 }
 
 std::string secretsText(const json &kernel) {
   std::vector<std::string> names;
   for (const json &secret : kernel["secrets"]) {
-    const char *how = secret["how"] == "read" ? "read through " : secret["how"] == "assigned" ? "assigned to " : "of ";
-    names.push_back(fmt::format("{} {}'{}'", counted(secret["bytes"], "byte"), how, secret["name"].get<std::string>()));
+    const char *how = secret["how"] == "read"       ? "read through "
+                      : secret["how"] == "assigned" ? "assigned to "
+                                                    : "of ";
+    names.push_back(
+        fmt::format("{} {}'{}'", counted(secret["bytes"], "byte"), how, secret["name"].get<std::string>()));
   }
   return fmt::format("varied: {}", fmt::join(names, ", "));
 }
@@ -37,27 +44,33 @@ std::string timesText(const json &kernel) {
   for (const char *name : {"fixed", "random", "chosen"}) {
     repeats += kernel["samples"][name].size();
     if (!kernel[name].is_null())
-      parts.push_back(fmt::format("{} {} {}", rangeText(kernel[name]), parts.empty() ? "cycles with the secret" : "with it", name));
+      parts.push_back(fmt::format("{} {} {}", rangeText(kernel[name]),
+                                  parts.empty() ? "cycles with the secret" : "with it", name));
   }
 
-  const std::string welch = kernel.contains("welch_t") ? fmt::format("; Welch's t is {:.1f}", kernel["welch_t"].get<double>()) : "";
-  return fmt::format("{} of launch {}: {}{}", counted(repeats, "repeat"), grouped(kernel["launch"]), fmt::join(parts, ", "), welch);
+  const std::string welch =
+      kernel.contains("welch_t") ? fmt::format("; Welch's t is {:.1f}", kernel["welch_t"].get<double>()) : "";
+  return fmt::format("{} of launch {}: {}{}", counted(repeats, "repeat"), grouped(kernel["launch"]),
+                     fmt::join(parts, ", "), welch);
 }
 
 std::string lineText(const json &line) {
   const std::string file = line["file"];
-  const std::string start = fmt::format("{}: {}", file.empty() ? "(no line information)" : file + ":" + line["line"].dump(),
-                                        line["subject"].get<std::string>());
+  const std::string start =
+      fmt::format("{}: {}", file.empty() ? "(no line information)" : file + ":" + line["line"].dump(),
+                  line["subject"].get<std::string>());
   if (line["verdict"] == "undecided")
-    return start + (line["kind"] == "division" ? " is reached by the secret, and a card's time for it may vary"
-                                               : " is reached by the secret, but none of the secrets that were tried changed it");
+    return start + (line["kind"] == "division" || line["kind"] == "hint"
+                        ? " is reached by the secret, and a card's time for it may vary"
+                        : " is reached by the secret, but none of the secrets that were tried changed it");
 
   std::string text = start + " depends on the secret, and is " + (line["hidden"] ? "hidden" : "NOT HIDDEN");
   for (const auto &[unit, singular] : {std::pair("requests", "request"), std::pair("passes", "pass")}) {
     if (!line.contains(unit)) continue;
 
     const json &work = line[unit];
-    const std::string amount = fmt::format("{} {}", grouped(work["fixed"]), work["fixed"] == 1 ? singular : unit);
+    const std::string amount =
+        fmt::format("{} {}", grouped(work["fixed"]), work["fixed"] == 1 ? singular : unit);
     const bool isConstant = work["least"] == work["fixed"] && work["most"] == work["fixed"];
     if (isConstant)
       text += fmt::format(": always {}{}", amount, line["hidden"] ? "" : ", but not the same ones");
@@ -74,11 +87,14 @@ std::string describeKernel(const json &kernel) {
   if (kernel.contains("samples")) {
     rows.push_back(secretsText(kernel));
     rows.push_back(timesText(kernel));
-    if (kernel["faulted"] != 0) rows.push_back(grouped(kernel["faulted"]) + " more faulted, and are left out");
-    if (kernel["stopped"] != 0) rows.push_back(grouped(kernel["stopped"]) + " more did not end, and were stopped");
+    if (kernel["faulted"] != 0)
+      rows.push_back(grouped(kernel["faulted"]) + " more faulted, and are left out");
+    if (kernel["stopped"] != 0)
+      rows.push_back(grouped(kernel["stopped"]) + " more did not end, and were stopped");
   }
   if (kernel["launches"] > 1)
-    rows.push_back(fmt::format("{} of the {} launches that reached a secret were repeated", grouped(kernel["tested_launches"]), grouped(kernel["launches"])));
+    rows.push_back(fmt::format("{} of the {} launches that reached a secret were repeated",
+                               grouped(kernel["tested_launches"]), grouped(kernel["launches"])));
 
   for (const json &line : kernel["lines"]) rows.push_back(lineText(line));
   const auto isLeak = [](const json &line) { return line["verdict"] == "leaks"; };

@@ -55,13 +55,16 @@ json testKernels(const LeakRun &run) {
   if (!ranAllKernels(results))
     say("not every kernel that the program launched has run, so not every one could be tested");
   else if (kernels.empty() && results["exit_status"] == 0)
-    throw sim::ConfigurationError("no kernel had a secret. Mark one with PARAPET_SECRET, and build with parapet-cc");
+    throw sim::ConfigurationError(
+        "no kernel had a secret. Mark one with PARAPET_SECRET, and build with parapet-cc");
   if (run.plot.wanted()) run.plot.write(drawTimes(kernels));
 
   const auto any = [&](std::string_view verdict) {
     return std::ranges::any_of(kernels, [&](const json &kernel) { return kernel["verdict"] == verdict; });
   };
-  results["leak"] = {{"found", any("leaks")}, {"complete", !any("untested") && ranAllKernels(results)}, {"kernels", kernels}};
+  results["leak"] = {{"found", any("leaks")},
+                     {"complete", !any("untested") && ranAllKernels(results)},
+                     {"kernels", kernels}};
   return results;
 }
 

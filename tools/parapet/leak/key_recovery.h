@@ -18,7 +18,7 @@ using Correlations = std::array<std::array<double, 256>, 16>;
 
 class KeyRecovery {
 public:
-  /// `blockBytes` is what one request covers of the table, which has 256 entries of 4 bytes.
+  /// `blockBytes` is what one fetch covers of the table, which has 256 entries of 4 bytes.
   explicit KeyRecovery(unsigned blockBytes);
 
   void add(const AesSample &sample);

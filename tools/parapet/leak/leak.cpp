@@ -30,7 +30,8 @@ int leak(const RunArguments &arguments, const LeakArguments &leak) {
 
   const int status = results["exit_status"];
   if (leak.fails && results["leak"]["found"]) return abi::exitViolation;
-  return leak.fails && !results["leak"]["complete"] && status != abi::exitViolation ? abi::exitUnsupported : status;
+  return leak.fails && !results["leak"]["complete"] && status != abi::exitViolation ? abi::exitUnsupported
+                                                                                    : status;
 }
 
 } // namespace parapet::tools

@@ -16,7 +16,8 @@ constexpr unsigned panelHeight = 220, chartWidth = 680, chartHeight = 130;
 std::string escaped(std::string_view text) {
   std::string result;
   for (const char letter : text)
-    result += letter == '<' || letter == '>' || letter == '&' ? fmt::format("&#{};", int(letter)) : std::string(1, letter);
+    result += letter == '<' || letter == '>' || letter == '&' ? fmt::format("&#{};", int(letter))
+                                                              : std::string(1, letter);
   return result;
 }
 
@@ -28,8 +29,9 @@ std::string drawPanel(const nlohmann::json &kernel) {
   const uint64_t cyclesPerBin = (most - least) / 40 + 1, bins = (most - least) / cyclesPerBin + 1;
   const double barWidth = chartWidth / 2.0 / double(bins);
 
-  std::string svg = fmt::format(R"(<text y="-12" font-weight="bold">{}: {}</text>)", escaped(kernel["kernel"].get<std::string>()),
-                                kernel["verdict"].get<std::string>());
+  std::string svg =
+      fmt::format(R"(<text y="-12" font-weight="bold">{}: {}</text>)",
+                  escaped(kernel["kernel"].get<std::string>()), kernel["verdict"].get<std::string>());
   for (const bool isRandom : {false, true}) {
     const std::vector<uint64_t> &samples = isRandom ? random : fixed;
     std::vector<unsigned> counts(bins);
@@ -38,17 +40,19 @@ std::string drawPanel(const nlohmann::json &kernel) {
     for (uint64_t bin = 0; bin < bins; ++bin) {
       const double height = chartHeight * double(counts[bin]) / double(samples.size());
       if (counts[bin] != 0)
-        svg += fmt::format(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)", isRandom ? "random" : "fixed",
-                           double(2 * bin + isRandom) * barWidth, chartHeight - height, barWidth, height);
+        svg += fmt::format(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
+                           isRandom ? "random" : "fixed", double(2 * bin + isRandom) * barWidth,
+                           chartHeight - height, barWidth, height);
     }
   }
 
-  return svg + fmt::format(R"(<path d="M0 0v{0}h{1}" fill="none" stroke="#555"/>)"
-                           R"(<g text-anchor="end"><text x="-6" y="10">100%</text><text x="-6" y="{0}">0</text>)"
-                           R"(<text x="{1}" y="{2}">{4}</text></g><text y="{2}">{3}</text>)"
-                           R"(<text x="{5}" y="{2}" text-anchor="middle">cycles</text>)",
-                           chartHeight, chartWidth, chartHeight + 18, grouped(least),
-                           grouped(least + bins * cyclesPerBin - 1), chartWidth / 2);
+  return svg +
+         fmt::format(R"(<path d="M0 0v{0}h{1}" fill="none" stroke="#555"/>)"
+                     R"(<g text-anchor="end"><text x="-6" y="10">100%</text><text x="-6" y="{0}">0</text>)"
+                     R"(<text x="{1}" y="{2}">{4}</text></g><text y="{2}">{3}</text>)"
+                     R"(<text x="{5}" y="{2}" text-anchor="middle">cycles</text>)",
+                     chartHeight, chartWidth, chartHeight + 18, grouped(least),
+                     grouped(least + bins * cyclesPerBin - 1), chartWidth / 2);
 }
 
 } // namespace
@@ -58,16 +62,20 @@ std::string drawTimes(const nlohmann::json &kernels) {
   std::string panels;
   unsigned y = top;
   for (const nlohmann::json &kernel : kernels) {
-    if (!kernel.contains("samples") || kernel["samples"]["fixed"].empty() || kernel["samples"]["random"].empty()) continue;
+    if (!kernel.contains("samples") || kernel["samples"]["fixed"].empty() ||
+        kernel["samples"]["random"].empty())
+      continue;
     panels += fmt::format(R"svg(<g transform="translate(60,{})">{}</g>)svg", y, drawPanel(kernel)) + "\n";
     y += panelHeight;
   }
 
-  return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 {0}" font-family="sans-serif" font-size="13">)"
-                     R"(<style>.fixed{{fill:#47a}}.random{{fill:#d62}}</style><rect width="780" height="{0}" fill="white"/>)"
-                     R"(<text x="20" y="24">The share of repeats that took each time, with <tspan class="fixed">the secret )"
-                     R"(fixed</tspan> and with <tspan class="random">random secrets</tspan></text>{1}</svg>)",
-                     y, panels) + "\n";
+  return fmt::format(
+             R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 {0}" font-family="sans-serif" font-size="13">)"
+             R"(<style>.fixed{{fill:#47a}}.random{{fill:#d62}}</style><rect width="780" height="{0}" fill="white"/>)"
+             R"(<text x="20" y="24">The share of repeats that took each time, with <tspan class="fixed">the secret )"
+             R"(fixed</tspan> and with <tspan class="random">random secrets</tspan></text>{1}</svg>)",
+             y, panels) +
+         "\n";
 }
 
 std::string drawCorrelations(const Correlations &correlations, const std::array<uint8_t, 16> &key,

@@ -11,8 +11,10 @@ using nlohmann::json;
 constexpr double significantT = 4.5;
 
 struct Moments {
-  explicit Moments(const std::vector<double> &values) : mean(std::reduce(values.begin(), values.end()) / double(values.size())) {
-    for (const double value : values) varianceOfMean += (value - mean) * (value - mean) / double((values.size() - 1) * values.size());
+  explicit Moments(const std::vector<double> &values)
+      : mean(std::reduce(values.begin(), values.end()) / double(values.size())) {
+    for (const double value : values)
+      varianceOfMean += (value - mean) * (value - mean) / double((values.size() - 1) * values.size());
   }
 
   double mean, varianceOfMean = 0;
@@ -34,7 +36,8 @@ void judgeTime(json &launch) {
   bool depends = launch["stopped"] != 0 && !fixed.empty();
   if (fixed.size() >= 2 && launch["fixed"]["least"] == launch["fixed"]["most"]) {
     for (const char *name : {"random", "chosen"})
-      depends |= std::ranges::any_of(samples[name], [&](const json &cycles) { return cycles != fixed.front(); });
+      depends |=
+          std::ranges::any_of(samples[name], [&](const json &cycles) { return cycles != fixed.front(); });
   } else if (fixed.size() >= 2 && random.size() >= 2) {
     const Moments one(fixed), other(random);
     const double t = (other.mean - one.mean) / std::sqrt(other.varianceOfMean + one.varianceOfMean);
@@ -60,7 +63,9 @@ std::string shortfallOf(const json &launch) {
 
 /// Each line has the worst that any launch has shown of it. One that a launch has decided is no longer undecided.
 json mergeLines(const std::vector<json> &tested) {
-  const auto rank = [](const json &line) { return line["verdict"] == "leaks" ? 2 : line["verdict"] == "hidden" ? 1 : 0; };
+  const auto rank = [](const json &line) {
+    return line["verdict"] == "leaks" ? 2 : line["verdict"] == "hidden" ? 1 : 0;
+  };
   std::map<std::tuple<std::string, uint32_t, std::string>, json> byPlace;
   for (const json &launch : tested)
     for (const json &line : launch["lines"]) {
@@ -84,7 +89,8 @@ json judgeKernel(const std::vector<json> &launches) {
   uint64_t reaching = 0;
   for (json launch : launches) {
     reaching += launch.value("reached", true);
-    if (reason.empty()) reason = launch.contains("samples") ? shortfallOf(launch) : launch.value("untested", "");
+    if (reason.empty())
+      reason = launch.contains("samples") ? shortfallOf(launch) : launch.value("untested", "");
     if (!launch.contains("samples")) continue;
 
     judgeTime(launch);
@@ -106,7 +112,8 @@ json judgeKernel(const std::vector<json> &launches) {
     kernel["secret_bytes"] = kernel["secret_bytes"].get<uint64_t>() + secret["bytes"].get<uint64_t>();
 
   if (reason.empty() && tested.empty()) reason = "no launch reached its secret";
-  if (reason.empty() && hasLine(kernel["lines"], "undecided")) reason = "a secret reaches a line at which no repeat showed its effect";
+  if (reason.empty() && hasLine(kernel["lines"], "undecided"))
+    reason = "a secret reaches a line at which no repeat showed its effect";
 
   if (leaking != tested.end())
     kernel.update({{"verdict", "leaks"}, {"depends", true}});

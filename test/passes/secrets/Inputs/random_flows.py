@@ -5,8 +5,27 @@ import sys
 
 seed, count = map(int, sys.argv[1:])
 choose = random.Random(seed).choice
-ARRAYS = ["a", "b", "tile", "own", "variable", "pair.words", "p", "(*slot)", "copy.key", "copy.rest", "staged.rest"]
-SECRETS = ["key[t & 7]", "word", "record->key[t & 7]", "holder.key[t & 7]", "captured(t & 7)", "record[1].key[2]"]
+ARRAYS = [
+    "a",
+    "b",
+    "tile",
+    "own",
+    "variable",
+    "pair.words",
+    "p",
+    "(*slot)",
+    "copy.key",
+    "copy.rest",
+    "staged.rest",
+]
+SECRETS = [
+    "key[t & 7]",
+    "word",
+    "record->key[t & 7]",
+    "holder.key[t & 7]",
+    "captured(t & 7)",
+    "record[1].key[2]",
+]
 
 PRELUDE = r"""#include <cstring>
 #include <parapet/secret.h>

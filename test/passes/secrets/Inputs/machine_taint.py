@@ -1,0 +1,73 @@
+"""Reads nvdisasm's listing, and prints each instruction whose time a kernel's first argument's data decides."""
+
+import re
+import sys
+
+FIRST_ARGUMENT = "c[0x0][0x160]"
+ACCESSES = ("LD", "ST", "ATOM", "RED")
+TRANSFERS = ("BRA", "BRX", "EXIT", "CALL", "RET")
+
+
+def registers(text, count=1):
+    names = []
+    for kind, number, wide in re.findall(r"\b(U?[RP])(\d+)(\.64)?", text):
+        names += [f"{kind}{int(number) + i}" for i in range(2 if wide else 1 if "P" in kind else count)]
+    return names
+
+
+def step(state, guard, opcode, operands):
+    """Each register holds a set, which may have "pointer" and "secret". Returns whether the instruction leaks."""
+
+    def of(text):
+        held = set().union(*(state.get(name, ()) for name in registers(text)))
+        return held | {"pointer"} if FIRST_ARGUMENT in text else held
+
+    address = of("".join(re.findall(r"\[[^]]*]", ",".join(operands))))
+    is_access, is_transfer = opcode.startswith(ACCESSES), opcode.startswith(TRANSFERS)
+    if is_transfer:
+        return "secret" in of(guard + ",".join(operands))
+
+    results = 0 if opcode.startswith(("ST", "RED", "BSSY", "BSYNC", "NOP")) else 1
+    while results < len(operands) - 1 and re.fullmatch(r"U?P[\dT]", operands[results]):
+        results += 1
+    results += opcode.startswith("ATOM") and operands[0].startswith("P")
+    value = of(guard + "," + ",".join(operands[results:]))
+    if is_access:
+        value = {"secret"} if address or "local" in state and opcode.startswith("LDL") else set()
+        if opcode.startswith("STL") and "secret" in of(operands[-1]):
+            state["local"] = {"secret"}
+
+    width = 4 if ".128" in opcode else 2 if ".64" in opcode or ".WIDE" in opcode else 1
+    for name in registers(",".join(operands[:results]), width):
+        state[name] = value | (state.get(name, set()) if guard else set())
+    return is_access and "secret" in address | of(guard)
+
+
+code, labels = [], {}
+for line in sys.stdin:
+    if label := re.match(r"(\.L\w+):", line):
+        labels[label[1]] = len(code)
+    elif parts := re.match(r"\s*/\*\w+\*/\s+(@\S+)?\s*([\w.]+)\s*(.*?)\s*;", line):
+        code.append((parts[1] or "", parts[2], [each.strip() for each in parts[3].split(",")]))
+assert code
+
+states, work, leaking = {0: {}}, [0], set()
+while work:
+    index = work.pop()
+    guard, opcode, operands = code[index]
+    state = dict(states[index])
+    if step(state, guard, opcode, operands):
+        leaking.add(index)
+
+    following = [labels[name] for name in re.findall(r"\.L\w+", operands[-1]) if opcode.startswith("BRA")]
+    if guard or len(operands) > 1 or not opcode.startswith(("BRA", "EXIT")):
+        following.append(index + 1)
+    for target in following:
+        known = states.get(target, {})
+        merged = {name: known.get(name, set()) | state.get(name, set()) for name in {*known, *state}}
+        if target < len(code) and states.get(target) != merged:
+            states[target] = merged
+            work.append(target)
+
+for index in sorted(leaking):
+    print(*code[index])
