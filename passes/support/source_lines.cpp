@@ -65,8 +65,9 @@ bool isSystemCode(const DIScope &scope) {
   SmallString<256> buffer(scope.getFilename());
   if (sys::path::is_relative(buffer)) sys::path::make_absolute(scope.getDirectory(), buffer);
   StringRef path = buffer;
-  return path.starts_with("/usr/include/") || path.starts_with("/usr/local/cuda") ||
-         path.contains("/lib/clang/") || path.contains("/include/c++/") ||
+  return path.starts_with("/usr/include/") || path.starts_with("/usr/local/include/") ||
+         path.starts_with("/usr/local/cuda") || path.contains("/lib/clang/") ||
+         path.contains("/include/c++/") ||
          any_of(systemPrefixes, [&](const std::string &prefix) { return path.starts_with(prefix); });
 }
 

@@ -29,7 +29,8 @@ define ptx_kernel void @publicLookUp(i32 "parapet-secret" %key, i64 %index, ptr 
 ; CHECK-LABEL: @branch(
 ; CHECK-NOT: br i1
 ; CHECK: %[[OLD:[0-9]+]] = load volatile i32
-; CHECK: %[[NEW:[0-9]+]] = select i1 {{.*}}, i32 7, i32 %[[OLD]]
+; CHECK: %[[CHANGE:[0-9]+]] = and i32
+; CHECK: %[[NEW:[0-9]+]] = xor i32 {{.*}}, %[[CHANGE]]
 ; CHECK: cmpxchg ptr {{.*}}, i32 %[[OLD]], i32 %[[NEW]]
 ; CHECK-NOT: br i1
 ; CHECK: ret void

@@ -1,6 +1,5 @@
 // The GhostLeg paper's experiment: runs the victim, and attacks what it records.
 #include "sim/core/error.h"
-#include "sim/memory/request.h"
 #include "tools/parapet/leak/key_recovery.h"
 #include "tools/parapet/leak/leak.h"
 #include "tools/parapet/leak/plot.h"
@@ -14,16 +13,6 @@
 
 namespace parapet::tools {
 
-namespace {
-
-/// The attacker knows the card. A load's time follows its sectors where those are fetched one by one, and else its blocks.
-unsigned bytesPerFetch(const sim::Configuration &configuration) {
-  const auto valueOf = [&](const char *option) { return configuration.valueOf(*sim::Option::all().at(option)); };
-  return std::get<bool>(valueOf("l1.sectored")) ? sim::sectorBytes : std::get<uint64_t>(valueOf("lsu.coalescing_bytes"));
-}
-
-} // namespace
-
 nlohmann::json attackAes(const LeakRun &run) {
   std::array<int, 2> pipeEnds{};
   if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0 || fcntl(pipeEnds[1], F_SETFD, 0) != 0)
@@ -35,7 +24,10 @@ nlohmann::json attackAes(const LeakRun &run) {
 
   // The key comes first. It only scores the attack.
   std::array<uint8_t, 16> key{};
-  KeyRecovery attack(bytesPerFetch(run.configuration));
+  const auto valueOf = [&](const char *option) {
+    return std::get<uint64_t>(run.configuration.valueOf(*sim::Option::all().at(option)));
+  };
+  KeyRecovery attack(valueOf("lsu.coalescing_bytes"), valueOf("gpu.clock_mhz"));
   nlohmann::json results;
   {
     const std::jthread reader([&] {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace parapet::tools {
 namespace {
@@ -22,42 +23,87 @@ std::array<uint8_t, 256> inverseSubstitution() {
 
 } // namespace
 
-KeyRecovery::KeyRecovery(unsigned blockBytes) {
+KeyRecovery::KeyRecovery(unsigned blockBytes, uint64_t clockMegahertz)
+    : cyclesPerMillisecond_(1000.0 * double(clockMegahertz)) {
   const std::array<uint8_t, 256> inverse = inverseSubstitution();
   for (unsigned byte = 0; byte < 256; ++byte)
     for (unsigned guess = 0; guess < 256; ++guess)
       blocks_[byte][guess] = 1U << inverse[byte ^ guess] * 4 / blockBytes;
 }
 
+long KeyRecovery::cyclesOf(const AesSample &sample) const {
+  return std::lround(sample.time * cyclesPerMillisecond_);
+}
+
 void KeyRecovery::add(const AesSample &sample) {
-  if (samples_++ == 0) firstTime_ = sample.time;
-  const double time = sample.time - firstTime_;
-  times_ += time, squaredTimes_ += time * time;
+  constexpr size_t enoughForClusters = 20000;
+  if (!histogram_.empty()) return accumulate(sample);
+
+  early_.push_back(sample);
+  if (early_.size() == enoughForClusters) findClusters();
+}
+
+void KeyRecovery::findClusters() {
+  for (const AesSample &sample : early_) ++histogram_[cyclesOf(sample)];
+  for (const AesSample &sample : std::exchange(early_, {})) accumulate(sample);
+}
+
+/// From the mean of the early times that are near it. The width is that of a few requests.
+double KeyRecovery::distanceInCluster(long cycles) const {
+  constexpr long width = 4, reach = 4 * width;
+  double weights = 1, distances = 0;
+  for (auto near = histogram_.lower_bound(cycles - reach); near != histogram_.upper_bound(cycles + reach);
+       ++near) {
+    const auto distance = double(cycles - near->first);
+    const double weight = near->second * std::exp(-distance * distance / (2 * width * width));
+    weights += weight;
+    distances += weight * distance;
+  }
+  return distances / weights;
+}
+
+void KeyRecovery::accumulate(const AesSample &sample) {
+  const long cycles = cyclesOf(sample);
+  const Measures measures{double(cycles - histogram_.begin()->first), distanceInCluster(cycles)};
+  ++samples_;
+  for (size_t i = 0; i < measures.size(); ++i) {
+    totals_[i] += measures[i];
+    squaredTotals_[i] += measures[i] * measures[i];
+  }
+
   for (unsigned position = 0; position < sums_.size(); ++position) {
     ByGuess<uint32_t> touched{};
     for (const auto &ciphertext : sample.ciphertexts)
       std::ranges::transform(touched, blocks_[ciphertext[position]], touched.begin(), std::bit_or());
+
     Sums &sums = sums_[position];
     for (unsigned guess = 0; guess < 256; ++guess) {
       const double requests = std::popcount(touched[guess]);
-      sums.requests[guess] += requests, sums.squares[guess] += requests * requests,
-          sums.products[guess] += requests * time;
+      sums.requests[guess] += requests;
+      sums.squares[guess] += requests * requests;
+      sums.products[0][guess] += requests * measures[0];
+      sums.products[1][guess] += requests * measures[1];
     }
   }
 }
 
-Correlations KeyRecovery::correlations() const {
+Correlations KeyRecovery::correlations() {
+  if (histogram_.empty()) findClusters();
+
   Correlations result{};
   const auto n = double(samples_);
   for (unsigned position = 0; position < sums_.size(); ++position)
-    for (unsigned guess = 0; guess < 256; ++guess) {
-      const Sums &sums = sums_[position];
-      const double requests = sums.requests[guess];
-      const double spread =
-          (n * sums.squares[guess] - requests * requests) * (n * squaredTimes_ - times_ * times_);
-      if (spread > 0)
-        result[position][guess] = (n * sums.products[guess] - requests * times_) / std::sqrt(spread);
-    }
+    for (unsigned guess = 0; guess < 256; ++guess)
+      for (size_t i = 0; i < totals_.size(); ++i) {
+        const Sums &sums = sums_[position];
+        const double requests = sums.requests[guess];
+        const double spread = (n * sums.squares[guess] - requests * requests) *
+                              (n * squaredTotals_[i] - totals_[i] * totals_[i]);
+        if (spread <= 0) continue;
+
+        const double correlation = (n * sums.products[i][guess] - requests * totals_[i]) / std::sqrt(spread);
+        if (std::abs(correlation) > std::abs(result[position][guess])) result[position][guess] = correlation;
+      }
   return result;
 }
 

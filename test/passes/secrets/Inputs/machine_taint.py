@@ -19,7 +19,7 @@ def step(state, guard, opcode, operands):
     """Each register holds a set, which may have "pointer" and "secret". Returns whether the instruction leaks."""
 
     def of(text):
-        held = set().union(*(state.get(name, ()) for name in registers(text)))
+        held = set().union(*(state.get(guard + name, state.get(name, ())) for name in registers(text)))
         return held | {"pointer"} if FIRST_ARGUMENT in text else held
 
     address = of("".join(re.findall(r"\[[^]]*]", ",".join(operands))))
@@ -39,7 +39,14 @@ def step(state, guard, opcode, operands):
 
     width = 4 if ".128" in opcode else 2 if ".64" in opcode or ".WIDE" in opcode else 1
     for name in registers(",".join(operands[:results]), width):
+        # Under the same guard, a later instruction sees only the new value.
+        for stale in [
+            each for each in state if each.startswith("@") and name in registers(each.replace("R", " R"))
+        ]:
+            del state[stale]
         state[name] = value | (state.get(name, set()) if guard else set())
+        if guard:
+            state[guard + name] = value
     return is_access and "secret" in address | of(guard)
 
 
@@ -64,7 +71,12 @@ while work:
         following.append(index + 1)
     for target in following:
         known = states.get(target, {})
-        merged = {name: known.get(name, set()) | state.get(name, set()) for name in {*known, *state}}
+        names = {
+            name
+            for name in {*known, *state}
+            if name[0] != "@" or (name in state and (name in known or not known))
+        }
+        merged = {name: known.get(name, set()) | state.get(name, set()) for name in names}
         if target < len(code) and states.get(target) != merged:
             states[target] = merged
             work.append(target)
