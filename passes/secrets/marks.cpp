@@ -73,11 +73,12 @@ Value *copyParts(IRBuilder<> &builder, Value *value, StringRef attribute, String
 }
 
 /// PTX has no registers of fewer than 16 bits.
-Value *copyInAssembly(IRBuilder<> &builder, Value *value, StringRef text) {
+Value *copyInAssembly(IRBuilder<> &builder, Value *value, StringRef opcode, StringRef operands) {
   const unsigned bits = std::max<unsigned>(PowerOf2Ceil(value->getType()->getIntegerBitWidth()), 16);
   const char registers = bits == 16 ? 'h' : bits == 32 ? 'r' : 'l';
   Type *type = builder.getIntNTy(bits);
-  auto *copy = InlineAsm::get(FunctionType::get(type, {type}, false), formatv(text.data(), bits).str(),
+  auto *copy = InlineAsm::get(FunctionType::get(type, {type}, false),
+                              formatv("{0}.b{1} {2};", opcode, bits, operands).str(),
                               formatv("={0},{0}", registers).str(), false);
 
   Value *operand = builder.CreateZExt(value, type);
@@ -172,11 +173,10 @@ void eraseMemoryMarks(Module &module) {
 }
 
 Value *opaqueCopy(IRBuilder<> &builder, Value *integer) {
-  return copyInAssembly(builder, integer, "mov.b{0} $0, $1;");
+  return copyInAssembly(builder, integer, "mov", "$0, $1");
 }
 
 void lowerValueMarks(Module &module) {
-  const std::string declassification = std::string(abi::declassifyOpcode) + ".b{0} $0, $1, 0;";
   for (Function &function : make_early_inc_range(module)) {
     const bool marks = function.hasFnAttribute(valueAttribute);
     if (!marks && !function.hasFnAttribute(declassifyAttribute)) continue;
@@ -184,7 +184,8 @@ void lowerValueMarks(Module &module) {
     replaceCalls(function, [&](CallInst &call, IRBuilder<> &builder) {
       Type *integer = builder.getIntNTy(module.getDataLayout().getTypeSizeInBits(call.getType()));
       Value *value = builder.CreateBitOrPointerCast(call.getArgOperand(0), integer);
-      value = marks ? opaqueCopy(builder, value) : copyInAssembly(builder, value, declassification);
+      value = marks ? opaqueCopy(builder, value)
+                    : copyInAssembly(builder, value, abi::declassifyOpcode, "$0, $1, 0");
       return builder.CreateBitOrPointerCast(value, call.getType());
     });
   }

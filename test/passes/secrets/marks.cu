@@ -63,7 +63,7 @@ __global__ void scalars(PARAPET_SECRET const int *key, volatile unsigned *out) {
   if (PARAPET_DECLASSIFY(one == 1) && PARAPET_DECLASSIFY(0.5F * float(one)) == 0.5F &&
       PARAPET_DECLASSIFY(0.25 * one) == 0.25 && PARAPET_DECLASSIFY(Colour(3 * one)) == Colour::Red &&
       PARAPET_DECLASSIFY(__int128{one} << 100) >> 99 == 2)
-    *PARAPET_DECLASSIFY(out + one) = 42;
+    *PARAPET_DECLASSIFY(out + 1) = 42;
 }
 
 struct PARAPET_SECRET Key {

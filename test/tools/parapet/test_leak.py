@@ -23,7 +23,7 @@ def line_of(name):
 
 
 def compile_to(path, build, source, *flags):
-    command = [build / "bin/parapet-cc", "-O2", "-std=c++20", *flags, source, "-o", path]
+    command = [build / "bin/parapet-cc", "-O2", *flags, source, "-o", path]
     return subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True).stderr
 
 

@@ -1,4 +1,4 @@
-"""Reads nvdisasm's listing, and prints each instruction whose time a kernel's first argument's data decides."""
+"""Reads nvdisasm's listing, and prints each instruction whose time the first argument's data decides."""
 
 import re
 import sys
@@ -16,7 +16,7 @@ def registers(text, count=1):
 
 
 def step(state, guard, opcode, operands):
-    """Each register holds a set, which may have "pointer" and "secret". Returns whether the instruction leaks."""
+    """A register holds a set, which may have "pointer" and "secret". Returns whether this leaks."""
 
     def of(text):
         held = set().union(*(state.get(guard + name, state.get(name, ())) for name in registers(text)))
@@ -30,7 +30,7 @@ def step(state, guard, opcode, operands):
     results = 0 if opcode.startswith(("ST", "RED", "BSSY", "BSYNC", "NOP")) else 1
     while results < len(operands) - 1 and re.fullmatch(r"U?P[\dT]", operands[results]):
         results += 1
-    results += opcode.startswith("ATOM") and operands[0].startswith("P")
+    results += opcode.startswith(("ATOM", "LOP3")) and operands[0].startswith("P")
     value = of(guard + "," + ",".join(operands[results:]))
     if is_access:
         value = {"secret"} if address or "local" in state and opcode.startswith("LDL") else set()

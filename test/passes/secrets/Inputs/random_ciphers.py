@@ -1,4 +1,4 @@
-"""random_ciphers.py SEED COUNT: prints kernels with secret branches and look-ups that secrets-soft can mend."""
+"""random_ciphers.py SEED COUNT: prints kernels with secret branches and look-ups, for secrets-soft."""
 
 import random
 import sys

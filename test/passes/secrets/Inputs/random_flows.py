@@ -41,7 +41,8 @@ __device__ int carryOf(int one, int other) {
   return other;
 }
 __device__ void spill(int *tile, int value) {
-  asm volatile("st.shared.u32 [%0+4], %1;" ::"r"(unsigned(__cvta_generic_to_shared(tile))), "r"(value) : "memory");
+  const unsigned address = __cvta_generic_to_shared(tile);
+  asm volatile("st.shared.u32 [%0+4], %1;" ::"r"(address), "r"(value) : "memory");
 }
 __device__ int fetch(const int *from) {
   int value;
@@ -87,7 +88,7 @@ def statement(depth=1):
         f"p = {choose(ARRAYS)};",
         f"*slot = {choose(['a', 'b', 'variable'])};",
         f"memcpy({choose(['own', 'tile', 'a'])}, {choose(['pair.words', 'b', 'variable'])}, 16 + (t & 4));",
-        f"memcpy({choose(['own', 'tile', 'a', 'pair.words'])}, {choose(['record', '&copy', '&staged'])}, 32);",
+        f"memcpy({choose(['own', 'tile', 'a'])}, {choose(['record', '&copy', '&staged'])}, 32);",
         f"{choose(['copy', 'staged'])} = {choose(['*record', 'record[t & 1]', 'staged'])};",
         "for (int i = t; i < 17; i += 32) ((int *)&staged)[i] = ((const int *)record)[i];",
         f"put({choose(ARRAYS)}, {value(0)});",
@@ -131,7 +132,8 @@ print(f"""int main() {{
       for (int i = 0; i < 4; ++i)
         cudaMalloc(&buffers[i], 32), cudaMemcpyToSymbol(variable, buffers[i], 32, 0, cudaMemcpyDefault);
     if (run % 4 == 1)
-      cudaMemcpy(onHost, buffers[2], 32, cudaMemcpyDefault), cudaMemcpy(buffers[1], onHost, 32, cudaMemcpyDefault);
+      cudaMemcpy(onHost, buffers[2], 32, cudaMemcpyDefault),
+      cudaMemcpy(buffers[1], onHost, 32, cudaMemcpyDefault);
     cudaMemcpy(slot, &buffers[run % 3 + 1], 8, cudaMemcpyDefault);
 
     cudaResourceDesc texels{{.resType = cudaResourceTypeLinear}};

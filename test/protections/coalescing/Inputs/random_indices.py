@@ -1,4 +1,4 @@
-"""random_indices.py SEED COUNT: prints kernels that work out an index from a key, into a small part of a large buffer."""
+"""random_indices.py SEED COUNT: prints kernels that index a small part of a large buffer with a key."""
 
 import random
 import sys

@@ -178,6 +178,6 @@ int main(int, char **argv) {
   if (mode == "inSession") inSession<<<1, 32>>>(upload<Session>({{key}}), 5, table, out);
   if (mode == "markedHere") markedHere<<<1, 32>>>(key, table, out);
   if (mode == "sampled") sampled<<<1, 1>>>(key, out);
-  if (mode.starts_with("host")) passThroughHost(mode, key, table, out);
+  if (mode.substr(0, 4) == "host") passThroughHost(mode, key, table, out);
   cudaDeviceSynchronize();
 }
