@@ -19,7 +19,7 @@
 struct Message {
   unsigned id;
   PARAPET_SECRET unsigned words[3];
-  unsigned char text[16];
+  unsigned char text[20];
 };
 struct Job {
   const unsigned *table;

@@ -67,6 +67,7 @@ def value(depth=2):
             f"({a} ^ {b})",
             f"({a} + {b})",
             f"pass({a})",
+            f"PARAPET_DECLASSIFY({a})",
             f"min({a}, {b})",
             f"__shfl_xor_sync(__activemask(), {a}, 1)",
             f"int(__ballot_sync(__activemask(), {a} & 1))",
