@@ -168,12 +168,15 @@ ByteSet LaunchInputs::applyMarks(SecretMemory &secrets) const {
     (isInParameters(marked.run.start) ? parameters : secrets.bytes).insert(marked.run);
 
   // An argument, or memory that the host shares, may bring back what has gone to the host.
-  for (const sim::ptx::Program::Parameter &parameter : launch_.program->parameters)
-    if (parameter.bytes > pointerBytes ||
-        (parameter.bytes == pointerBytes && !isPointer(wordAt(paramWindow + parameter.offset))))
-      for (const ByteRun &run :
-           secrets.recognise(std::span(launch_.parameters).subspan(parameter.offset, parameter.bytes)))
-        parameters.insert({paramWindow + parameter.offset + run.start, run.bytes});
+  for (const sim::ptx::Program::Parameter &parameter : launch_.program->parameters) {
+    const uint64_t start = paramWindow + parameter.offset;
+    if (parameter.bytes == pointerBytes && isPointer(wordAt(start))) continue;
+
+    const auto value = std::span(launch_.parameters).subspan(parameter.offset, parameter.bytes);
+    const bool isStructure = parameter.bytes > pointerBytes;
+    for (const ByteRun &run : isStructure ? secrets.recognise(value) : secrets.recogniseWords(value))
+      parameters.insert({start + run.start, run.bytes});
+  }
   for (const uint64_t pointer : pointers_) secrets.recogniseIfShared(*memory_.owner({pointer}));
   return parameters;
 }

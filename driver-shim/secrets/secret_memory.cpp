@@ -10,22 +10,57 @@ namespace {
 
 using sim::secrets::ByteRun;
 
-constexpr uint64_t wordBytes = sizeof(uint64_t);
+constexpr uint64_t wordBytes = sizeof(uint64_t), shortWordBytes = sizeof(uint32_t);
+/// Two sets of this size have a short word in common by chance once in 4,096 times, and a key's schedule is far smaller.
+constexpr uint64_t mostBytesOfShortWords = 4 * sim::KiB;
 /// Of a buffer that the host shares, which is looked through at every launch.
 constexpr uint64_t mostSearchedBytes = 256 * sim::KiB;
 
-uint64_t wordAt(std::span<const std::byte> contents, uint64_t offset) {
-  uint64_t word = 0;
-  std::memcpy(&word, &contents[offset], wordBytes);
+template <class Word> Word wordAt(std::span<const std::byte> contents, uint64_t offset) {
+  Word word = 0;
+  std::memcpy(&word, &contents[offset], sizeof word);
   return word;
+}
+
+std::bitset<256> bytesOf(uint64_t word, uint64_t count) {
+  std::bitset<256> seen;
+  for (unsigned i = 0; i < count; ++i) seen.set(word >> 8 * i & 0xFF);
+  return seen;
 }
 
 /// Small numbers, and runs of one byte, are in every program's data.
 bool isDistinctive(uint64_t word) {
   constexpr size_t fewestDifferentBytes = 5;
-  std::bitset<256> seen;
-  for (unsigned i = 0; i < wordBytes; ++i) seen.set(word >> 8 * i & 0xFF);
-  return seen.count() >= fewestDifferentBytes;
+  return bytesOf(word, wordBytes).count() >= fewestDifferentBytes;
+}
+
+/// Bytes of all zeros or all ones do not count, since they fill small integers and round floating-point numbers.
+bool isDistinctive(uint32_t word) {
+  constexpr size_t fewestDifferentBytes = 3;
+  return bytesOf(word, shortWordBytes).reset(0x00).reset(0xFF).count() >= fewestDifferentBytes;
+}
+
+template <class Word>
+void keepDistinctiveWords(std::span<const std::byte> secret, std::unordered_set<Word> &words) {
+  if (secret.size() < sizeof(Word)) return;
+
+  for (uint64_t offset = 0; offset < secret.size(); offset += shortWordBytes) {
+    const auto word = wordAt<Word>(secret, std::min(offset, secret.size() - sizeof(Word)));
+    if (isDistinctive(word)) words.insert(word);
+  }
+}
+
+template <class Word>
+void findWords(std::span<const std::byte> contents, const std::unordered_set<Word> &words, uint64_t alignment,
+               std::vector<ByteRun> &runs) {
+  for (uint64_t offset = 0; offset + sizeof(Word) <= contents.size(); offset += alignment) {
+    if (!words.contains(wordAt<Word>(contents, offset))) continue;
+
+    if (!runs.empty() && runs.back().start <= offset && offset <= runs.back().end())
+      runs.back().bytes = std::max(runs.back().bytes, offset + sizeof(Word) - runs.back().start);
+    else
+      runs.push_back({offset, sizeof(Word)});
+  }
 }
 
 } // namespace
@@ -47,12 +82,16 @@ void SecretMemory::downloaded(sim::VirtualAddress start, uint64_t count) {
   if (runs.empty()) return;
 
   const std::span<const std::byte> contents(memory_.host(start, count), count);
+  uint64_t secretBytes = 0;
   for (ByteRun &run : runs) {
     run.start -= start.value;
-    for (uint64_t offset = run.start; run.bytes >= wordBytes && offset < run.end(); offset += wordBytes / 2)
-      if (const uint64_t word = wordAt(contents, std::min(offset, run.end() - wordBytes));
-          isDistinctive(word))
-        words_.insert(word);
+    secretBytes += run.bytes;
+  }
+
+  for (const ByteRun &run : runs) {
+    const std::span<const std::byte> secret = contents.subspan(run.start, run.bytes);
+    keepDistinctiveWords(secret, words_);
+    if (secretBytes <= mostBytesOfShortWords) keepDistinctiveWords(secret, shortWords_);
   }
   downloads_[sim::digest(count, contents)] = std::move(runs);
 }
@@ -104,16 +143,13 @@ std::vector<ByteRun> SecretMemory::recognise(std::span<const std::byte> contents
   if (downloads_.empty()) return {};
   if (const auto whole = downloads_.find(sim::digest(contents.size(), contents)); whole != downloads_.end())
     return whole->second;
+  return recogniseWords(contents);
+}
 
+std::vector<ByteRun> SecretMemory::recogniseWords(std::span<const std::byte> contents) const {
   std::vector<ByteRun> runs;
-  for (uint64_t offset = 0; offset + wordBytes <= contents.size(); ++offset) {
-    if (!words_.contains(wordAt(contents, offset))) continue;
-
-    if (!runs.empty() && runs.back().end() >= offset)
-      runs.back().bytes = offset + wordBytes - runs.back().start;
-    else
-      runs.push_back({offset, wordBytes});
-  }
+  findWords(contents, words_, 1, runs);
+  if (contents.size() <= mostBytesOfShortWords) findWords(contents, shortWords_, shortWordBytes, runs);
   return runs;
 }
 

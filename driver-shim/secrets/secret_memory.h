@@ -11,7 +11,8 @@
 namespace parapet::driver {
 
 /// The host's code is not followed, so a secret that comes back is known by its contents: if a copy brings back all
-/// that one has taken away, or brings eight bytes of a secret that are varied enough not to recur by chance.
+/// that one has taken away, or brings a word of a secret that is varied enough not to recur by chance. A word has eight
+/// bytes; or four, where so few are compared that those will not match by chance either.
 class SecretMemory {
 public:
   explicit SecretMemory(const sim::AddressSpace &memory) : memory_(memory) {}
@@ -35,6 +36,8 @@ public:
 
   /// The runs of these bytes that are secrets which the host has had, as offsets.
   std::vector<sim::secrets::ByteRun> recognise(std::span<const std::byte> contents) const;
+  /// The same by their words alone. That suits a number, which may well equal a small one that was copied.
+  std::vector<sim::secrets::ByteRun> recogniseWords(std::span<const std::byte> contents) const;
 
   sim::secrets::ByteSet bytes;
 
@@ -45,6 +48,7 @@ private:
   /// By the digest of all that a copy took, its secret runs.
   std::unordered_map<uint64_t, std::vector<sim::secrets::ByteRun>> downloads_;
   std::unordered_set<uint64_t> words_;
+  std::unordered_set<uint32_t> shortWords_;
   std::map<uint64_t, std::vector<std::byte>> sharedWithHost_;
   unsigned runningKernels_ = 0;
 };

@@ -50,10 +50,12 @@ TaintAnalysis::TaintAnalysis(Function &kernel, const EffectAnalysis &effects,
       graph_.makeSecret(nodeOf(frames_.front(), &argument), abi::alwaysSecret,
                         marked_.of(places_.objectOf(argument)).front().name);
 
-  // One of these can hold enough of a secret to be known again, when it comes back from the host.
-  for (const Argument &argument : kernel.args())
-    if (argument.getType()->isIntegerTy(64))
-      read({{places_.objectOf(argument), {0, sizeof(uint64_t)}}}, nodeOf(frames_.front(), &argument), false);
+  // A number of four bytes holds enough of a secret to be known again, when it comes back from the host.
+  for (const Argument &argument : kernel.args()) {
+    const auto bytes = int64_t(kernel.getDataLayout().getTypeStoreSize(argument.getType()));
+    if (!argument.getType()->isPointerTy() && bytes >= 4)
+      read({{places_.objectOf(argument), {0, bytes}}}, nodeOf(frames_.front(), &argument), false);
+  }
 
   for (const Frame &frame : frames_) {
     addControl(frame);

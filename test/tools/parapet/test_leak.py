@@ -76,6 +76,9 @@ LOADS = {
     "host-part": "use",
     "host-value": "byValue",
     "host-word": "byWord",
+    "host-short-word": "byShortWord",
+    "host-real": "byReal",
+    "host-reversed": "use",
     "host-managed": "use",
     "host-pinned": "use",
     "host-read": "use",
@@ -116,7 +119,9 @@ def test_what_padding_does_not_hide_is_found_and_named(leak, leaks, mode, kinds)
     assert re.search(rf"violations .* NOT HIDDEN: .*leaks.cu:{line_of(mode)}\b", said)
 
 
-@pytest.mark.parametrize("mode", ["rounds", "sampled", "conflict-free", "host-overwritten"])
+@pytest.mark.parametrize(
+    "mode", ["rounds", "sampled", "conflict-free", "host-overwritten", "host-other-word", "host-small-number"]
+)
 def test_a_constant_time_passes(leak, leaks, mode):
     status, results, _ = leak(leaks, mode)
     assert (status, results["leak"]["found"], results["leak"]["complete"]) == (0, False, True)

@@ -105,6 +105,16 @@ __global__ void byWord(unsigned long word, Words table, unsigned *out) {
   out[threadIdx.x] = table[(word >> 56) ^ threadIdx.x]; // @byWord
 }
 
+__global__ void byShortWord(unsigned word, Words table, unsigned *out) {
+  out[threadIdx.x] = table[((word ^ word >> 24) & 255) ^ threadIdx.x]; // @byShortWord
+}
+
+__global__ void byReal(float real, Words table, unsigned *out) {
+  out[threadIdx.x] = table[(__float_as_uint(real) & 255) ^ threadIdx.x]; // @byReal
+}
+
+__global__ void isOdd(PARAPET_SECRET Words key, unsigned *out) { *out = key[1] & 1; }
+
 __global__ void prefetched(PARAPET_SECRET Words key, Words table) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(table + (*key & 255)));
 }
@@ -139,6 +149,15 @@ static void passThroughHost(const std::string &mode, Words key, Words table, uns
     use<<<1, 8>>>(upload(std::vector(words.begin() + 3, words.begin() + 11)), table, out);
   if (mode == "host-value") byValue<<<1, 32>>>(*reinterpret_cast<Schedule *>(words.data()), table, out);
   if (mode == "host-word") byWord<<<1, 32>>>(words[4] | uint64_t{words[5]} << 32, table, out);
+  if (mode == "host-short-word") byShortWord<<<1, 32>>>(words[4], table, out);
+  if (mode == "host-real") byReal<<<1, 32>>>(__builtin_bit_cast(float, words[4]), table, out);
+  if (mode == "host-other-word") byShortWord<<<1, 32>>>(words[4] + 1, table, out);
+  if (mode == "host-reversed") use<<<1, 32>>>(upload(std::vector(words.rbegin(), words.rend())), table, out);
+  if (mode == "host-small-number") {
+    isOdd<<<1, 1>>>(key, out);
+    cudaMemcpy(words.data(), out, sizeof(unsigned), cudaMemcpyDeviceToHost);
+    byShortWord<<<1, 32>>>(1, table, out);
+  }
   if (mode == "host-managed") use<<<1, 32>>>(schedule, table, out);
   if (mode == "host-pinned") {
     unsigned *pinned = nullptr;
