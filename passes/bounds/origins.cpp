@@ -138,6 +138,17 @@ OriginKind originKindOf(const Value *object) {
   return isa_and_nonnull<AllocaInst>(object) ? OriginKind::Stack : OriginKind::Unknown;
 }
 
+std::optional<uint64_t> fixedSizeOf(const Value &variable, const DataLayout &layout) {
+  if (const auto *slot = dyn_cast<AllocaInst>(&variable)) return slot->getAllocationSize(layout);
+  if (const auto *structure = dyn_cast<Argument>(&variable))
+    return layout.getTypeAllocSize(structure->getParamByValType());
+  const auto &global = cast<GlobalVariable>(variable);
+  const uint64_t size = layout.getTypeAllocSize(global.getValueType());
+  const bool isDynamicShared =
+      global.isDeclaration() && global.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
+  return isDynamicShared || (global.isDeclaration() && size == 0) ? std::nullopt : std::optional(size);
+}
+
 std::string sourceNameOf(const Value &object) {
   if (const auto *variable = dyn_cast<GlobalVariable>(&object)) return variableName(*variable);
   // Inlining and splitting add suffixes such as `.i` and `.sroa.0`.

@@ -17,6 +17,10 @@ const llvm::Value *objectBehind(llvm::Use &pointer);
 
 abi::OriginKind originKindOf(const llvm::Value *object);
 
+/// The size of a variable, a stack slot or an argument that is passed by value. Nothing if only the launch or the linker
+/// knows it, as for dynamic shared memory, whatever length that is declared with.
+std::optional<uint64_t> fixedSizeOf(const llvm::Value &variable, const llvm::DataLayout &layout);
+
 /// The name that the source gives a TracedAccess::object, or "" if the compiler has discarded it.
 std::string sourceNameOf(const llvm::Value &object);
 

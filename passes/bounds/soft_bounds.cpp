@@ -1,5 +1,6 @@
 #include "passes/bounds/soft_bounds.h"
 
+#include "passes/bounds/origins.h"
 #include "passes/bounds/soft_memory.h"
 
 #include <llvm/Analysis/Utils/Local.h>

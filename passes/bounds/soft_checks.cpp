@@ -4,6 +4,7 @@
 #include "abi/range_solver.h"
 #include "abi/soft_checks.h"
 #include "abi/soft_table.h"
+#include "passes/bounds/origins.h"
 #include "passes/bounds/ranges.h"
 #include "passes/bounds/soft_accesses.h"
 #include "passes/bounds/soft_bounds.h"

@@ -1,5 +1,6 @@
 #include "passes/bounds/soft_origins.h"
 
+#include "passes/bounds/origins.h"
 #include "passes/bounds/overflows.h"
 #include "passes/bounds/soft_memory.h"
 
@@ -85,17 +86,6 @@ void add(SoftOrigin &sum, const SoftOrigin &part) {
 }
 
 } // namespace
-
-std::optional<uint64_t> fixedSizeOf(const Value &variable, const DataLayout &layout) {
-  if (const auto *slot = dyn_cast<AllocaInst>(&variable)) return slot->getAllocationSize(layout);
-  if (const auto *structure = dyn_cast<Argument>(&variable))
-    return layout.getTypeAllocSize(structure->getParamByValType());
-  const auto &global = cast<GlobalVariable>(variable);
-  const uint64_t size = layout.getTypeAllocSize(global.getValueType());
-  const bool isDynamicShared =
-      global.isDeclaration() && global.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
-  return isDynamicShared || (global.isDeclaration() && size == 0) ? std::nullopt : std::optional(size);
-}
 
 SoftOrigins::SoftOrigins(Function &kernel, ArrayRef<Value *> pointers, PassedPointers passed)
     : passed_(std::move(passed)), distances_(kernel) {

@@ -85,7 +85,4 @@ private:
   ObjectDistances distances_;
 };
 
-/// The size of a Variable. Nothing for the launch's dynamic shared memory.
-std::optional<uint64_t> fixedSizeOf(const llvm::Value &variable, const llvm::DataLayout &layout);
-
 } // namespace parapet::passes

@@ -1,5 +1,6 @@
 #include "passes/secrets/places.h"
 
+#include "passes/bounds/origins.h"
 #include "passes/bounds/overflows.h"
 #include "passes/support/copies.h"
 
@@ -224,12 +225,9 @@ std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, StoreInst &st
   const std::optional<LinearForm> distance = from.distanceFrom(to);
   if (to.terms.empty() || !distance || !distance->isConstant()) return {};
 
-  uint64_t size = 0;
+  const uint64_t size =
+      isa<GlobalVariable, AllocaInst>(variable) ? fixedSizeOf(*variable, layout_).value_or(0) : 0;
   const auto step = int64_t(store.getAlign().value());
-  if (const auto *global = dyn_cast<GlobalVariable>(variable))
-    size = layout_.getTypeAllocSize(global->getValueType());
-  else if (const auto *slot = dyn_cast<AllocaInst>(variable))
-    size = slot->getAllocationSize(layout_).value_or(TypeSize::getZero());
   if (int64_t(size) > mostPieces * step) return {};
 
   const Places written = touchedBy(frame, effects_.of(store).memory.front()), sources = of(frame, source);

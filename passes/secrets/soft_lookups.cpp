@@ -1,11 +1,11 @@
 #include "passes/secrets/soft_lookups.h"
 
 #include "passes/bounds/linear_form.h"
+#include "passes/bounds/origins.h"
 #include "passes/secrets/marks.h"
 #include "passes/secrets/soft_effects.h"
 #include "passes/support/copies.h"
 
-#include <llvm/Analysis/MemoryBuiltins.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -157,13 +157,10 @@ std::optional<Scan::Indices> Scan::fewestIndices(Value *value, IsSecret isSecret
 void Scan::keepWithinObject() {
   const DataLayout &layout = access_->getDataLayout();
   const LinearForm address = LinearForm::of(getLoadStorePointerOperand(access_), layout);
-  uint64_t size = 0;
-  const uint64_t bytes = layout.getTypeStoreSize(getLoadStoreType(access_));
   if (!isa<GlobalVariable, AllocaInst>(address.root)) return;
-  if (const auto *variable = dyn_cast<GlobalVariable>(address.root))
-    size = layout.getTypeAllocSize(variable->getValueType());
-  else
-    getObjectSize(address.root, size, layout, nullptr);
+
+  const uint64_t size = fixedSizeOf(*address.root, layout).value_or(0);
+  const uint64_t bytes = layout.getTypeStoreSize(getLoadStoreType(access_));
   if (size < bytes) return;
 
   const uint64_t entries = (size - bytes) / getLoadStoreAlignment(access_).value() + 1;

@@ -68,6 +68,12 @@ public:
   }
 
   void HandleTranslationUnit(ASTContext &context) override {
+    // Clang passes on the annotations of a definition, and not those of a declaration.
+    for (const VarDecl *variable : declared_)
+      if (variable->hasDefinition() == VarDecl::DeclarationOnly)
+        report(DiagnosticsEngine::Warning, *variable,
+               "PARAPET_SECRET on an extern variable is not followed; use it through a marked pointer");
+
     // A CUDA source is parsed once for each side.
     if (compiler_.getLangOpts().CUDAIsDevice) return;
 
@@ -94,6 +100,8 @@ private:
                "PARAPET_SECRET on a function is not followed; mark the variable that takes its result");
       else if (isOnlyOnHost(*declaration) && !declaration->isTemplated())
         onHost_.insert(declaration);
+      else if (isForDevice_ && isa<VarDecl>(declaration) && !declaration->isTemplated())
+        declared_.insert(cast<VarDecl>(declaration));
     }
     if (!holdsData || declaration->isTemplated()) return true;
 
@@ -139,6 +147,7 @@ private:
   CompilerInstance &compiler_;
   const bool isForDevice_;
   llvm::SetVector<const ValueDecl *> onHost_;
+  llvm::SetVector<const VarDecl *> declared_; ///< The marked variables of device code.
   std::set<SourceLocation> followed_; ///< Or else reported. A template's instances share their places.
 };
 
