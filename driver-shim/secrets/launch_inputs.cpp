@@ -3,6 +3,7 @@
 #include "sim/ptx/access.h"
 #include "sim/ptx/image.h"
 #include "sim/ptx/texture.h"
+#include "sim/secrets/instruction_roles.h"
 
 #include <cstring>
 
@@ -39,12 +40,8 @@ std::vector<bool> findNeeded(const std::vector<SecretInput> &inputs) {
 
 } // namespace
 
-const abi::KernelSecrets *LaunchInputs::summaryOf(const sim::ptx::Launch &launch) {
-  return launch.program->entry().module->boundsTable.secretsOf(launch.program->kernel().name);
-}
-
 LaunchInputs::LaunchInputs(const sim::AddressSpace &memory, const sim::ptx::Launch &launch)
-    : memory_(memory), launch_(launch), summary_(summaryOf(launch)) {
+    : memory_(memory), launch_(launch), summary_(sim::secrets::summaryOf(*launch.program)) {
   for (uint64_t offset = 0; offset < launch.parameters.size(); offset += pointerBytes)
     if (const uint64_t value = wordAt(paramWindow + offset); isPointer(value)) pointers_.insert(value);
   if (!summary_) return;

@@ -11,9 +11,6 @@ class LaunchInputs {
 public:
   LaunchInputs(const sim::AddressSpace &memory, const sim::ptx::Launch &launch);
 
-  /// Null if the kernel was built without the pass.
-  static const abi::KernelSecrets *summaryOf(const sim::ptx::Launch &launch);
-
   struct NamedRun {
     std::string_view name;
     sim::secrets::ByteRun run;

@@ -1,9 +1,6 @@
 #include "driver-shim/secrets/launch_test.h"
 
-#include "driver-shim/report/protocol.h"
 #include "sim/ptx/source_location.h"
-
-#include <nlohmann/json.hpp>
 
 namespace parapet::driver {
 namespace {
@@ -18,11 +15,10 @@ uint64_t instructionLimitFor(const Baseline &baseline) { return 16 * baseline.wa
 LaunchTest::LaunchTest(sim::System &system, sim::ptx::Launch &launch, const LaunchInputs &inputs,
                        Baseline baseline, uint64_t samples)
     : system_(system), launch_(launch), baseline_(std::move(baseline)), fixed_(samples - samples / 2),
-      random_(samples / 2), lines_(*launch.program, LaunchInputs::summaryOf(launch)),
-      secret_(system.memory, launch, baseline_), chosen_(choose(inputs)),
-      secrets_(toText(describeSecrets(inputs))), differences_(lines_, baseline_.recording),
-      shared_((samples + chosen_.size()) * sizeof(Sample)), endless_(sizeof(std::atomic<uint64_t>)),
-      samples_(shared_.as<Sample>()) {}
+      random_(samples / 2), lines_(*launch.program, sim::secrets::summaryOf(*launch.program)),
+      secret_(system.memory, launch, baseline_), chosen_(choose(inputs)), secrets_(describeSecrets(inputs)),
+      differences_(lines_, baseline_.recording), shared_((samples + chosen_.size()) * sizeof(Sample)),
+      endless_(sizeof(std::atomic<uint64_t>)), samples_(shared_.as<Sample>()) {}
 
 /// Comparisons at the lines that the pass has warned of come first.
 std::vector<Variation> LaunchTest::choose(const LaunchInputs &inputs) const {
@@ -51,7 +47,7 @@ std::vector<Variation> LaunchTest::choose(const LaunchInputs &inputs) const {
 json LaunchTest::describeSecrets(const LaunchInputs &inputs) const {
   std::map<uint64_t, const LaunchInputs::NamedRun *> byEnd;
   for (const LaunchInputs::NamedRun &marked : inputs.marked()) byEnd.emplace(marked.run.end(), &marked);
-  const abi::KernelSecrets *summary = LaunchInputs::summaryOf(launch_);
+  const abi::KernelSecrets *summary = sim::secrets::summaryOf(*launch_.program);
 
   const auto nameOf = [&](const Baseline::Input &input) -> std::pair<std::string, std::string> {
     const auto marked = byEnd.upper_bound(input.run.start);
@@ -132,9 +128,12 @@ json LaunchTest::report() const {
     if (samples_[i].outcome == Outcome::Ended) cycles[std::string(classOf(i))].push_back(samples_[i].cycles);
   }
 
-  return {{"secrets", json::parse(secrets_)},      {"samples", std::move(cycles)},
-          {"faulted", outcomes[Outcome::Faulted]}, {"stopped", outcomes[Outcome::Endless]},
-          {"lost", outcomes[Outcome::Lost]},       {"lines", differences_.report()}};
+  return {{"secrets", secrets_},
+          {"samples", std::move(cycles)},
+          {"faulted", outcomes[Outcome::Faulted]},
+          {"stopped", outcomes[Outcome::Endless]},
+          {"lost", outcomes[Outcome::Lost]},
+          {"lines", differences_.report()}};
 }
 
 } // namespace parapet::driver

@@ -7,6 +7,8 @@
 #include "sim/secrets/recorder.h"
 #include "sim/system.h"
 
+#include <nlohmann/json.hpp>
+
 namespace parapet::driver {
 
 class LaunchTest {
@@ -40,7 +42,7 @@ private:
   const KernelLines lines_;
   const SecretString secret_;
   const std::vector<Variation> chosen_;
-  const std::string secrets_; ///< As JSON.
+  const nlohmann::json secrets_;
 
   Differences differences_;
   SharedBytes shared_, endless_;

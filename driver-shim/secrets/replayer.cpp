@@ -41,7 +41,7 @@ void Replayer::instrument(sim::ptx::RoutineBuilder &builder) {
 }
 
 void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
-  const abi::KernelSecrets *summary = LaunchInputs::summaryOf(launch);
+  const abi::KernelSecrets *summary = sim::secrets::summaryOf(*launch.program);
   const bool hasMarks = summary && summary->hasMarks;
   const LaunchInputs inputs(system_.memory, launch);
   secrets_.kernelStarting();

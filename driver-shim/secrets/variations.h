@@ -3,6 +3,7 @@
 
 #include "driver-shim/secrets/baseline.h"
 #include "sim/ptx/launch.h"
+#include "sim/secrets/recorder.h"
 
 namespace parapet::driver {
 
@@ -22,7 +23,7 @@ struct Variation {
   /// Changes the secrets that are in memory, and in the launch's parameters.
   std::function<void(std::span<std::byte> secret)> ofBytes;
   /// Gives another value for one that is marked in the kernel's code.
-  std::function<uint64_t(uint64_t value, uint32_t instruction, uint64_t thread)> ofValue;
+  sim::secrets::Recorder::Variation ofValue;
 };
 
 Variation randomVariation(uint64_t seed, uint64_t sample);

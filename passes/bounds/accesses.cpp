@@ -104,6 +104,17 @@ SmallVector<Use *, 2> addressesInAssembly(Instruction &instruction) {
   return addresses;
 }
 
+std::optional<abi::AccessKind> imageAccessOf(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  StringRef name = call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
+  if (!name.consume_front("llvm.nvvm.")) return std::nullopt;
+
+  if (name.starts_with("sust.")) return abi::AccessKind::Store;
+  if (name.starts_with("tex.") || name.starts_with("tld4.") || name.starts_with("suld."))
+    return abi::AccessKind::Load;
+  return std::nullopt;
+}
+
 StringRef nameOf(AccessKind kind) {
   switch (kind) {
   case AccessKind::Load: return "load";

@@ -19,6 +19,9 @@ struct Access {
 
 std::optional<Access> asAccess(llvm::Instruction &instruction);
 
+/// Whether it reads or writes through the handle of a texture or a surface.
+std::optional<abi::AccessKind> imageAccessOf(const llvm::Instruction &instruction);
+
 /// The argument that assembly's text calls `$operand`. Its results are numbered first. Null if that is no argument.
 llvm::Use *argumentOfAssembly(llvm::CallBase &call, size_t operand);
 

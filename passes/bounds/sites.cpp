@@ -111,18 +111,6 @@ abi::Site describeAlloca(AllocaInst &block) {
   return describe({{&block, abi::AccessKind::Alloca, zeros < 3 ? 1U : 0U}, &block});
 }
 
-/// Whether it reads or writes through the handle of a texture or a surface.
-std::optional<abi::AccessKind> imageAccessOf(const Instruction &instruction) {
-  const auto *call = dyn_cast<CallInst>(&instruction);
-  StringRef name = call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
-  if (!name.consume_front("llvm.nvvm.")) return std::nullopt;
-
-  if (name.starts_with("sust.")) return abi::AccessKind::Store;
-  if (name.starts_with("tex.") || name.starts_with("tld4.") || name.starts_with("suld."))
-    return abi::AccessKind::Load;
-  return std::nullopt;
-}
-
 /// Adds the sites that are no accesses through pointers, and then the parts of all.
 void addOtherSites(Module &module, abi::BoundsTable &table, std::vector<Instruction *> &sites) {
   const ModuleParts parts(module);

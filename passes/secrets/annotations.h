@@ -1,6 +1,9 @@
 // The annotations that the header and the front end leave for the pass.
 #pragma once
 
+#include "abi/byte_pattern.h"
+
+#include <llvm/Support/FormatVariadic.h>
 #include <string_view>
 
 namespace parapet::passes {
@@ -12,5 +15,11 @@ constexpr std::string_view declassifyAnnotation = "parapet.declassify";
 /// holds or points to a structure with marked ones. Words follow: `holds` or `points`, and then for each marked member
 /// its name, `data` or `pointer`, and the four numbers of its abi::BytePattern.
 constexpr std::string_view membersAnnotation = "parapet.secret-members";
+
+/// Those of one member.
+inline std::string wordsOfMark(llvm::StringRef name, bool holdsPointers, const abi::BytePattern &bytes) {
+  return llvm::formatv("{0} {1} {2} {3} {4} {5}", name, holdsPointers ? "pointer" : "data", bytes.start,
+                       bytes.bytes, bytes.period, bytes.count);
+}
 
 } // namespace parapet::passes

@@ -141,10 +141,8 @@ MemoryEffect imageEffect(CallBase &call, StringRef name, bool writes) {
 Effects effectsOfDeclared(CallBase &call, const Function &callee) {
   Effects effects;
   const StringRef name = callee.getName();
-  const bool storesImage = name.starts_with("llvm.nvvm.sust.");
-  if (storesImage || name.starts_with("llvm.nvvm.tex.") || name.starts_with("llvm.nvvm.tld4.") ||
-      name.starts_with("llvm.nvvm.suld."))
-    effects.memory.push_back(imageEffect(call, name, storesImage));
+  if (const std::optional<abi::AccessKind> kind = imageAccessOf(call))
+    effects.memory.push_back(imageEffect(call, name, kind == abi::AccessKind::Store));
 
   effects.isForeignCall = !callee.isIntrinsic() && !abi::isDeviceBuiltin(name) && !copiedBy(call) &&
                           !memoryMarkOf(call) && !isOverflowMark(call);

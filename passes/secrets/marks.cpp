@@ -1,6 +1,7 @@
 #include "passes/secrets/marks.h"
 
 #include "abi/secrets.h"
+#include "passes/secrets/annotations.h"
 #include "passes/support/calls.h"
 #include "passes/support/copies.h"
 
@@ -105,8 +106,7 @@ std::vector<MemoryMark> parseMarks(StringRef words) {
 std::string toWords(const MemoryMark &mark) {
   std::string name = mark.name.empty() ? "secret" : mark.name;
   std::ranges::replace(name, ' ', '_');
-  return formatv("{0} {1} {2} {3} {4} {5}", name, mark.holdsPointers ? "pointer" : "data", mark.bytes.start,
-                 mark.bytes.bytes, mark.bytes.period, mark.bytes.count);
+  return wordsOfMark(name, mark.holdsPointers, mark.bytes);
 }
 
 Value *markValue(IRBuilder<> &builder, Value *value, StringRef name) {

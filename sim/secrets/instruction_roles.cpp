@@ -36,6 +36,11 @@ std::optional<Type> typeOf(const DraftInstruction &instruction) {
   return typeNamed(mnemonic.substr(mnemonic.rfind('.') + 1));
 }
 
+bool isWide(const Draft &draft, const Argument &argument) {
+  return argument.kind != Argument::Kind::Register ||
+         draft.registers[argument.index].storage == RegisterClass::Wide;
+}
+
 bool declassifies(const DraftInstruction &instruction) {
   const std::vector<Argument> &arguments = instruction.statement->arguments;
   return !instruction.refused && instruction.statement->opcode() == abi::declassifyOpcode &&
@@ -79,9 +84,13 @@ std::map<uint32_t, std::vector<DraftInstruction *>> findWriters(Draft &draft) {
   return writers;
 }
 
+const abi::KernelSecrets *summaryOf(const Program &program) {
+  return program.entry().module->boundsTable.secretsOf(program.kernel().name);
+}
+
 RoutineMarks::RoutineMarks(const RoutineBuilder &builder) : routine_(builder.routine()) {
   const Program &program = builder.programBuilder().program();
-  kernel_ = program.entry().module->boundsTable.secretsOf(program.kernel().name);
+  kernel_ = summaryOf(program);
   isInKernelsFile_ = routine_.module == program.entry().module;
 }
 

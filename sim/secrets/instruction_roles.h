@@ -15,6 +15,9 @@ bool hasModifier(const ptx::DraftInstruction &instruction, std::string_view modi
 /// The last that its mnemonic names.
 std::optional<ptx::Type> typeOf(const ptx::DraftInstruction &instruction);
 
+/// Whether its row has 64 bits for each lane, as that of a constant has.
+bool isWide(const ptx::Draft &draft, const ptx::Argument &argument);
+
 bool declassifies(const ptx::DraftInstruction &instruction);
 bool onlyStores(const ptx::DraftInstruction &instruction);
 
@@ -28,6 +31,9 @@ std::vector<uint32_t> addressRegistersOf(const ptx::DraftInstruction &instructio
 
 /// For each register, the instructions that write it.
 std::map<uint32_t, std::vector<ptx::DraftInstruction *>> findWriters(ptx::Draft &draft);
+
+/// What the secrets pass has said of a kernel. Null if it was built without the pass.
+const abi::KernelSecrets *summaryOf(const ptx::Program &program);
 
 /// What the secrets pass has said of the instructions of one function.
 class RoutineMarks {

@@ -84,11 +84,6 @@ private:
             std::bit_cast<uint32_t>(form)};
   }
 
-  bool isWide(const Argument &argument) const {
-    return argument.kind != Argument::Kind::Register ||
-           draft_.registers[argument.index].storage == RegisterClass::Wide;
-  }
-
   void addBranch(DraftInstruction &instruction) {
     const std::string_view opcode = instruction.statement->opcode();
     const std::vector<Argument> &arguments = instruction.statement->arguments;
@@ -98,7 +93,7 @@ private:
 
     std::vector<DraftOperand> operands;
     if (hasTarget) operands.push_back(DraftOperand::reading(target->index));
-    const Form form{.firstIsWide = hasTarget && isWide(*target), .hasTarget = hasTarget};
+    const Form form{.firstIsWide = hasTarget && isWide(draft_, *target), .hasTarget = hasTarget};
     instruction.before.insert(instruction.before.begin(),
                               make(branch, form, operands, sourcesOf(draft_, instruction)));
     instruction.flags |= Op::SeesEmptyGuard;
@@ -121,7 +116,9 @@ private:
       operands.push_back(isRegister ? DraftOperand::reading(taints_[side->index])
                                     : DraftOperand{.placed = program.constant(0, RegisterClass::Predicate)});
     }
-    const Form form{.firstIsWide = isWide(first), .secondIsWide = isWide(second), .bytes = bytesOf(*type)};
+    const Form form{.firstIsWide = isWide(draft_, first),
+                    .secondIsWide = isWide(draft_, second),
+                    .bytes = bytesOf(*type)};
     instruction.before.push_back(make(compare, form, operands, {}));
   }
 
@@ -129,7 +126,7 @@ private:
     const Argument &result = instruction.statement->arguments[0];
     if (result.kind != Argument::Kind::Register) return;
 
-    Form form{.firstIsWide = isWide(result)};
+    Form form{.firstIsWide = isWide(draft_, result)};
     const abi::MarkedValue *mark = marks_.valueMarkOf(instruction);
     if (mark) {
       form.mark = recorder_.marks_.size();

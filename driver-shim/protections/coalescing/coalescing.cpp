@@ -97,7 +97,7 @@ public:
 
 private:
   void resolveSecrets(Launch &launch, Shaper &shaper) {
-    const abi::KernelSecrets *summary = LaunchInputs::summaryOf(launch);
+    const abi::KernelSecrets *summary = sim::secrets::summaryOf(*launch.program);
     SecretMemory &secrets = memories_.front();
     if (summary) shaper.cover().inputPointers.resize(summary->inputs.size());
     if (!exact_ && !secrets.hasSecrets() && !(summary && summary->hasMarks)) return;

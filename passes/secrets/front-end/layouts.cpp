@@ -65,8 +65,7 @@ private:
 
   void describe(const NamedDecl &mark, bool points, const BytePattern &bytes) {
     const StringRef name = mark.getIdentifier() ? mark.getName() : "capture";
-    text_ += llvm::formatv(" {0} {1} {2} {3} {4} {5}", name, points ? "pointer" : "data", bytes.start,
-                           bytes.bytes, bytes.period, bytes.count);
+    text_ += " " + wordsOfMark(name, points, bytes);
   }
 
   const ASTContext &context_;

@@ -1,4 +1,4 @@
-/* Marks secrets in CUDA and OpenCL kernels (docs/ghostleg.md). To compilers other than Clang, the marks are nothing. */
+/* Marks secrets in CUDA and OpenCL kernels (docs/secrets.md). To compilers other than Clang, the marks are nothing. */
 #ifndef PARAPET_SECRET_H
 #define PARAPET_SECRET_H
 

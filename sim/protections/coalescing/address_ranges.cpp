@@ -38,12 +38,12 @@ enum class Rule : uint8_t {
 
 /// In Op::mode.
 struct Form {
-  Rule rule;
   uint8_t bits;       ///< Of the result.
   uint8_t sourceBits; ///< Of the first source. It is less if the instruction widens that.
   uint8_t isSigned : 1;
   uint8_t wideRegisters : 3; ///< A bit for each source.
   uint8_t registerBits : 4;  ///< Of the destination, as a power of two.
+  uint8_t unused = 0;
 };
 
 /// The operands of a destination are the last three of these, and those of each source are all.
@@ -273,15 +273,10 @@ private:
     DraftOp note{noteSlack};
     if ((load.accessBytes != 0 || load.copy) && (!isSeen || (mark && mark->address != 0))) {
       const Argument &address = load.statement->arguments[1].parts.front();
-      if (address.kind == Argument::Kind::Register && isWide(address)) addSource(note, address, true);
+      if (address.kind == Argument::Kind::Register && isWide(draft_, address)) addSource(note, address, true);
     }
     load.before.push_back(std::move(note));
     load.after.push_back({planCover, {}, reinterpret_cast<int64_t>(mark), isSeen});
-  }
-
-  bool isWide(const Argument &argument) const {
-    return argument.kind != Argument::Kind::Register ||
-           draft_.registers[argument.index].storage == RegisterClass::Wide;
   }
 
   /// A guard may be secret, and then so is which of the register's writes was the last.
@@ -335,7 +330,7 @@ private:
     if (!isKnown && !isNarrowLoad && !mark) return op;
 
     const Operation chosen = isKnown ? known->second : operation<Rule::Unknown>(0);
-    Form form{.rule = chosen.rule, .isSigned = isSigned(*type), .registerBits = uint8_t(registerBits)};
+    Form form{.isSigned = isSigned(*type), .registerBits = uint8_t(registerBits)};
     form.sourceBits = 8 * bytesOf(*type);
     form.bits =
         isKnown ? 8 * bytesOf(types.front()) * (hasModifier(instruction, "wide") ? 2 : 1) : form.sourceBits;
@@ -350,7 +345,7 @@ private:
     for (unsigned i = 0; i < 3; ++i) {
       const Argument argument =
           i < chosen.sources ? statement.arguments[1 + i] : Argument{.kind = Argument::Kind::Integer};
-      form.wideRegisters |= isWide(argument) << i;
+      form.wideRegisters |= isWide(draft_, argument) << i;
       addSource(op, argument, !isMaskedByte(statement, chosen.rule));
     }
 

@@ -30,7 +30,8 @@
 // RUN: %{run} %{all} --set crypto.verify=true --stats verified.json -- ./tokenise 65536 2>&1 | FileCheck %s
 // RUN: %{run} %{all} --stats again.json -- ./tokenise 65536
 // RUN: %holds "again['elapsed_cycles'] == verified['elapsed_cycles']" "verified['sgx.verified'] > 0" \
-// RUN:   "verified['encryption.verified'] > 0" "again['softvn.covered_reads'] > 0" "again['coalescing.secure.loads'] > 0"
+// RUN:   "verified['encryption.verified'] > 0" "again['softvn.covered_reads'] > 0" "again['coalescing.secure.loads'] == 65536 // 32" \
+// RUN:   "again['coalescing.secure.requests'] + again['coalescing.secure.dummies'] == 8 * again['coalescing.secure.loads']"
 // RUN: %exits 66 %{run} %{all} --set crypto.verify=true --set otp.fault=flip -- ./tokenise 65536
 // RUN: %{run} %{all} --functional -- ./tokenise 65536 | grep PASS
 // CHECK: PASS

@@ -52,8 +52,8 @@ void KeyRecovery::findClusters() {
 double KeyRecovery::distanceInCluster(long cycles) const {
   constexpr long width = 4, reach = 4 * width;
   double weights = 1, distances = 0;
-  for (auto near = histogram_.lower_bound(cycles - reach); near != histogram_.upper_bound(cycles + reach);
-       ++near) {
+  const auto end = histogram_.upper_bound(cycles + reach);
+  for (auto near = histogram_.lower_bound(cycles - reach); near != end; ++near) {
     const auto distance = double(cycles - near->first);
     const double weight = near->second * std::exp(-distance * distance / (2 * width * width));
     weights += weight;
