@@ -1,24 +1,23 @@
 // What the CUDA workloads share: the command line, buffers, and the verdict.
 //
-//   PROGRAM [--managed] [SIZE]        --managed puts the buffers in managed memory, for several GPUs to share
+//   PROGRAM [OPTIONS] [SIZE]
 //
-// Several workloads can be linked into one program. Those that it is given run at once, in a stream each:
+//   --managed     puts the buffers in managed memory, for several GPUs to share
+//   --time=RUNS   runs that often, and prints what the kernels took each time
 //
-//   PROGRAM [--managed] NAME=SIZE...
+// Several workloads can be linked into one program. Those that it is given run at once, in a stream each, unless
+// they are timed:
+//
+//   PROGRAM [OPTIONS] NAME=SIZE...
 #pragma once
 
 #include "inputs.h"
+#include "stopwatch.h"
 
 #include <cuda_runtime.h>
 #include <functional>
 #include <map>
 #include <string>
-
-inline void require(cudaError_t error) {
-  if (error == cudaSuccess) return;
-  std::printf("FAIL: %s\n", cudaGetErrorString(error));
-  std::exit(1);
-}
 
 /// As a global, makes a workload known. It sets up its inputs, calls onDevice() once, and checks the outputs.
 struct Workload {
@@ -36,7 +35,8 @@ struct Workload {
 };
 
 struct Plan {
-  bool managed = false, passed = true;
+  bool managed = false, timed = false, passed = true;
+  int runs = 1;
   std::vector<Workload> workloads;
   std::vector<std::function<void(cudaStream_t)>> launches; ///< Of those that have been set up.
 };
@@ -52,7 +52,10 @@ inline void advance() {
   for (const auto &launch : plan.launches) {
     cudaStream_t stream = nullptr;
     require(cudaStreamCreate(&stream));
-    launch(stream);
+    if (plan.timed)
+      std::printf("kernels took %.3f us\n", microsecondsOf(stream, [&] { launch(stream); }));
+    else
+      launch(stream);
   }
   require(cudaGetLastError());
   require(cudaDeviceSynchronize());
@@ -109,6 +112,12 @@ inline dim3 matrixGrid(int side) { return dim3(side / matrixBlock.x, side / matr
 
 inline bool choose(const std::string &word) {
   if (word == "--managed") return plan.managed = true;
+  if (const std::string option = "--time="; word.rfind(option, 0) == 0) {
+    plan.timed = true;
+    plan.runs = parseSize(word.c_str() + option.size(), 1);
+    return plan.runs != 0;
+  }
+
   const size_t equals = word.find('=');
   const auto found = equals != word.npos           ? Workload::all().find(word.substr(0, equals))
                      : Workload::all().size() == 1 ? Workload::all().begin()
@@ -121,7 +130,7 @@ inline bool choose(const std::string &word) {
 /// Weak, so that workloads can be linked together.
 [[gnu::weak]] int main(int argc, char **argv) { // NOLINT(misc-definitions-in-headers)
   if (!std::all_of(argv + 1, argv + argc, choose)) {
-    std::fprintf(stderr, "usage: %s [--managed] %s\n", argv[0],
+    std::fprintf(stderr, "usage: %s [--managed] [--time=RUNS] %s\n", argv[0],
                  Workload::all().size() == 1 ? "[SIZE]" : "[NAME=SIZE]...");
     for (const auto &[name, each] : Workload::all())
       std::fprintf(stderr, "  %s: a multiple of %d; %d by default\n", name.c_str(), each.unit, each.size);
@@ -129,6 +138,10 @@ inline bool choose(const std::string &word) {
   }
   if (plan.workloads.empty())
     for (const auto &[name, each] : Workload::all()) plan.workloads.push_back(each);
-  advance();
+
+  for (int run = 0; run < plan.runs; ++run) {
+    plan.launches.clear();
+    advance();
+  }
   return verdict(plan.passed);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <string>
@@ -28,6 +29,10 @@ int main(int, char **argv) {
   cudaMalloc(&a, bytes);
   cudaMalloc(&b, bytes);
   cases.at(argv[1])();
-  return cudaDeviceSynchronize() != cudaSuccess || cudaGetLastError() != cudaSuccess;
+
+  cudaError_t error = cudaDeviceSynchronize();
+  if (error == cudaSuccess) error = cudaGetLastError();
+  std::puts(cudaGetErrorName(error));
+  return error != cudaSuccess;
 }
 // NOLINTEND(misc-definitions-in-headers)
