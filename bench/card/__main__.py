@@ -1,7 +1,7 @@
-"""Measures this machine's NVIDIA GPU with Parapet's microbenchmarks, workloads and twins, and writes a record.
+"""Writes a record of what this machine's NVIDIA GPU does with Parapet's microbenchmarks, workloads and twins.
 
-It needs Python, nvcc and the driver, and uses ncu and compute-sanitizer if they are there. It installs nothing.
-The exit status is 1 if the record lacks a measurement, and 2 if there is no record."""
+It installs nothing. It needs Python, nvcc and the driver, and uses ncu and compute-sanitizer if they are
+there. The exit status is 1 if the record lacks a measurement, and 2 if there is no record."""
 
 import argparse
 import datetime
@@ -31,16 +31,22 @@ def pattern(text: str) -> re.Pattern[str]:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev card", description=__doc__, allow_abbrev=False)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}; all by default")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}; all by default"
+    )
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
         "--prepare",
         action="store_true",
-        help="only make the builds that need Clang, in the build folder's card/, to take to the card's machine",
+        help="only make the builds that need Clang, which you then take to the card's machine",
     )
-    parser.add_argument("--simulate", metavar="MACHINE", help="measure Parapet with this machine, and no card")
+    parser.add_argument(
+        "--simulate", metavar="MACHINE", help="measure Parapet with this machine, and no card"
+    )
     parser.add_argument("--output", type=Path, help="a new folder; by default, one in bench/card/records")
-    parser.add_argument("--seconds", type=float, default=SECONDS, help="the time allowed; eight minutes by default")
+    parser.add_argument(
+        "--seconds", type=float, default=SECONDS, help="the time allowed; eight minutes by default"
+    )
     parser.add_argument(
         "--only",
         type=pattern,
@@ -69,7 +75,9 @@ def main() -> int:
 
     deadline = Deadline.after(args.seconds)
     gpu: Gpu = (
-        SimulatedCard(args.build / "bin/parapet", args.simulate, deadline) if args.simulate else RealCard(deadline)
+        SimulatedCard(args.build / "bin/parapet", args.simulate, deadline)
+        if args.simulate
+        else RealCard(deadline)
     )
     name = re.sub(r"\W+", "-", gpu.name.lower().removeprefix("nvidia "))
     folder = args.output or RECORDS / f"{name}-{datetime.date.today()}"

@@ -21,6 +21,7 @@ class Gpu(Protocol):
     architecture: int
     # How often to repeat a timing.
     runs: int
+    timings_at_once: int
     checker: str
 
     def versions(self, deadline: Deadline) -> dict[str, str]:
@@ -30,7 +31,7 @@ class Gpu(Protocol):
         """The program may end with 0, or with 1 for a wrong result or an error of CUDA's."""
 
     def profile(self, program: Command, cold: bool, deadline: Deadline) -> list[Launch]:
-        """Every launch, with the caches as the program leaves them; or each kernel's first, on empty caches."""
+        """Every launch, on the caches that the program leaves; or each kernel's first, on empty caches."""
 
     def check(self, program: Command, deadline: Deadline) -> str:
         """The checker's first finding, or nothing."""

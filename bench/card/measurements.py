@@ -1,19 +1,21 @@
-"""The parts of a record. Timings have the GPU to themselves, and verdicts are taken side by side."""
+"""The parts of a record. A timing has a real card to itself, and verdicts are taken side by side."""
 
+import itertools
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from .commands import CORES, Command, Deadline, NotMeasured
 from .gpu import Gpu, Launch
-from .programs import TWIN_ARCHITECTURE, Build, Selection, Twin
+from .programs import HOPPER_ARCHITECTURE, HOPPER_GROUP, TWIN_ARCHITECTURE, Selection, Twin
 from .record import Record, Row
 
-LARGER_SIZE = slice(1, None)
+Item = TypeVar("Item")
 
 
 def spread(values: list[float]) -> Row:
@@ -32,6 +34,11 @@ def sums_by_kernel(launches: list[Launch]) -> list[Row]:
     return rows
 
 
+def side_by_side(count: int, measure: Callable[[Item], list[Row]], items: Iterable[Item]) -> list[Row]:
+    with ThreadPoolExecutor(count) as pool:
+        return [row for rows in pool.map(measure, items) for row in rows]
+
+
 @dataclass(frozen=True)
 class Recorder:
     gpu: Gpu
@@ -40,68 +47,93 @@ class Recorder:
     record: Record
 
     def program(self, build: str, name: str) -> Path:
-        return Build(build, self.programs).program(name)
+        path = self.programs / build / name
+        if not path.exists():
+            advice = "" if build == "nvcc" else ", which ./dev card --prepare makes"
+            raise NotMeasured(f"there is no {build} build{advice}")
+        return path
+
+    def run_group(self, group: str, run: int, deadline: Deadline) -> list[Row]:
+        with self.record.measuring(f"run {run} of the microbenchmarks for {group}"):
+            program = self.program("nvcc", group if group == HOPPER_GROUP else "microbenchmarks")
+            outcome = self.gpu.run([program] if group == HOPPER_GROUP else [program, group], deadline)
+            if outcome.status != 0:
+                raise NotMeasured(f"they ended with: {outcome.output.splitlines()[-1]}")
+            lines = re.findall(r"^(\S.*?)  +(-?[\d.]+) (\S+)$", outcome.output, re.M)
+            return [
+                {"group": group, "name": name, "unit": unit, "value": value} for name, value, unit in lines
+            ]
+        return []
 
     def microbenchmarks(self, deadline: Deadline) -> None:
         """Each run is a process of its own, with memory of its own."""
-        values: dict[tuple[str, str, str], list[float]] = defaultdict(list)
-        for run in range(1, self.gpu.runs + 1):
-            for group in self.selection.groups:
-                with self.record.measuring(f"run {run} of the microbenchmarks for {group}"):
-                    outcome = self.gpu.run([self.program("nvcc", "microbenchmarks"), group], deadline)
-                    for name, value, unit in re.findall(r"^(\S.*?)  +(-?[\d.]+) (\S+)$", outcome.output, re.M):
-                        values[group, name, unit].append(float(value))
-                    if outcome.status != 0:
-                        raise NotMeasured(f"the microbenchmarks ended with status {outcome.status}")
+        is_hopper = self.gpu.architecture == HOPPER_ARCHITECTURE
+        groups = [group for group in self.selection.groups if group != HOPPER_GROUP or is_hopper]
+        runs = [(group, run + 1) for run in range(self.gpu.runs) for group in groups]
 
+        values: dict[tuple[object, ...], list[float]] = defaultdict(list)
+        for row in side_by_side(self.gpu.timings_at_once, lambda run: self.run_group(*run, deadline), runs):
+            values[row["group"], row["name"], row["unit"]].append(float(str(row["value"])))
         for (group, name, unit), measured in values.items():
-            row: Row = {"group": group, "name": name, "unit": unit, **spread(measured)}
-            self.record.tables["microbenchmarks"].append(row)
+            self.record.tables["microbenchmarks"].append(
+                {"group": group, "name": name, "unit": unit, **spread(measured)}
+            )
 
-    def time_workload(self, workload: str, build: str, deadline: Deadline) -> None:
-        with self.record.measuring(f"the time of {workload} from {build}"):
-            command: Command = [self.program(build, "workloads"), f"--time={self.gpu.runs}", workload]
-            output = self.gpu.run(command, deadline).output
-            times = [float(time) for time in re.findall(r"^kernels took ([\d.]+) us$", output, re.M)]
-            result = re.search(r"^(PASS|FAIL.*)$", output, re.M)
-            row: Row = {"workload": workload, "build": build, "result": result[0] if result else "none"}
-            self.record.tables["workloads"].append(row | (spread(times) if times else {}))
+    def time_workloads(self, workloads: list[str], builds: list[str], deadline: Deadline) -> None:
+        def time_workload(case: tuple[str, str]) -> list[Row]:
+            workload, build = case
+            with self.record.measuring(f"the time of {workload} from {build}"):
+                command: Command = [self.program(build, "workloads"), f"--time={self.gpu.runs}", workload]
+                output = self.gpu.run(command, deadline).output
+                result = re.search(r"^(PASS|FAIL.*)$", output, re.M)
+                row: Row = {"workload": workload, "build": build, "result": result[0] if result else "none"}
+                if times := re.findall(r"^kernels took ([\d.]+) us$", output, re.M):
+                    row |= {"unit": "us", **spread([float(time) for time in times])}
+                return [row]
+            return []
+
+        cases = itertools.product(workloads, builds)
+        self.record.tables["workloads"] += side_by_side(self.gpu.timings_at_once, time_workload, cases)
 
     def workloads(self, deadline: Deadline) -> None:
-        for workload in self.selection.sized_workloads():
-            self.time_workload(workload, "nvcc", deadline)
+        self.time_workloads(self.selection.at_both_sizes(), ["nvcc"], deadline)
 
     def software_checks(self, deadline: Deadline) -> None:
         """The same compiler builds both sides of the cost."""
-        for workload in self.selection.sized_workloads(LARGER_SIZE):
-            for build in ("parapet-cc", "bounds-soft"):
-                self.time_workload(workload, build, deadline)
+        self.time_workloads(
+            self.selection.at_larger_size(), ["parapet-cc", "bounds-soft"], deadline
+        )
 
-    def profile(self, workloads: list[str], caches: str, deadline: Deadline) -> None:
-        for workload in workloads:
+    def profile_workloads(self, workloads: list[str], caches: str, deadline: Deadline) -> None:
+        def profile(workload: str) -> list[Row]:
             with self.record.measuring(f"the counters of {workload} on {caches} caches"):
                 command: Command = [self.program("nvcc", "workloads"), workload]
-                for row in sums_by_kernel(self.gpu.profile(command, caches == "cold", deadline)):
-                    self.record.tables["kernels"].append({"workload": workload, "caches": caches, **row})
+                launches = self.gpu.profile(command, caches == "cold", deadline)
+                return [{"workload": workload, "caches": caches, **row} for row in sums_by_kernel(launches)]
+            return []
+
+        self.record.tables["kernels"] += side_by_side(self.gpu.timings_at_once, profile, workloads)
 
     def warm_counters(self, deadline: Deadline) -> None:
-        self.profile(self.selection.sized_workloads(), "warm", deadline)
+        self.profile_workloads(self.selection.at_both_sizes(), "warm", deadline)
 
     def cold_counters(self, deadline: Deadline) -> None:
-        self.profile(self.selection.sized_workloads(LARGER_SIZE), "cold", deadline)
+        self.profile_workloads(self.selection.at_larger_size(), "cold", deadline)
 
     def judge_twins(self, judge: str, finding_in: Callable[[Twin], str]) -> None:
-        def verdict(twin: Twin) -> Row | None:
+        def verdict(twin: Twin) -> list[Row]:
             with self.record.measuring(f"the verdict of {judge} on {twin.program} {twin.case}"):
                 if self.gpu.architecture < TWIN_ARCHITECTURE:
                     raise NotMeasured("the twins need compute capability 8.0")
-                finding = finding_in(twin)
-                kind = twin.kind if twin.is_bad else "legal"
-                return {"file": twin.file, "case": twin.case, "kind": kind, "judge": judge, "finding": finding}
-            return None
+                row: Row = {
+                    "file": twin.file,
+                    "case": twin.case,
+                    "kind": twin.kind if twin.is_bad else "legal",
+                }
+                return [row | {"judge": judge, "finding": finding_in(twin)}]
+            return []
 
-        with ThreadPoolExecutor(min(CORES, 8)) as pool:
-            self.record.tables["twins"].extend(filter(None, pool.map(verdict, self.selection.twins)))
+        self.record.tables["twins"] += side_by_side(min(CORES, 8), verdict, self.selection.twins)
 
     def checked_twins(self, deadline: Deadline) -> None:
         def finding_in(twin: Twin) -> str:

@@ -1,7 +1,7 @@
 """The programs that a record is made of, and how each is built."""
 
 import re
-from collections.abc import Callable
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,14 @@ from .commands import CORES, Command, Deadline, NotMeasured, run
 ROOT = Path(__file__).resolve().parents[2]
 TWIN_FOLDER = ROOT / "test/protections/gpushield"
 TWIN_FILES = ("twins", "origins", "members", "kinds")
+# CUDA 13 has nothing older.
+OLDEST_ARCHITECTURE = 75
 # The twins use cp.async.
 TWIN_ARCHITECTURE = 80
 
 GROUPS = ("device", "units", "tensor", "latencies", "curves", "strides", "bandwidths", "copies", "launches")
+# This group is a program of its own, for one architecture.
+HOPPER_GROUP, HOPPER_ARCHITECTURE = "hopper", 90
 
 # Each workload's usual size, and one with four to eight times the data or the work, for a large card.
 SIZES = {
@@ -67,9 +71,12 @@ class Selection:
     workloads: list[str]
     twins: list[Twin]
 
-    def sized_workloads(self, which: slice = slice(None)) -> list[str]:
-        """As their program takes them: gemm=256."""
-        return [f"{name}={size}" for name in self.workloads for size in SIZES[name][which]]
+    def at_both_sizes(self) -> list[str]:
+        """The workloads, as their program takes them: gemm=256."""
+        return [f"{name}={size}" for name in self.workloads for size in SIZES[name]]
+
+    def at_larger_size(self) -> list[str]:
+        return [f"{name}={max(SIZES[name])}" for name in self.workloads]
 
 
 def twins_of(file: str) -> list[Twin]:
@@ -81,78 +88,72 @@ def select(pattern: re.Pattern[str]) -> Selection:
     """The names to match are microbenchmarks/GROUP, workloads/NAME and twins/FILE/CASE."""
     twins = [twin for file in TWIN_FILES for twin in twins_of(file)]
     return Selection(
-        groups=[group for group in GROUPS if pattern.search(f"microbenchmarks/{group}")],
+        groups=[group for group in (*GROUPS, HOPPER_GROUP) if pattern.search(f"microbenchmarks/{group}")],
         workloads=[name for name in SIZES if pattern.search(f"workloads/{name}")],
         twins=[twin for twin in twins if pattern.search(f"twins/{twin.file}/{twin.case}")],
     )
 
 
 @dataclass(frozen=True)
-class Build:
-    """One compiler's programs, in a folder of their own."""
+class Compilation:
+    """`options` follow the compiler's own, and end with the source."""
 
-    name: str
-    folder: Path
-
-    def program(self, name: str) -> Path:
-        path = self.folder / self.name / name
-        if not path.exists():
-            raise NotMeasured(f"there is no {self.name} build of {name}")
-        return path
+    output: str
+    options: Command
+    least_architecture: int = 0
 
 
-def compile_programs(
-    build: Build, compiler: Callable[[int], Command], selection: Selection, deadline: Deadline
-) -> None:
-    """`compiler` gives the command for at least a given architecture. What fails to build is left out."""
-    folder = build.folder / build.name
-    folder.mkdir(parents=True, exist_ok=True)
-    for old in folder.iterdir():
-        old.unlink()
+def compilations_of(selection: Selection, architecture: int) -> list[Compilation]:
+    """The longest come first."""
+    result = []
+    if set(selection.groups) & set(GROUPS):
+        result.append(Compilation("microbenchmarks", [ROOT / "examples/microbenchmarks.cu"]))
+    if HOPPER_GROUP in selection.groups and architecture == HOPPER_ARCHITECTURE:
+        source = ROOT / "examples/microbenchmarks/hopper.cu"
+        result.append(Compilation(HOPPER_GROUP, ["-gencode=arch=compute_90a,code=sm_90a", source]))
 
-    steps: list[Command] = []
-    if selection.groups:
-        steps.append([*compiler(0), ROOT / "examples/microbenchmarks.cu", "-o", folder / "microbenchmarks"])
     for twin in {twin.program: twin for twin in selection.twins}.values():
-        source = TWIN_FOLDER / f"{twin.file}.cu"
         options = ["-w", f"-DBAD={twin.is_bad:d}", f"-I{ROOT / 'runtime/include'}"]
-        steps.append([*compiler(TWIN_ARCHITECTURE), *options, source, "-o", folder / twin.program])
-    objects = [folder / f"{name}.o" for name in selection.workloads]
-    for path in objects:
-        steps.append([*compiler(0), "-c", ROOT / f"examples/workloads/{path.stem}.cu", "-o", path])
+        result.append(
+            Compilation(twin.program, [*options, TWIN_FOLDER / f"{twin.file}.cu"], TWIN_ARCHITECTURE)
+        )
 
-    def attempt(step: Command) -> None:
+    for name in selection.workloads:
+        result.append(Compilation(f"{name}.o", ["-c", ROOT / f"examples/workloads/{name}.cu"]))
+    return result
+
+
+def build(
+    folder: Path, compiler: Command, architecture: int, selection: Selection, deadline: Deadline
+) -> None:
+    """Replaces the folder's programs. One that fails to build is left out, and the record will say so."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+
+    def attempt(step: Compilation) -> None:
+        target = f"-arch=sm_{max(architecture, step.least_architecture)}"
         try:
-            run(step, deadline)
+            run([*compiler, "-O2", "-std=c++17", target, *step.options, "-o", folder / step.output], deadline)
         except NotMeasured as reason:
-            print(f"card: {Path(step[-1]).name} was not built: {reason}")
+            print(f"card: {step.output} was not built, because {reason}")
 
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(attempt, steps))
-    if objects:
-        attempt([*compiler(0), *objects, "-o", folder / "workloads"])
+        list(pool.map(attempt, compilations_of(selection, architecture)))
+    if objects := sorted(folder.glob("*.o")):
+        attempt(Compilation("workloads", objects))
     for path in objects:
-        path.unlink(missing_ok=True)
+        path.unlink()
 
 
-def build_with_nvcc(folder: Path, architecture: int, selection: Selection, deadline: Deadline) -> None:
+def build_with_nvcc(programs: Path, architecture: int, selection: Selection, deadline: Deadline) -> None:
     """With machine code for the card, and with the PTX and the shared runtime that Parapet needs."""
-
-    def compiler(least: int) -> Command:
-        return ["nvcc", "-O2", "-std=c++17", "-cudart", "shared", f"-arch=sm_{max(architecture, least)}"]
-
-    compile_programs(Build("nvcc", folder), compiler, selection, deadline)
+    build(programs / "nvcc", ["nvcc", "-cudart", "shared"], architecture, selection, deadline)
 
 
-def build_beforehand(folder: Path, parapet_cc: Path, selection: Selection) -> None:
-    """The builds that need Clang. They hold PTX for the oldest architecture, which any card's driver compiles."""
-
-    def compiler_with(passes: str) -> Callable[[int], Command]:
-        options = ["-O2", "-std=c++17", "-s", f"-fparapet={passes}"]
-        return lambda least: [parapet_cc, *options, f"-arch=sm_{max(75, least)}"]
-
+def build_beforehand(programs: Path, parapet_cc: Path, selection: Selection) -> None:
+    """The builds that need Clang. They hold only PTX, which any card's driver compiles."""
     hour = Deadline.after(3600)
     plain = Selection([], selection.workloads, [])
+    build(programs / "parapet-cc", [parapet_cc, "-fparapet=none"], OLDEST_ARCHITECTURE, plain, hour)
     checked = Selection([], selection.workloads, selection.twins)
-    compile_programs(Build("parapet-cc", folder), compiler_with("none"), plain, hour)
-    compile_programs(Build("bounds-soft", folder), compiler_with("bounds-soft"), checked, hour)
+    build(programs / "bounds-soft", [parapet_cc, "-fparapet=bounds-soft"], OLDEST_ARCHITECTURE, checked, hour)

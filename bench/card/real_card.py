@@ -1,4 +1,4 @@
-"""The machine's first NVIDIA GPU, with Nsight Compute and compute-sanitizer. Its settings are left as they are."""
+"""The machine's first NVIDIA GPU, with Nsight Compute and compute-sanitizer. Its settings are left alone."""
 
 import csv
 import os
@@ -38,7 +38,7 @@ PASSES = "profiler__replayer_passes"
 
 
 def parse_profile(log: str, metrics: dict[str, str]) -> list[Launch]:
-    """Reads `ncu --csv --page raw`: remarks that start with ==, a header, a row of units, and a row for each launch."""
+    """Among other output, `ncu --csv --page raw` has a header, a row of units, and a row for each launch."""
     rows = list(csv.DictReader(line for line in log.splitlines() if line.startswith('"')))[1:]
     if not rows:
         raise NotMeasured("Nsight Compute profiled no kernel")
@@ -73,13 +73,16 @@ def required(tool: str) -> str:
 
 class RealCard:
     runs = 5
+    timings_at_once = 1
     checker = "compute-sanitizer"
 
     def __init__(self, deadline: Deadline) -> None:
         # nvidia-smi counts by the bus, and ignores CUDA_VISIBLE_DEVICES.
         device = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
         query = ["--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader", f"--id={device}"]
-        self.name, capability, self.driver = run([required("nvidia-smi"), *query], deadline).output.strip().split(", ")
+        self.name, capability, self.driver = (
+            run([required("nvidia-smi"), *query], deadline).output.strip().split(", ")
+        )
         self.architecture = round(10 * float(capability))
 
         # parapet-cc's builds would take Parapet's runtime, if it is on this machine too.

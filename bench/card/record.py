@@ -36,6 +36,8 @@ class Record:
         (folder / "card.json").write_text(json.dumps(summary, indent=2) + "\n")
 
         for name, rows in self.tables.items():
+            if not rows:
+                continue
             columns = dict.fromkeys(column for row in rows for column in row)
             with (folder / f"{name}.csv").open("w", newline="") as file:
                 writer = csv.DictWriter(file, list(columns), lineterminator="\n")

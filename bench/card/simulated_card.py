@@ -5,13 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .commands import Command, Deadline, NotMeasured, Outcome, run
+from .commands import CORES, Command, Deadline, NotMeasured, Outcome, run
 from .gpu import FOUND, Launch
 
 
 class SimulatedCard:
-    # A simulation repeats exactly.
+    # A simulation repeats exactly, whatever else the host is doing.
     runs = 1
+    timings_at_once = CORES
     checker = "gpushield"
 
     def __init__(self, parapet: Path, machine: str, deadline: Deadline) -> None:
@@ -32,7 +33,7 @@ class SimulatedCard:
             return json.loads(stats.read_text())
 
     def versions(self, deadline: Deadline) -> dict[str, str]:
-        return {"parapet": run([self.parapet, "--version"], deadline).output.split()[-1]}
+        return {"parapet": run([self.parapet, "--version"], deadline).output.split()[1]}
 
     def run(self, program: Command, deadline: Deadline) -> Outcome:
         return run([*self.command(), *program], deadline, (0, 1, FOUND))

@@ -46,14 +46,16 @@ struct Shape {
 template <Traffic Kind, int InFlight> double bandwidthOf(Shape shape, size_t footprint = 0, int rounds = 16) {
   const size_t threads = size_t(shape.blocks) * shape.threads;
   const size_t elements = footprint != 0 ? footprint / sizeof(uint4) : 5 * threads * rounds;
-  const DeviceArray<uint4> from(Kind == Traffic::Write ? 1 : elements), to(Kind == Traffic::Read ? 1 : elements);
+  const DeviceArray<uint4> from(Kind == Traffic::Write ? 1 : elements),
+      to(Kind == Traffic::Read ? 1 : elements);
   if (Kind != Traffic::Write) require(cudaMemset(from.data(), 0x5a, elements * sizeof(uint4)));
 
   Sweep sweep{from.data(), to.data(), 0, footprint != 0 ? uint32_t(elements - 1) : ~0U, 0};
   const auto timeSweep = [&](int count) {
     sweep.first += threads * sweep.rounds;
     sweep.rounds = count;
-    return microsecondsOf(nullptr, [&] { sweepMemory<Kind, InFlight><<<shape.blocks, shape.threads>>>(sweep); });
+    return microsecondsOf(nullptr,
+                          [&] { sweepMemory<Kind, InFlight><<<shape.blocks, shape.threads>>>(sweep); });
   };
   timeSweep(rounds); // This one only warms up.
   const double brief = timeSweep(rounds), lengthy = timeSweep(3 * rounds);

@@ -60,7 +60,8 @@ template <class Element> void measureLoads(std::initializer_list<uint32_t> strid
 
   for (const uint32_t stride : strides) {
     const StridedTable input{table.data(), stride};
-    const std::string load = " load of " + std::to_string(sizeof(Element)) + " bytes, stride " + std::to_string(stride);
+    const std::string load =
+        " load of " + std::to_string(sizeof(Element)) + " bytes, stride " + std::to_string(stride);
     report("L1" + load, intervalOf<L1Load<Element>>(input), "cycles/warp");
     report("shared" + load, intervalOf<SharedLoad<Element>>(input), "cycles/warp");
   }

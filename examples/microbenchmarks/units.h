@@ -71,7 +71,8 @@ struct Fence : Recurrence<float> {
 /// Operands for as many chains as any measurement has. Divisions and roots have slow paths for extreme values.
 template <class T> std::vector<T> operandsOf(T first, T constant) {
   std::vector<T> operands;
-  for (int chain = 0; chain < 4 * fullBlock; ++chain) operands.insert(operands.end(), {first, first, constant});
+  for (int chain = 0; chain < 4 * fullBlock; ++chain)
+    operands.insert(operands.end(), {first, first, constant});
   return operands;
 }
 
