@@ -4,6 +4,7 @@ project(Parapet VERSION 0.1.0 LANGUAGES C CXX)
 include(cmake/Toolchain.cmake)
 include(cmake/Sanitizers.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Unity.cmake)
 
 # All that a user needs, without the tests.
 add_custom_target(parapet-product)

@@ -3,6 +3,7 @@ parapet_layer(driver-shim USES sim)
 # The one library that holds the simulator in a user's process, shared by CUDA and OpenCL.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(parapet SHARED ${sources} $<TARGET_OBJECTS:parapet-sim>)
+parapet_unity(parapet)
 target_link_libraries(parapet PUBLIC layer-driver-shim fmt::fmt
                       PRIVATE OpenSSL::Crypto Threads::Threads nlohmann_json::nlohmann_json
                               tomlplusplus::tomlplusplus zstd lz4)

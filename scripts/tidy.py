@@ -38,14 +38,33 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def included_files(build: Path) -> dict[Path, list[Path]]:
-    """Maps each source to all that its last compilation read, itself first."""
-    result: dict[Path, list[Path]] = {}
-    for record in output_of("ninja", "-C", str(build), "-t", "deps").split("\n\n"):
-        files = [build / line.strip() for line in record.splitlines() if line.startswith(" ")]
-        if files:
-            result[files[0].resolve()] = files
-    return result
+def commands_by_source(build: Path) -> dict[Path, str]:
+    """The build compiles sources in batches. Each source gets its batch's command, with its own name."""
+    commands = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        unit = entry["file"]
+        is_batch = Path(unit).parent.name == "Unity"
+        sources = re.findall(r'#include "(.*)"', Path(unit).read_text()) if is_batch else [unit]
+        options = shlex.split(entry["command"].rpartition(" -o ")[0])
+        for source in sources:
+            commands[Path(source).resolve()] = shlex.join([*options, "-c", source])
+    return commands
+
+
+def write_database(commands: dict[Path, str], build: Path) -> Path:
+    entries = [{"directory": str(build), "file": str(file), "command": text} for file, text in commands.items()]
+    path = build / "tidy/compile_commands.json"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(entries))
+    return path
+
+
+def included_files(database: Path) -> dict[Path, list[Path]]:
+    """Maps each source to all that its compilation reads."""
+    scan = output_of("clang-scan-deps-22", "-format=experimental-full", f"-compilation-database={database}")
+    commands = [command for unit in json.loads(scan)["translation-units"] for command in unit["commands"]]
+    return {Path(each["input-file"]).resolve(): [Path(file) for file in each["file-deps"]] for each in commands}
+
 
 
 @functools.cache
@@ -87,11 +106,11 @@ def main() -> int:
     args = parser.parse_args()
     build: Path = args.build.resolve()
     args.cache.mkdir(parents=True, exist_ok=True)
-    includes = included_files(build)
     settings = output_of(TIDY, "--version") + (ROOT / ".clang-tidy").read_text()
 
-    entries = json.loads((build / "compile_commands.json").read_text())
-    compiled = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    compiled = commands_by_source(build)
+    database = write_database(compiled, build)
+    includes = included_files(database)
     # What CMake does not build: the examples, the benchmarks and the programs of lit's tests.
     headers = project_files("examples/*.h", "bench/*.h", "test/*/Inputs/*.h", "*/include/*.h", "abi/*.h")
     sources = [
@@ -102,7 +121,7 @@ def main() -> int:
 
     def check(source: Path) -> bool:
         if source in compiled:
-            options = ["-p", str(build)]
+            options = ["-p", str(database.parent)]
             key = fingerprint(settings + compiled[source], includes[source], build)
         else:
             options = program_options(build, source)

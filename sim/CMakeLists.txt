@@ -13,6 +13,7 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 target_sources(parapet-sim PRIVATE ${sources})
+parapet_unity(parapet-sim)
 
 # The built-in machines are part of the library, so that nothing has to find them at run time.
 file(GLOB machines CONFIGURE_DEPENDS machines/*.toml)

@@ -8,6 +8,7 @@ include(GoogleTest)
 function(parapet_unit_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "LABEL" "SOURCES;LIBRARIES")
   add_executable(${name} ${ARG_SOURCES})
+  parapet_unity(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   # Tests compile three times faster unoptimised, and spend their time in the optimised product.
   target_compile_options(${name} PRIVATE -O0)

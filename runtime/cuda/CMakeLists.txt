@@ -2,6 +2,7 @@ include(ToolkitLists.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cudart SHARED ${sources})
+parapet_unity(cudart)
 set_target_properties(cudart PROPERTIES SOVERSION 13 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(cudart SYSTEM PRIVATE ${PARAPET_CUDA_ROOT}/include ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(cudart PRIVATE CUDA_ENABLE_DEPRECATED)

@@ -38,7 +38,7 @@ sim::VirtualAddress requireManaged(const void *pointer, size_t bytes) {
 }
 
 /// Nothing for the CPU.
-std::optional<unsigned> deviceAt(cudaMemLocation location) {
+std::optional<unsigned> deviceOf(cudaMemLocation location) {
   require(location.type >= cudaMemLocationTypeDevice && location.type <= cudaMemLocationTypeHostNumaCurrent);
   require(location.type != cudaMemLocationTypeHostNuma || location.id == 0); // The host has one node.
   if (location.type != cudaMemLocationTypeDevice) return std::nullopt;
@@ -242,7 +242,7 @@ cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocat
   return api([&] {
     Stream &queue = streamOf(stream);
     require(flags == 0);
-    const std::optional<unsigned> device = deviceAt(location);
+    const std::optional<unsigned> device = deviceOf(location);
     const sim::VirtualAddress start = requireManaged(pointer, bytes);
     if (bytes != 0) submit(queue, driver::Prefetch{start, bytes, device});
   });
@@ -258,7 +258,7 @@ cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise ad
     const bool needsLocation =
         kind != sim::Advice::ReadMostly && advice != cudaMemAdviseUnsetPreferredLocation;
     require(advice < cudaMemAdviseSetAccessedBy || location.type <= cudaMemLocationTypeHost);
-    const std::optional<unsigned> device = needsLocation ? deviceAt(location) : std::nullopt;
+    const std::optional<unsigned> device = needsLocation ? deviceOf(location) : std::nullopt;
     Session::current().advise(requireManaged(pointer, bytes), bytes, {kind, code % 2 == 0, device});
   });
 }

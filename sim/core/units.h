@@ -24,6 +24,8 @@ using Cycle = uint64_t;
 constexpr Cycle never = std::numeric_limits<Cycle>::max() / 4;
 
 constexpr uint64_t KiB = 1024, MiB = 1024 * KiB, GiB = 1024 * MiB;
+/// A page of the machine that Parapet itself runs on.
+constexpr uint64_t hostPageBytes = 4 * KiB;
 
 constexpr uint64_t divideUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
 constexpr uint64_t alignUp(uint64_t value, uint64_t unit) { return divideUp(value, unit) * unit; }

@@ -13,16 +13,16 @@ const IntegerOption missRegisters("l1.mshrs", 256, 1, 65536,
                                   "Requests that an SM can have beyond its L1, stores included.");
 const FlagOption cachesGlobal("l1.caches_global", true,
                               "Whether global loads use the L1. Local ones always do.");
-const FlagOption sectored("l1.sectored", true,
-                          "Whether a load fetches only the sectors that it uses, or its whole block.");
+const FlagOption l1Sectored("l1.sectored", true,
+                            "Whether a load fetches only the sectors that it uses, or its whole block.");
 const IntegerOption blockBytes("lsu.coalescing_bytes", 128, 32, 128,
                                "The aligned block that one request can cover: 32, 64 or 128.");
 const IntegerOption backlog("lsu.backlog", 8, 0, 64,
                             "Cycles of work that can queue in the load/store unit before it refuses more.");
 
 const Counter requests("lsu.requests", "Global and local requests, after coalescing.");
-const Counter hits("l1.hits", "Read requests that the L1 served.");
-const Counter misses("l1.misses", "Read requests that looked in the L1 and had to wait.");
+const Counter l1Hits("l1.hits", "Read requests that the L1 served.");
+const Counter l1Misses("l1.misses", "Read requests that looked in the L1 and had to wait.");
 
 /// Local memory has addresses only for the timing model, outside those of all objects.
 constexpr VirtualAddress localMemory{0x7000'0000'0000};
@@ -42,14 +42,14 @@ LoadStoreUnit::LoadStoreUnit(Simulation &simulation, Multiprocessor &owner, Memo
     : owner_(owner), memory_(memory), mmu_(mmu), sm_(sm), smInSystem_(gpu * multiprocessors + sm),
       blockBytes_(simulation.configuration[blockBytes]),
       cachesGlobal_(simulation.configuration[cachesGlobal]),
-      fetchesWholeBlocks_(!simulation.configuration[sectored]),
+      fetchesWholeBlocks_(!simulation.configuration[l1Sectored]),
       hitLatency_(simulation.configuration[latency]), backlog_(simulation.configuration[sim::backlog]),
       localStart_(localMemory + gpu * localMemoryPerGpu + uint64_t{sm} * warpSlots * lineBytes),
       localStride_(uint64_t{multiprocessors} * warpSlots * lineBytes),
       l1_(makeCacheTags("the L1 (l1.size, l1.ways)", simulation.configuration[size],
                         simulation.configuration[ways])),
-      freeMissRegisters_(simulation.configuration[missRegisters]), hits_(simulation.counters[hits]),
-      misses_(simulation.counters[misses]), requests_(simulation.counters[requests]) {
+      freeMissRegisters_(simulation.configuration[missRegisters]), hits_(simulation.counters[l1Hits]),
+      misses_(simulation.counters[l1Misses]), requests_(simulation.counters[requests]) {
   if (!std::has_single_bit(blockBytes_))
     throw ConfigurationError("lsu.coalescing_bytes must be 32, 64 or 128");
 }

@@ -10,17 +10,17 @@ const IntegerOption l2Latency("l2.latency", 120, 1, 10000,
                               "Cycles that an access spends in the L2's pipeline.");
 const IntegerOption l2Width("l2.bytes_per_cycle", 32, 1, 128,
                             "What a slice looks up, and sends, in a cycle.");
-const FlagOption sectored("l2.sectored", true,
-                          "Whether a miss fetches only the sectors that it needs, or its line. Encrypted "
-                          "memory always fetches lines.");
+const FlagOption l2Sectored("l2.sectored", true,
+                            "Whether a miss fetches only the sectors that it needs, or its line. Encrypted "
+                            "memory always fetches lines.");
 const FlagOption copiesFill("l2.filled_by_copies", false,
                             "Whether copied data passes through the L2 and stays there.");
 const IntegerOption crossbarLatency("crossbar.latency", 8, 1, 10000, "Cycles across the crossbar, each way.");
 const IntegerOption crossbarWidth("crossbar.bytes_per_cycle", 32, 1, 128,
                                   "Data that an SM's port carries each way.");
 
-const Counter hits("l2.hits", "Requests that needed nothing from DRAM.");
-const Counter misses("l2.misses", "Requests that waited for DRAM.");
+const Counter l2Hits("l2.hits", "Requests that needed nothing from DRAM.");
+const Counter l2Misses("l2.misses", "Requests that waited for DRAM.");
 const Counter sectors("l2.sectors", "32-byte sectors read or written by all requests.");
 
 /// Consecutive pieces of this many lines go to different slices.
@@ -40,7 +40,7 @@ L2Slice::L2Slice(Simulation &simulation, MemorySystem &system, DramChannel &chan
       tags_(makeCacheTags("a slice of the L2 (l2.size, l2.slices, l2.ways)",
                           simulation.configuration[l2Size] / simulation.configuration[l2Slices],
                           simulation.configuration[l2Ways])),
-      hits_(simulation.counters[hits]), misses_(simulation.counters[misses]),
+      hits_(simulation.counters[l2Hits]), misses_(simulation.counters[l2Misses]),
       sectors_(simulation.counters[sectors]) {}
 
 void L2Slice::arrive(Request *request) {

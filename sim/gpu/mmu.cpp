@@ -13,8 +13,8 @@ const IntegerOption privateEntries("tlb.l1.entries", 64, 1, 4096,
 const IntegerOption sharedEntries("tlb.l2.entries", 1024, 1, 1 << 20,
                                   "Entries in the TLB that all SMs share.");
 const IntegerOption sharedWays("tlb.l2.ways", 32, 1, 4096, "Associativity of the shared TLB.");
-const IntegerOption sharedLatency("tlb.l2.latency", 20, 1, 10000,
-                                  "Cycles from an SM to the shared TLB and back.");
+const IntegerOption sharedTlbLatency("tlb.l2.latency", 20, 1, 10000,
+                                     "Cycles from an SM to the shared TLB and back.");
 
 const Counter privateHits("tlb.l1.hits", "Requests that their SM's TLB translated.");
 const Counter privateMisses("tlb.l1.misses", "Requests that went to the shared TLB.");
@@ -26,7 +26,7 @@ const Counter sharedMisses("tlb.l2.misses", "Look-ups that needed a page walk.")
 Mmu::Mmu(System &system, MemorySystem &memory, unsigned device, unsigned multiprocessors)
     : system_(system), pages_(system.pages), memory_(memory), device_(device),
       timed_(system.configuration[enabled] || pages_.spansProcessors()),
-      sharedLatency_(system.configuration[sharedLatency]),
+      sharedLatency_(system.configuration[sharedTlbLatency]),
       private_(multiprocessors,
                Tlb("the L1 TLB", system.configuration[privateEntries], system.configuration[privateEntries])),
       latest_(multiprocessors),

@@ -10,7 +10,7 @@
 namespace parapet::sim {
 namespace {
 
-constexpr uint64_t objectAlignment = 512, hostPageBytes = 4 * KiB;
+constexpr uint64_t objectAlignment = 512;
 constexpr uint64_t maxObjects = (1 << 25) - 1; // What a pointer's identity has room for.
 /// The records of freed objects take host memory, so a lap ends after this many frees at the earliest.
 constexpr uint64_t freesPerLap = 1 << 20;

@@ -14,7 +14,6 @@ namespace {
 
 using Range = TwinMapping::Range;
 
-constexpr uint64_t hostPageBytes = 4 * KiB;
 /// In an entry of /proc/ID/pagemap: the page is present, or the kernel is moving it.
 constexpr uint64_t mappedBits = uint64_t{0b11} << 62;
 

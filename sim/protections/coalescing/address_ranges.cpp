@@ -247,9 +247,9 @@ std::vector<Type> plainTypesOf(const DraftInstruction &instruction) {
   return types;
 }
 
-class Instrumenter {
+class RangeInstrumenter {
 public:
-  Instrumenter(RoutineBuilder &builder, ShadowRegisters &bits)
+  RangeInstrumenter(RoutineBuilder &builder, ShadowRegisters &bits)
       : program_(builder.programBuilder()), draft_(builder.draft()), marks_(builder),
         writers_(findWriters(draft_)), bits_(bits), bounded_(draft_), firsts_(draft_, RegisterClass::Wide),
         spans_(draft_, RegisterClass::Wide) {}
@@ -378,6 +378,8 @@ private:
 
 } // namespace
 
-void addAddressRanges(RoutineBuilder &builder, ShadowRegisters &bits) { Instrumenter(builder, bits).run(); }
+void addAddressRanges(RoutineBuilder &builder, ShadowRegisters &bits) {
+  RangeInstrumenter(builder, bits).run();
+}
 
 } // namespace parapet::sim::coalescing

@@ -57,9 +57,9 @@ DraftOp makeOp(Handler handler, std::vector<DraftOperand> operands, abi::SecretC
   return {handler, std::move(operands), int64_t(when), std::bit_cast<uint32_t>(step)};
 }
 
-class Instrumenter {
+class SecureBitInstrumenter {
 public:
-  Instrumenter(RoutineBuilder &builder, uint8_t origins)
+  SecureBitInstrumenter(RoutineBuilder &builder, uint8_t origins)
       : builder_(builder), draft_(builder.draft()), origins_(origins), marks_(builder), bits_(draft_) {
     findParameters();
   }
@@ -184,7 +184,7 @@ bool mayBePadded(const DraftInstruction &instruction) {
 }
 
 ShadowRegisters addSecureBits(RoutineBuilder &builder, uint8_t origins) {
-  return Instrumenter(builder, origins).run();
+  return SecureBitInstrumenter(builder, origins).run();
 }
 
 } // namespace parapet::sim::coalescing

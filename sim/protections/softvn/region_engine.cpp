@@ -11,7 +11,7 @@ const Counter epcmBytes("softvn.bytes.epcm", "DRAM traffic for those entries.");
 const Counter covered("softvn.covered_reads",
                       "Reads from memory, of cpu.memory_reads, whose VN came from software.");
 
-constexpr uint64_t pageBytes = 4 * KiB, entryBytes = 16;
+constexpr uint64_t pageBytes = 4 * KiB, epcmEntryBytes = 16;
 
 } // namespace
 
@@ -27,7 +27,7 @@ void RegionEngine::access(Request *request, Cycle at) {
   if (line.value < cpu::regionBytes) return base_.access(request, at);
   if (request->kind == Request::Kind::Write) {
     // The entry's read takes its share of DRAM. The write, which nothing waits for, does not wait for it.
-    epcm_.access(base_.metadataEnd() + line.value / pageBytes * entryBytes, false, epcmCounts_, at);
+    epcm_.access(base_.metadataEnd() + line.value / pageBytes * epcmEntryBytes, false, epcmCounts_, at);
     return base_.write(request, false, at);
   }
   ++covered_;

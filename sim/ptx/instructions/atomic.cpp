@@ -152,7 +152,7 @@ void decodeAtomic(Decoder &d) {
          unitFor(mode.space));
 }
 
-const Instruction instructions[] = {{"atom", decodeAtomic}, {"red", decodeAtomic}};
+const Instruction atomicInstructions[] = {{"atom", decodeAtomic}, {"red", decodeAtomic}};
 
 } // namespace
 } // namespace parapet::sim::ptx

@@ -47,7 +47,7 @@ void decodeBarrier(Decoder &d) {
   d.emit(waits ? wait : arrive, Unit::Barrier);
 }
 
-const Instruction instructions[] = {{"bar", decodeBarrier}, {"barrier", decodeBarrier}};
+const Instruction barrierInstructions[] = {{"bar", decodeBarrier}, {"barrier", decodeBarrier}};
 
 } // namespace
 } // namespace parapet::sim::ptx

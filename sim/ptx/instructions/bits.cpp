@@ -175,7 +175,7 @@ template <unsigned Ways> void decodeDot(Decoder &d) {
   uniformOperands(d, Type::B32, 3).emit(vectorised<lanewiseWithForm<dotPlus<Ways>>>(), Unit::IntegerMultiply);
 }
 
-const Instruction instructions[] = {
+const Instruction bitsInstructions[] = {
     {"popc", decodeCount<false>},
     {"clz", decodeCount<true>},
     {"brev", decodeBrev},

@@ -196,7 +196,7 @@ void decodeSlct(Decoder &d) {
   d.emit(byCell(d, type, pick), Unit::Integer);
 }
 
-const Instruction instructions[] = {
+const Instruction compareInstructions[] = {
     {"setp", decodeSetp}, {"set", decodeSet}, {"selp", decodeSelp}, {"slct", decodeSlct}};
 
 } // namespace

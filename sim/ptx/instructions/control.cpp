@@ -152,7 +152,7 @@ void decodeSleep(Decoder &d) {
   d.source(0, d.takeType()).emit([](Warp &warp, const Op &, LaneMask) { warp.polled(0); }, Unit::Integer);
 }
 
-const Instruction instructions[] = {
+const Instruction controlInstructions[] = {
     {"bra", decodeBranch},
     {"brx", decodeBranchByIndex},
     {"ret", decodeReturn},

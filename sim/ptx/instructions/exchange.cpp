@@ -238,9 +238,9 @@ void decodeActivemask(Decoder &d) {
   d.destination(0, Type::B32).emit(reportActive, Unit::Integer);
 }
 
-const Instruction instructions[] = {{"shfl", decodeShfl},   {"vote", decodeVote},
-                                    {"match", decodeMatch}, {"redux", decodeRedux},
-                                    {"elect", decodeElect}, {"activemask", decodeActivemask}};
+const Instruction exchangeInstructions[] = {{"shfl", decodeShfl},   {"vote", decodeVote},
+                                            {"match", decodeMatch}, {"redux", decodeRedux},
+                                            {"elect", decodeElect}, {"activemask", decodeActivemask}};
 
 } // namespace
 } // namespace parapet::sim::ptx

@@ -8,15 +8,15 @@ namespace {
 
 using enum FloatOperation;
 
-template <class T> PARAPET_INLINE T sum(T a, T b) { return a + b; }
-template <class T> PARAPET_INLINE T difference(T a, T b) { return a - b; }
+template <class T> PARAPET_INLINE T floatSum(T a, T b) { return a + b; }
+template <class T> PARAPET_INLINE T floatDifference(T a, T b) { return a - b; }
 template <class T> PARAPET_INLINE T product(T a, T b) { return a * b; }
 template <class T> PARAPET_INLINE T fused(T a, T b, T c) { return std::fma(a, b, c); }
-template <class T> PARAPET_INLINE T quotient(T a, T b) { return a / b; }
+template <class T> PARAPET_INLINE T floatQuotient(T a, T b) { return a / b; }
 template <class T> PARAPET_INLINE T reciprocal(T a) { return 1 / a; }
 template <class T> PARAPET_INLINE T root(T a) { return std::sqrt(a); }
-template <class T> PARAPET_INLINE T absolute(T a) { return std::fabs(a); }
-template <class T> PARAPET_INLINE T negative(T a) { return -a; }
+template <class T> PARAPET_INLINE T floatAbsolute(T a) { return std::fabs(a); }
+template <class T> PARAPET_INLINE T floatNegative(T a) { return -a; }
 template <class T> PARAPET_INLINE T withSignOf(T sign, T value) { return std::copysign(value, sign); }
 
 template <auto Scalar, class... Ts> PARAPET_INLINE auto canonically(Ts... values) {
@@ -53,17 +53,17 @@ template <auto Scalar, class T> Handler signHandler(SingleForm form) {
 template <class T>
 Handler handlerFor(const Decoder &d, FloatOperation operation, Rounding rounding, SingleForm form) {
   switch (operation) {
-  case Add: return handlerFor<sum<T>>(rounding, form);
-  case Subtract: return handlerFor<difference<T>>(rounding, form);
+  case Add: return handlerFor<floatSum<T>>(rounding, form);
+  case Subtract: return handlerFor<floatDifference<T>>(rounding, form);
   case Multiply: return handlerFor<product<T>>(rounding, form);
   case MultiplyAdd: return handlerFor<fused<T>>(rounding, form);
-  case Divide: return handlerFor<quotient<T>>(rounding, form);
+  case Divide: return handlerFor<floatQuotient<T>>(rounding, form);
   case Reciprocal: return handlerFor<reciprocal<T>>(rounding, form);
   case SquareRoot: return handlerFor<root<T>>(rounding, form);
   case Minimum: return handlerFor<extremum<false, T>>(rounding, form);
   case Maximum: return handlerFor<extremum<true, T>>(rounding, form);
-  case Absolute: return signHandler<absolute<T>, T>(form);
-  case Negate: return signHandler<negative<T>, T>(form);
+  case Absolute: return signHandler<floatAbsolute<T>, T>(form);
+  case Negate: return signHandler<floatNegative<T>, T>(form);
   default: d.refuse("it needs .approx");
   }
 }
@@ -115,7 +115,7 @@ void decodeTestp(Decoder &d) {
   d.emit(type == Type::F32 ? laneByLane<has<float>> : laneByLane<has<double>>, unitOf(type, Add));
 }
 
-const Instruction instructions[] = {
+const Instruction floatingInstructions[] = {
     {"fma", decode<MultiplyAdd>}, {"rcp", decode<Reciprocal>},
     {"sqrt", decode<SquareRoot>}, {"rsqrt", decode<ReciprocalRoot>},
     {"sin", decode<Sine>},        {"cos", decode<Cosine>},

@@ -248,7 +248,7 @@ void decodeSad(Decoder &d) {
       .emit(byInteger(d, type, []<class T>(T) { return lanewise<distancePlus<T>>; }), Unit::Integer);
 }
 
-const Instruction instructions[] = {
+const Instruction integerInstructions[] = {
     {"add", decodeAdd<false>},
     {"sub", decodeAdd<true>},
     {"addc", decodeAddWithCarry<false>},

@@ -88,7 +88,7 @@ void decodeFunnelShift(Decoder &d) {
   uniformOperands(d, Type::B32, 3).emit(handlers[*left][*clamps], Unit::Integer);
 }
 
-const Instruction instructions[] = {
+const Instruction logicInstructions[] = {
     {"and", decodeBinary<std::bit_and<>>},
     {"or", decodeBinary<std::bit_or<>>},
     {"xor", decodeBinary<std::bit_xor<>>},

@@ -37,7 +37,7 @@ std::optional<Element> takeElement(Decoder &d) {
   return index ? std::optional(Element(*index)) : std::nullopt;
 }
 
-struct Shape {
+struct MatrixShape {
   uint8_t m, n, k;
 };
 constexpr unsigned maxElements = 512;
@@ -56,7 +56,7 @@ struct Fragment {
   bool repeats : 1;     ///< wmma's half-precision factors fill eight registers, whatever their size.
   bool columnMajor : 1; ///< In memory.
 
-  Fragment(Shape shape, Role role, Element element, bool wmma)
+  Fragment(MatrixShape shape, Role role, Element element, bool wmma)
       : rows(role == Role::B ? shape.k : shape.m), columns(role == Role::A ? shape.k : shape.n),
         element(element), role(role), repeats(wmma && role != Role::C && element == Element::F16),
         columnMajor(false) {}
@@ -119,7 +119,7 @@ void requireWholeWarp(const Warp &warp, const Op &op, LaneMask lanes) {
 // Multiplication.
 
 struct ProductForm {
-  Shape shape;
+  MatrixShape shape;
   Element d, a, b, c;
   bool wmma : 1, staysFinite : 1;
 };
@@ -183,10 +183,10 @@ PARAPET_INLINE void multiply(Warp &warp, const Op &op, LaneMask lanes) {
   result.write(warp, op.operands, bits);
 }
 
-Shape takeShape(Decoder &d) {
-  static constexpr Shape shapes[] = {{16, 16, 16}, {32, 8, 16}, {8, 32, 16}, {16, 16, 8},
-                                     {8, 8, 4},    {8, 8, 16},  {8, 8, 32},  {16, 8, 4},
-                                     {16, 8, 8},   {16, 8, 16}, {16, 8, 32}};
+MatrixShape takeShape(Decoder &d) {
+  static constexpr MatrixShape shapes[] = {{16, 16, 16}, {32, 8, 16}, {8, 32, 16}, {16, 16, 8},
+                                           {8, 8, 4},    {8, 8, 16},  {8, 8, 32},  {16, 8, 4},
+                                           {16, 8, 8},   {16, 8, 16}, {16, 8, 32}};
   const auto index = d.takeOneOf({"m16n16k16", "m32n8k16", "m8n32k16", "m16n16k8", "m8n8k4", "m8n8k16",
                                   "m8n8k32", "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32"});
   if (!index) d.refuse("its shape is not supported");
@@ -203,7 +203,7 @@ void addFragment(Decoder &d, size_t argument, Fragment fragment, bool written) {
 void decodeProduct(Decoder &d, bool wmma) {
   // The layouts say how the factors lay in memory, which their fragments do not depend on.
   d.ignore({"sync", "aligned", "row", "col", "rn"});
-  const Shape shape = takeShape(d);
+  const MatrixShape shape = takeShape(d);
   std::vector<Element> types;
   while (const auto element = takeElement(d)) types.push_back(*element);
   if (wmma && types.size() == 2) types.insert(types.begin() + 1, 2, Element::F16);
@@ -261,7 +261,7 @@ template <bool Stores> void decodeTransfer(Decoder &d) {
   const auto role = Stores ? (d.take("d") ? std::optional(2U) : std::nullopt) : d.takeOneOf({"a", "b", "c"});
   const auto columnMajor = d.takeOneOf({"row", "col"});
   if (!role || !columnMajor) d.refuse("it needs a matrix and a layout");
-  const Shape shape = takeShape(d);
+  const MatrixShape shape = takeShape(d);
   const auto element = takeElement(d);
   if (!element) refuseType(d);
   Fragment fragment(shape, Role(*role), *element, true);
@@ -322,10 +322,10 @@ template <bool Stores> void decodeTiles(Decoder &d) {
          space == Space::Shared ? Unit::Shared : Unit::Memory);
 }
 
-const Instruction instructions[] = {{"wmma", decodeWmma},
-                                    {"mma", decodeMma},
-                                    {"ldmatrix", decodeTiles<false>},
-                                    {"stmatrix", decodeTiles<true>}};
+const Instruction matrixInstructions[] = {{"wmma", decodeWmma},
+                                          {"mma", decodeMma},
+                                          {"ldmatrix", decodeTiles<false>},
+                                          {"stmatrix", decodeTiles<true>}};
 
 } // namespace
 } // namespace parapet::sim::ptx

@@ -272,14 +272,14 @@ void decodePrefetch(Decoder &d) {
   d.emit(nothing, Unit::Integer);
 }
 
-const Instruction instructions[] = {{"ld", decodeMove<AccessKind::Load>},
-                                    {"ldu", decodeMove<AccessKind::Load>},
-                                    {"st", decodeMove<AccessKind::Store>},
-                                    {"cp", decodeAsynchronousCopy},
-                                    {"membar", decodeFence},
-                                    {"fence", decodeFence},
-                                    {"prefetch", decodePrefetch},
-                                    {"prefetchu", decodePrefetch}};
+const Instruction memoryInstructions[] = {{"ld", decodeMove<AccessKind::Load>},
+                                          {"ldu", decodeMove<AccessKind::Load>},
+                                          {"st", decodeMove<AccessKind::Store>},
+                                          {"cp", decodeAsynchronousCopy},
+                                          {"membar", decodeFence},
+                                          {"fence", decodeFence},
+                                          {"prefetch", decodePrefetch},
+                                          {"prefetchu", decodePrefetch}};
 
 } // namespace
 } // namespace parapet::sim::ptx

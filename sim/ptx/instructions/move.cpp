@@ -85,7 +85,7 @@ void decodeIsInSpace(Decoder &d) {
   d.destination(0, Type::Pred).source(1, Type::U64).mode(uint32_t(*space)).emit(isInSpace, Unit::Integer);
 }
 
-const Instruction instructions[] = {
+const Instruction moveInstructions[] = {
     {"mov", decodeMove}, {"cvta", decodeConvertAddress}, {"isspacep", decodeIsInSpace}};
 
 } // namespace

@@ -100,7 +100,7 @@ template <bool Stores> void decodeSurface(Decoder &d) {
   d.flag(Op::Ordered).emit(bytesOf(type) == 8 ? wide : narrow, Unit::Memory);
 }
 
-const Instruction instructions[] = {{"suld", decodeSurface<false>}, {"sust", decodeSurface<true>}};
+const Instruction surfaceInstructions[] = {{"suld", decodeSurface<false>}, {"sust", decodeSurface<true>}};
 
 } // namespace
 } // namespace parapet::sim::ptx

@@ -278,7 +278,7 @@ void decodeQuery(Decoder &d) {
   d.mode(*what).flag(Op::Ordered).emit(query, Unit::Memory);
 }
 
-const Instruction instructions[] = {
+const Instruction textureInstructions[] = {
     {"tex", decodeFetch<false>}, {"tld4", decodeFetch<true>}, {"txq", decodeQuery}, {"suq", decodeQuery}};
 
 } // namespace

@@ -161,7 +161,7 @@ template <unsigned Ways> void decodeVideo(Decoder &d, Operation operation) {
 template <Operation What, unsigned Ways = 1> void decode(Decoder &d) { decodeVideo<Ways>(d, What); }
 
 using enum Operation;
-const Instruction instructions[] = {
+const Instruction videoInstructions[] = {
     {"vadd", decode<Add>},          {"vadd2", decode<Add, 2>},          {"vadd4", decode<Add, 4>},
     {"vsub", decode<Subtract>},     {"vsub2", decode<Subtract, 2>},     {"vsub4", decode<Subtract, 4>},
     {"vabsdiff", decode<Distance>}, {"vabsdiff2", decode<Distance, 2>}, {"vabsdiff4", decode<Distance, 4>},

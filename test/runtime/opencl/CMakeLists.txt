@@ -9,6 +9,7 @@ add_dependencies(opencl-tests parapet-opencl parapet-cc)
 
 file(GLOB sources CONFIGURE_DEPENDS builtins/*.cpp)
 add_executable(opencl-builtins ${sources})
+parapet_unity(opencl-builtins)
 set_target_properties(opencl-builtins PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(opencl-builtins PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(opencl-builtins PRIVATE layer-test OpenCL fmt::fmt)
