@@ -193,13 +193,13 @@ MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned cloc
   requestLatency_ = c[crossbarLatency];
   answerLatency_ = c[l2Latency] + c[crossbarLatency];
   copiesFillL2_ = c[copiesFill];
-  fillsWholeLines_ = !c[sectored];
+  fillsWholeLines_ = !c[l2Sectored];
 }
 
 void MemorySystem::attach(MemoryEngine &engine) {
   engine_ = &engine;
   // An engine encrypts and authenticates whole lines.
-  if (!std::exchange(fillsWholeLines_, true)) simulation_.overriddenOptions[sectored.name] = "false";
+  if (!std::exchange(fillsWholeLines_, true)) simulation_.overriddenOptions[l2Sectored.name] = "false";
   engine.onRoom = [this, turn = 0U]() mutable {
     ++turn;
     for (unsigned i = 0; i < slices_.size(); ++i) slices_[(turn + i) % slices_.size()].retry();
