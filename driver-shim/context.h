@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver-shim/services.h"
-#include "sim/ptx/image.h"
+#include "sim/ptx/build/image.h"
 
 #include <set>
 

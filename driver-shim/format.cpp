@@ -1,6 +1,6 @@
 #include "driver-shim/format.h"
 
-#include "sim/ptx/instructions/narrow_float.h"
+#include "sim/ptx/exec/narrow_float.h"
 
 #include <algorithm>
 #include <bit>

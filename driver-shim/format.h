@@ -1,7 +1,7 @@
 // The text of a kernel's printf.
 #pragma once
 
-#include "sim/ptx/launch.h"
+#include "sim/ptx/exec/launch.h"
 
 namespace parapet::driver {
 

@@ -3,7 +3,7 @@
 #include "driver-shim/scheduler.h"
 #include "sim/fabric/pager.h"
 #include "sim/memory/twin_mapping.h"
-#include "sim/system.h"
+#include "sim/system/system.h"
 
 #include <atomic>
 #include <set>

@@ -2,7 +2,7 @@
 
 #include "driver-shim/lock.h"
 #include "sim/core/own_thread.h"
-#include "sim/system.h"
+#include "sim/system/system.h"
 
 #include <cstring>
 

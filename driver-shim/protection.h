@@ -4,9 +4,9 @@
 #include "driver-shim/host_request.h"
 #include "driver-shim/report/violation.h"
 #include "driver-shim/report/warning.h"
-#include "sim/gpu/transfer.h"
-#include "sim/ptx/register_metadata.h"
-#include "sim/system.h"
+#include "sim/fabric/transfer.h"
+#include "sim/ptx/build/image.h"
+#include "sim/system/system.h"
 
 namespace parapet::driver {
 
@@ -15,8 +15,8 @@ class Protection {
 public:
   virtual ~Protection() = default;
 
-  /// What kernels must be decoded with.
-  virtual sim::ptx::RegisterMetadata *registerMetadata() { return nullptr; }
+  /// Before it has decoded any kernel: the place to add an instrumenter.
+  virtual void imageCreated(sim::ptx::Image & /*image*/) {}
 
   virtual void allocated(const sim::MemoryObject & /*object*/) {}
   /// Within the API call that frees the object in a stream. releasing() follows when the stream gets there.
@@ -28,7 +28,7 @@ public:
 
   /// Before any protection has heard that the kernel is starting, and so while the launch is as the program made it.
   virtual void kernelArrived(sim::ptx::Launch & /*launch*/) {}
-  /// Before the kernel goes to the device.
+  /// Before the kernel goes to the device: the place to add guards and observers, and LoadStoreHooks.
   virtual void kernelStarting(unsigned /*device*/, sim::ptx::Launch & /*launch*/) {}
   /// It marks the launch's fault as reported, if one of the violations says the same.
   virtual std::vector<Violation> kernelEnded(sim::ptx::Launch & /*launch*/) { return {}; }

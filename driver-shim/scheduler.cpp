@@ -8,8 +8,8 @@
 #include "driver-shim/managed_memory.h"
 #include "driver-shim/release_order.h"
 #include "sim/core/error.h"
-#include "sim/ptx/host_float.h"
-#include "sim/system.h"
+#include "sim/ptx/exec/host_float.h"
+#include "sim/system/system.h"
 
 #include <algorithm>
 #include <thread>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver-shim/heap.h"
-#include "sim/ptx/launch.h"
+#include "sim/ptx/exec/launch.h"
 
 #include <atomic>
 

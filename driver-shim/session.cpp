@@ -7,6 +7,7 @@
 #include "driver-shim/protection.h"
 #include "driver-shim/report/protocol.h"
 #include "driver-shim/report/reporter.h"
+#include "driver-shim/secrets/repeat.h"
 #include "driver-shim/secrets/replayer.h"
 #include "driver-shim/traced_cpu.h"
 #include "sim/core/text.h"
@@ -159,6 +160,7 @@ void Session::finish() {
 }
 
 void Session::State::reportAll() {
+  system.counters.charge(sim::noAccount);
   for (const std::unique_ptr<Protection> &protection : protections) protection->runEnding();
   if (system.isCpu()) reporter.cpuRan(system.cpu()->takeCycles());
   if (system.cpu()) reporter.untimedCodeRan(system.cpu()->takeUntimedNanoseconds());
@@ -206,11 +208,8 @@ bool Session::tracksPointers() const {
   return std::ranges::any_of(state_->chosen, &ProtectionInfo::tracksPointers);
 }
 
-std::vector<sim::ptx::RegisterMetadata *> Session::registerMetadata() const {
-  std::vector<sim::ptx::RegisterMetadata *> all;
-  for (const std::unique_ptr<Protection> &protection : state_->protections)
-    if (sim::ptx::RegisterMetadata *metadata = protection->registerMetadata()) all.push_back(metadata);
-  return all;
+void Session::imageCreated(sim::ptx::Image &image) {
+  for (const std::unique_ptr<Protection> &protection : state_->protections) protection->imageCreated(image);
 }
 
 std::string Session::compilerPasses() const {
@@ -223,10 +222,17 @@ std::string Session::compilerPasses() const {
 void Session::State::kernelEnded(uint64_t serial) {
   const Running kernel = std::move(running.extract(serial).mapped());
   sim::ptx::Launch &launch = *kernel.launch;
-  if (!kernel.inherited && launch.replay == 0) reporter.kernelEnded(kernel.device, launch);
+
+  system.counters.charge(launch.account);
+  std::vector<Violation> violations;
   for (const std::unique_ptr<Protection> &protection : protections)
-    for (const Violation &violation : protection->kernelEnded(launch))
-      if (!kernel.inherited) reporter.violation(violation);
+    std::ranges::move(protection->kernelEnded(launch), std::back_inserter(violations));
+  const sim::Counters::ByName counts = system.counters.close(launch.account);
+
+  if (!kernel.inherited) {
+    if (repeatOf(launch) == 0) reporter.kernelEnded(kernel.device, launch, counts);
+    for (const Violation &violation : violations) reporter.violation(violation);
+  }
 
   const std::optional<Fault> &fault = launch.fault;
   if (!launch.hasFaulted() || fault->kind == Fault::Kind::Refused || fault->reported) return;
@@ -240,6 +246,10 @@ void Session::State::kernelEnded(uint64_t serial) {
 void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, std::function<void()> done) {
   if (system().isCpu())
     stopUnsupported("the machine " + configuration().machine + " is a CPU, and cannot run kernels");
+
+  sim::Counters &counters = system().counters;
+  if (state_->reporter.itemises()) launch->account = counters.open();
+  counters.charge(launch->account);
   for (const std::unique_ptr<Protection> &protection : state_->protections)
     protection->kernelArrived(*launch);
   for (const std::unique_ptr<Protection> &protection : state_->protections)
@@ -250,7 +260,10 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
   state_->running.emplace(serial, State::Running{device, std::move(launch)});
   system().launch(device, started, [this, device, serial, &started, done = std::move(done)] {
     state_->inTurn(
-        [device](Protection &each, const Protection::Done &next) { each.afterKernel(device, next); },
+        [this, device, &started](Protection &each, const Protection::Done &next) {
+          system().counters.charge(started.account);
+          each.afterKernel(device, next);
+        },
         [this, serial, &started, done, ranUntil = timeline().now()] {
           if (timeline().now() != ranUntil) started.finishedAt = timeline().now();
           state_->kernelEnded(serial);
@@ -259,7 +272,7 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
   });
 
   // A repeat never returns to the program, and has no report.
-  while (started.replay != 0) {
+  while (repeatOf(started) != 0) {
     if (system().spinWatch.due() && system().allLaunchesSpin())
       system().stop(started, {Fault::Kind::Deadlock});
     if (isInterrupted() || !(timeline().step() || system().resumePaused())) endAtOnce(abi::exitUnsupported);
@@ -268,10 +281,11 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
 
 void Session::transfer(unsigned device, const sim::Transfer &transfer, std::function<void()> moveBytes,
                        std::function<void()> done) {
-  sim::timeTransfer(
-      state_->system, device, transfer,
+  system().copier().time(
+      device, transfer,
       [this, device, transfer, moveBytes = std::move(moveBytes), done = std::move(done),
        start = timeline().now()] {
+        system().counters.charge(sim::noAccount);
         moveBytes();
         state_->inTurn([=](Protection &each,
                            const Protection::Done &next) { each.afterTransfer(device, transfer, next); },
@@ -315,6 +329,7 @@ void Session::uploaded(sim::VirtualAddress start, uint64_t bytes) {
 }
 
 void Session::allocated(const sim::MemoryObject &object) {
+  system().counters.charge(sim::noAccount);
   for (const std::unique_ptr<Protection> &protection : state_->protections) protection->allocated(object);
 }
 
@@ -324,6 +339,7 @@ void Session::queueRelease(const sim::MemoryObject &object, sim::QueuePosition p
 }
 
 void Session::release(const sim::MemoryObject &object) {
+  system().counters.charge(sim::noAccount);
   for (const std::unique_ptr<Protection> &protection : state_->protections) protection->releasing(object);
   state_->system.shadow.erase(object.base.value, object.size);
   state_->system.pager().release(object);

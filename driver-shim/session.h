@@ -5,11 +5,10 @@
 #include "driver-shim/report/warning.h"
 #include "sim/core/options.h"
 #include "sim/core/timeline.h"
+#include "sim/fabric/transfer.h"
 #include "sim/gpu/limits.h"
-#include "sim/gpu/transfer.h"
 #include "sim/memory/address_space.h"
-#include "sim/ptx/launch.h"
-#include "sim/ptx/register_metadata.h"
+#include "sim/ptx/exec/launch.h"
 
 #include <functional>
 #include <memory>
@@ -45,8 +44,8 @@ public:
   const sim::DeviceLimits &limits() const;
   /// Whether images must decode their kernels to track pointers.
   bool tracksPointers() const;
-  /// What images must keep beside their kernels' registers.
-  std::vector<sim::ptx::RegisterMetadata *> registerMetadata() const;
+  /// Lets the protections add their instrumenters.
+  void imageCreated(sim::ptx::Image &image);
   /// The -fparapet list for source that is compiled at run time. May be empty.
   std::string compilerPasses() const;
 

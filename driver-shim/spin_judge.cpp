@@ -1,8 +1,8 @@
 #include "driver-shim/spin_judge.h"
 
 #include "sim/core/text.h"
-#include "sim/ptx/source_location.h"
-#include "sim/system.h"
+#include "sim/ptx/exec/source_location.h"
+#include "sim/system/system.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "driver-shim/work.h"
 
 #include "driver-shim/session.h"
-#include "sim/system.h"
+#include "sim/system/system.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 // The kinds of work that a queue takes.
 #pragma once
 
-#include "sim/ptx/launch.h"
+#include "sim/ptx/exec/launch.h"
 
 #include <memory>
 #include <variant>

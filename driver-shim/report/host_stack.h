@@ -1,7 +1,7 @@
 // Where in its host code the program called Parapet.
 #pragma once
 
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/source_location.h"
 
 namespace parapet::driver {
 

@@ -91,7 +91,7 @@ void Reporter::showProgress(const sim::ptx::Launch &launch, uint64_t blocksStart
              stderr);
 }
 
-void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch) {
+void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch, const sim::Counters::ByName &counts) {
   const sim::ptx::Program &program = *launch.program;
   auto name = kernelNames_.find(program.kernel().name);
   if (name == kernelNames_.end())
@@ -101,15 +101,21 @@ void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch) {
       std::back_inserter(pending_),
       R"({{"kernel":{{"name":{},"device":{},"grid":[{},{},{}],"block":[{},{},{}],"registers":{},"shared_bytes":{},)"
       R"("start":{},"cycles":{},"warp_instructions":{},"thread_instructions":{},)"
-      R"("timed_warp_instructions":{},"timed_thread_instructions":{},"faulted":{}}}}})"
-      "\n",
+      R"("timed_warp_instructions":{},"timed_thread_instructions":{},"faulted":{},"counters":{{)",
       name->second, device, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
       launch.block.z, program.registersPerThread, launch.sharedBytes(), launch.startedAt,
       launch.finishedAt - launch.startedAt, launch.warpInstructions, launch.threadInstructions,
       launch.timedWarpInstructions, launch.timedThreadInstructions, launch.hasFaulted());
+
+  const char *separator = "";
+  for (const auto &[counter, count] : counts)
+    fmt::format_to(std::back_inserter(pending_), R"({}"{}":{})", std::exchange(separator, ","), counter,
+                   count);
+  pending_ += "}}}\n";
 }
 
-void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch) {
+void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch,
+                           const sim::Counters::ByName &counts) {
   ++kernels_;
   if (folder_.empty()) return;
   ++sums_.launches;
@@ -122,7 +128,7 @@ void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch) {
   sums_.threadInstructions += launch.threadInstructions;
   sums_.timedWarpInstructions += launch.timedWarpInstructions;
   sums_.timedThreadInstructions += launch.timedThreadInstructions;
-  if (itemises_) itemise(device, launch);
+  if (itemises_) itemise(device, launch, counts);
   countLines(launch);
   flushSoon();
 }

@@ -5,7 +5,7 @@
 #include "driver-shim/report/violation.h"
 #include "driver-shim/report/warning.h"
 #include "sim/core/simulation.h"
-#include "sim/ptx/launch.h"
+#include "sim/ptx/exec/launch.h"
 
 #include <chrono>
 #include <set>
@@ -25,7 +25,9 @@ public:
   /// Keeps a line on the terminal up to date, once a run has taken a while.
   void showProgress(const sim::ptx::Launch &launch, uint64_t blocksStarted);
 
-  void kernelEnded(unsigned device, const sim::ptx::Launch &launch);
+  /// Whether each kernel and copy is reported, and not only their sums.
+  bool itemises() const { return itemises_; }
+  void kernelEnded(unsigned device, const sim::ptx::Launch &launch, const sim::Counters::ByName &counts);
   /// The API has answered a launch with an error.
   void launchRefused() { ++sums_.refusedLaunches; }
   /// A launch did not run, because of an earlier fault or an event that never came.
@@ -71,7 +73,7 @@ private:
              timedThreadInstructions = 0;
   };
 
-  void itemise(unsigned device, const sim::ptx::Launch &launch);
+  void itemise(unsigned device, const sim::ptx::Launch &launch, const sim::Counters::ByName &counts);
   void coverDevice(sim::Cycle start, sim::Cycle end);
   void countLines(const sim::ptx::Launch &launch);
   void add(const std::string &record);

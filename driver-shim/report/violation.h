@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/memory/address_space.h"
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/source_location.h"
 
 namespace parapet::driver {
 

@@ -1,6 +1,7 @@
 #include "driver-shim/secrets/differences.h"
 
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/compiler_table.h"
+#include "sim/ptx/exec/source_location.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -54,7 +55,7 @@ KernelLines::KernelLines(const sim::ptx::Program &program, const abi::KernelSecr
     : isSeenByPass_(summary) {
   // PTX has the whole path of a file, and the pass has the name that the compiler was given.
   std::set<std::string_view> givenNames;
-  for (const abi::Site &site : program.entry().module->boundsTable.sites) givenNames.insert(site.file);
+  for (const abi::Site &site : compilerTableOf(*program.entry().module).sites) givenNames.insert(site.file);
   if (summary)
     for (const SecretUse &use : summary->uses) givenNames.insert(use.file);
   const auto shortened = [&](const std::string &path) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver-shim/secrets/forks.h"
-#include "sim/ptx/program.h"
+#include "sim/ptx/exec/program.h"
 #include "sim/secrets/recording.h"
 
 #include <atomic>

@@ -1,8 +1,8 @@
 #include "driver-shim/secrets/launch_inputs.h"
 
-#include "sim/ptx/access.h"
-#include "sim/ptx/image.h"
-#include "sim/ptx/texture.h"
+#include "sim/ptx/build/image.h"
+#include "sim/ptx/exec/access.h"
+#include "sim/ptx/exec/texture.h"
 #include "sim/secrets/instruction_roles.h"
 
 #include <cstring>

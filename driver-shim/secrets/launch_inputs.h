@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver-shim/secrets/secret_memory.h"
-#include "sim/ptx/launch.h"
+#include "sim/ptx/exec/launch.h"
 
 namespace parapet::driver {
 

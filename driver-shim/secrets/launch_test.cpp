@@ -1,6 +1,7 @@
 #include "driver-shim/secrets/launch_test.h"
 
-#include "sim/ptx/source_location.h"
+#include "driver-shim/secrets/repeat.h"
+#include "sim/ptx/exec/source_location.h"
 
 namespace parapet::driver {
 namespace {
@@ -89,7 +90,7 @@ void LaunchTest::repeat(sim::secrets::Recorder &recorder) {
 
   own_ = *sample;
   samples_[own_].outcome = Outcome::Lost;
-  launch_.replay = own_ + 2;
+  repeatSlot.of(launch_) = own_ + 2;
   launch_.instructionLimit = instructionLimitFor(baseline_);
 
   Variation variation;

@@ -5,7 +5,7 @@
 #include "driver-shim/secrets/launch_inputs.h"
 #include "driver-shim/secrets/variations.h"
 #include "sim/secrets/recorder.h"
-#include "sim/system.h"
+#include "sim/system/system.h"
 
 #include <nlohmann/json.hpp>
 

@@ -2,9 +2,10 @@
 
 #include "driver-shim/lifetime.h"
 #include "driver-shim/report/protocol.h"
+#include "driver-shim/secrets/repeat.h"
 #include "sim/core/digest.h"
 #include "sim/core/text.h"
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/source_location.h"
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -16,7 +17,7 @@ namespace {
 using nlohmann::json;
 using sim::ptx::Launch;
 
-/// Launch::replay of the repeat that records the baseline.
+/// The number of the repeat that records the baseline.
 constexpr uint32_t baselineRepeat = 1;
 
 uint64_t shapeOf(const Launch &launch) {
@@ -50,7 +51,7 @@ void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
 
   baselineFile_ = folder_ + "/baseline-" + std::to_string(getpid());
   if (forkEach(1, [] { return true; })) {
-    launch.replay = baselineRepeat;
+    repeatSlot.of(launch) = baselineRepeat;
     taint_.watchInputsOf(launch);
     recorder_.start(launch, nullptr, {});
     return;
@@ -70,7 +71,7 @@ void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
   if (!deservesTest(launch, *baseline, history)) return report(launch, history, {{"reached", true}});
 
   test_.emplace(system_, launch, inputs, std::move(*baseline), samples_).repeat(recorder_);
-  if (launch.replay != 0) return;
+  if (repeatOf(launch) != 0) return;
 
   json findings = test_->report();
   test_.reset();
@@ -101,8 +102,8 @@ bool Replayer::deservesTest(const Launch &launch, const Baseline &baseline, Hist
 }
 
 std::vector<Violation> Replayer::kernelEnded(Launch &launch) {
-  if (launch.replay == baselineRepeat) saveBaseline(launch);
-  if (launch.replay != 0) {
+  if (repeatOf(launch) == baselineRepeat) saveBaseline(launch);
+  if (repeatOf(launch) != 0) {
     test_->repeatEnded(recorder_.recording());
     endAtOnce(0);
   }

@@ -8,13 +8,13 @@
 namespace parapet::driver {
 
 /// Each repeat is a fork of the process, which ends with its kernel. It must be the first protection to hear of one.
-class Replayer final : public Protection, sim::ptx::RegisterMetadata {
+class Replayer final : public Protection, sim::ptx::Instrumenter {
 public:
   /// Null unless the session's folder asks for it (driver-shim/report/protocol.h).
   static std::unique_ptr<Replayer> ifAsked(sim::System &system, const std::string &folder);
   Replayer(sim::System &system, std::string folder, uint64_t samples);
 
-  RegisterMetadata *registerMetadata() override { return this; }
+  void imageCreated(sim::ptx::Image &image) override { image.addInstrumenter(*this); }
   void instrument(sim::ptx::RoutineBuilder &builder) override;
 
   /// It returns in each fork too.

@@ -1,7 +1,7 @@
 #include "driver-shim/secrets/variations.h"
 
 #include "sim/core/digest.h"
-#include "sim/ptx/access.h"
+#include "sim/ptx/exec/access.h"
 
 #include <random>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver-shim/secrets/baseline.h"
-#include "sim/ptx/launch.h"
+#include "sim/ptx/exec/launch.h"
 #include "sim/secrets/recorder.h"
 
 namespace parapet::driver {

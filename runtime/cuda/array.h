@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cuda/api.h"
-#include "sim/ptx/texture.h"
+#include "sim/ptx/exec/texture.h"
 
 namespace parapet::cuda {
 

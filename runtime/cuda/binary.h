@@ -1,7 +1,7 @@
 // One piece of a program's device code, and finding its PTX.
 #pragma once
 
-#include "sim/ptx/syntax.h"
+#include "sim/ptx/parse/syntax.h"
 
 #include <memory>
 

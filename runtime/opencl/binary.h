@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/opencl/entry.h"
-#include "sim/ptx/syntax.h"
+#include "sim/ptx/parse/syntax.h"
 
 #include <array>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/opencl/entry.h"
-#include "sim/ptx/texture.h"
+#include "sim/ptx/exec/texture.h"
 
 namespace parapet::opencl {
 

@@ -17,6 +17,11 @@ public:
     free_.pop_back();
     return item;
   }
+  T *copyOf(T value) {
+    T *item = take();
+    *item = std::move(value);
+    return item;
+  }
   void giveBack(T *item) { free_.push_back(item); }
 
 private:

@@ -42,8 +42,8 @@ constexpr uint64_t ticksPerCycle = 1024;
 } // namespace
 
 Links::Links(Simulation &simulation, unsigned clockMegahertz)
-    : timeline_(simulation.timeline), gpus_(simulation.configuration.gpus), megahertz_(clockMegahertz),
-      headerBytes_(simulation.configuration[headerBytes]),
+    : timeline_(simulation.timeline), counters_(simulation.counters), gpus_(simulation.configuration.gpus),
+      megahertz_(clockMegahertz), headerBytes_(simulation.configuration[headerBytes]),
       mesh_(simulation.configuration[topology] == "mesh"), pairs_((gpus_ + 1) * (gpus_ + 1)),
       interval_(simulation.configuration[trafficInterval]), bytes_(simulation.counters[bytes]),
       headerTraffic_(simulation.counters[headerTraffic]), dataTraffic_(simulation.counters[dataTraffic]),
@@ -73,7 +73,8 @@ Message *Links::make(Node from, Node to, unsigned blocks, const std::byte *data,
                                             .blocks = blocks,
                                             .bytes = headers * headerBytes_ + blocks * linkBlockBytes,
                                             .guarded = guard_ != nullptr,
-                                            .delivered = std::move(delivered)});
+                                            .delivered = std::move(delivered),
+                                            .account = counters_.current()});
   if (data && guard_ && guard_->readsData) std::copy_n(data, linkBlockBytes, message->data.begin());
   count(*message, headers);
   return message;
@@ -124,7 +125,11 @@ void Links::transfer(Node from, Node to, const std::byte *data, uint64_t size,
 }
 
 void Links::sendBare(Node from, Node to, unsigned size, std::function<void()> delivered) {
-  enqueue(&(*messages_.take() = {.from = from, .to = to, .bytes = size, .delivered = std::move(delivered)}));
+  enqueue(&(*messages_.take() = {.from = from,
+                                 .to = to,
+                                 .bytes = size,
+                                 .delivered = std::move(delivered),
+                                 .account = counters_.current()}));
 }
 
 void Links::submit(Message *message) {
@@ -143,9 +148,11 @@ void Links::enqueue(Message *message) {
 
 void Links::drain(Port *port) {
   const Cycle now = timeline_.now();
+  const Account sender = counters_.current();
   port->waking = true; // A guard may send while it seals.
   while (!port->queue.empty() && port->outFreeAt / ticksPerCycle <= now) {
     Message *message = port->queue.pop();
+    counters_.charge(message->account);
     const bool seals = message->guarded && guard_->stallsPort;
     const Tick start = std::max(port->outFreeAt, (seals ? guard_->seal(*message, now) : now) * ticksPerCycle);
     port->outFreeAt = start + Tick(message->bytes * port->ticksPerByte);
@@ -153,12 +160,15 @@ void Links::drain(Port *port) {
     const Cycle latency = port->latency + (guard_ && guard_->stallsPort ? guard_->sealLatency : 0);
     timeline_.at<&Links::arrive>(divideUp(port->outFreeAt, ticksPerCycle) + latency, this, message);
   }
+  counters_.charge(sender);
+
   port->waking = !port->queue.empty();
   if (port->waking) timeline_.at<&Links::drain>(port->outFreeAt / ticksPerCycle, this, port);
 }
 
 /// Its last byte is here, unless others' messages have kept the port busy.
 void Links::arrive(Message *message) {
+  counters_.charge(message->account);
   Port &port = portOf(message->to, message->from);
   const Tick duration = message->bytes * port.ticksPerByte;
   port.inFreeAt = std::max(port.inFreeAt + duration, timeline_.now() * ticksPerCycle);
@@ -173,6 +183,7 @@ void Links::arrive(Message *message) {
 }
 
 void Links::deliver(Message *message) {
+  counters_.charge(message->account);
   const std::function<void()> delivered = std::move(message->delivered);
   messages_.giveBack(message);
   if (delivered) delivered();

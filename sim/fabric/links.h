@@ -59,6 +59,7 @@ private:
   void deliver(Message *message);
 
   Timeline &timeline_;
+  Counters &counters_;
   unsigned gpus_, megahertz_, headerBytes_;
   bool mesh_;
   LinkGuard *guard_ = nullptr;

@@ -1,6 +1,7 @@
 // What travels between processors, and the seam for protections of the links.
 #pragma once
 
+#include "sim/core/counters.h"
 #include "sim/core/units.h"
 
 #include <array>
@@ -23,6 +24,7 @@ struct Message {
   unsigned transferBlocks = 0; ///< In the first message of a page or a piece of a copy: how many it has.
   bool guarded = false;
   std::function<void()> delivered;
+  Account account = noAccount;
 
   // The guard's own.
   uint64_t counter = 0;

@@ -3,7 +3,7 @@
 #include "sim/core/digest.h"
 #include "sim/core/join.h"
 #include "sim/gpu/gpu.h"
-#include "sim/system.h"
+#include "sim/gpu/gpu_set.h"
 
 namespace parapet::sim {
 namespace {
@@ -35,14 +35,14 @@ struct Pager::Prefetch {
   std::optional<unsigned> device;
 };
 
-Pager::Pager(System &system)
-    : system_(system), links_(system.links()), table_(system.pages),
-      walkLatency_(links_.cyclesIn(system.configuration[walkLatency])),
-      driverLatency_(links_.cyclesIn(system.configuration[driverLatency])),
-      threshold_(system.configuration[threshold]), onFirstTouch_(system.configuration[firstTouch]),
-      movesAll_(system.configuration[movable] == "all"), translations_(system.counters[translations]),
-      migrations_(system.counters[migrations]), copies_(system.counters[copies]),
-      shootdowns_(system.counters[shootdowns]) {}
+Pager::Pager(GpuSet &gpus, Links &links)
+    : gpus_(gpus), links_(links), table_(gpus.pages),
+      walkLatency_(links_.cyclesIn(gpus.configuration[walkLatency])),
+      driverLatency_(links_.cyclesIn(gpus.configuration[driverLatency])),
+      threshold_(gpus.configuration[threshold]), onFirstTouch_(gpus.configuration[firstTouch]),
+      movesAll_(gpus.configuration[movable] == "all"), translations_(gpus.counters[translations]),
+      migrations_(gpus.counters[migrations]), copies_(gpus.counters[copies]),
+      shootdowns_(gpus.counters[shootdowns]) {}
 
 Node Pager::nodeFor(std::optional<unsigned> device, uint64_t page) const {
   return !device ? links_.cpu() : table_.unified() ? table_.shareOf(page) : *device;
@@ -92,7 +92,7 @@ std::vector<FlowPiece> Pager::partsInUse(uint64_t page) const {
   std::vector<FlowPiece> parts;
   const VirtualAddress start{page * table_.pageBytes()}, end = start + table_.pageBytes();
   for (VirtualAddress from = start; from < end;) {
-    const MemoryObject *object = system_.memory.firstIn(from, end - from);
+    const MemoryObject *object = gpus_.memory.firstIn(from, end - from);
     if (!object) break;
     const VirtualAddress first =
         std::max(from, VirtualAddress{object->base.value / cpuPageBytes * cpuPageBytes});
@@ -116,14 +116,19 @@ bool Pager::faultsOnGpu(Node gpu, uint64_t page) {
 void Pager::translate(Node gpu, uint64_t page, std::function<void(const Translation &)> done) {
   ++translations_;
   links_.send(gpu, links_.cpu(), [=, this, done = std::move(done)] {
-    system_.timeline.at(system_.timeline.now() + walkLatency_, [=, this] { resolve(gpu, page, done); });
+    gpus_.timeline.at(gpus_.timeline.now() + walkLatency_,
+                      gpus_.counters.continuing([=, this] { resolve(gpu, page, done); }));
   });
 }
 
 void Pager::resolve(Node gpu, uint64_t page, const std::function<void(const Translation &)> &done) {
   Page &state = pages_[page];
-  const auto again = [=, this] { resolve(gpu, page, done); };
-  if (state.moving) return state.waiting.emplace_back(again), void();
+  const auto again = gpus_.counters.continuing([=, this] { resolve(gpu, page, done); });
+  if (state.moving) {
+    state.waiting.emplace_back(again);
+    return;
+  }
+
   const Hints hints = hintsFor(page);
   const PageTable::Mapping home = table_.map(page, gpu);
   const bool readMostly = hints.readMostly && !state.written;
@@ -161,7 +166,7 @@ void Pager::shootDown(uint64_t page, Action done) {
     const Node gpu = std::countr_zero(left);
     ++shootdowns_;
     links_.send(links_.cpu(), gpu, [=, this, ended = join.add()] {
-      system_.gpu(gpu).mmu().forget(page);
+      gpus_.gpu(gpu).mmu().forget(page);
       links_.send(gpu, links_.cpu(), ended);
     });
   }
@@ -171,7 +176,7 @@ void Pager::dropCopies(uint64_t page) {
   Page &state = pages_[page];
   for (const auto &[node, copy] : std::exchange(state.copies, {})) table_.giveBack(copy);
   for (uint64_t left = state.sharers; left != 0; left &= left - 1)
-    system_.gpu(std::countr_zero(left)).mmu().forget(page);
+    gpus_.gpu(std::countr_zero(left)).mmu().forget(page);
 }
 
 void Pager::collapse(uint64_t page) {
@@ -194,7 +199,7 @@ void Pager::move(uint64_t page, Node to, bool asCopy, Action done) {
           asCopy ? pages_[page].copies[to] = table_.takeFrame(page, to) : table_.remap(page, to);
       if (to != links_.cpu())
         for (const FlowPiece &part : partsInUse(page))
-          system_.gpu(to).memory().overwritten(mapping.frame + table_.offsetInPage(part.start), part.bytes);
+          gpus_.gpu(to).memory().overwritten(mapping.frame + table_.offsetInPage(part.start), part.bytes);
       ++(asCopy ? copies_ : migrations_);
     }
     endMove(page);
@@ -202,10 +207,15 @@ void Pager::move(uint64_t page, Node to, bool asCopy, Action done) {
   const auto send = [=, this] {
     const Node from = table_.homeOf(page, to);
     if (from == to) return endMove(page);
-    startFlow(links_, from, to, partsInUse(page), system_.memory, arrived);
+    startFlow(links_, from, to, partsInUse(page), gpus_.memory, arrived);
   };
-  system_.timeline.at(system_.timeline.now() + driverLatency_,
-                      [=, this] { asCopy ? send() : shootDown(page, send); });
+  const auto start = [=, this] {
+    if (asCopy)
+      send();
+    else
+      shootDown(page, send);
+  };
+  gpus_.timeline.at(gpus_.timeline.now() + driverLatency_, gpus_.counters.continuing(start));
 }
 
 void Pager::endMove(uint64_t page) {
@@ -218,7 +228,7 @@ void Pager::endMove(uint64_t page) {
 uint64_t Pager::digestOf(uint64_t page) const {
   uint64_t result = 0;
   for (const FlowPiece &part : partsInUse(page))
-    if (const std::byte *bytes = system_.memory.host(part.start, part.bytes))
+    if (const std::byte *bytes = gpus_.memory.host(part.start, part.bytes))
       result = digest(result, std::span(bytes, part.bytes));
   return result;
 }
@@ -269,7 +279,7 @@ void Pager::bringToHost(uint64_t page, const Action &done) {
   if (need == HostNeed::Nothing) return done();
   Page &state = pages_[page];
   if (state.moving) {
-    state.waiting.emplace_back([=, this] { bringToHost(page, done); });
+    state.waiting.emplace_back(gpus_.counters.continuing([=, this] { bringToHost(page, done); }));
     return;
   }
 

@@ -2,31 +2,24 @@
 #pragma once
 
 #include "sim/fabric/flow.h"
-#include "sim/gpu/transfer.h"
-#include "sim/memory/page_table.h"
+#include "sim/fabric/transfer.h"
+#include "sim/gpu/iommu.h"
 
 namespace parapet::sim {
 
-class System;
+class GpuSet;
 
 /// A migration takes the driver's time, a shootdown of the TLBs that may hold the page, and its blocks on the
 /// link. Translations of the page wait for all that.
-class Pager {
+class Pager final : public Iommu {
 public:
-  explicit Pager(System &system);
+  Pager(GpuSet &gpus, Links &links);
 
-  struct Translation {
-    PageTable::Mapping mapping;
-    bool readMostly; ///< A write must call collapse().
-  };
-  /// A GPU's TLBs have missed.
-  void translate(Node gpu, uint64_t page, std::function<void(const Translation &)> done);
-  /// A GPU has walked its own page table. Either it needs translate() all the same, or its TLBs now have the page.
-  bool faultsOnGpu(Node gpu, uint64_t page);
+  void translate(Node gpu, uint64_t page, std::function<void(const Translation &)> done) override;
+  bool faultsOnGpu(Node gpu, uint64_t page) override;
+  void collapse(uint64_t page) override;
   /// Counts a GPU's direct accesses, and moves their page there at the threshold.
   void accessed(Node gpu, VirtualAddress address, unsigned blocks);
-  /// Ends a page's copies, and takes it out of all TLBs.
-  void collapse(uint64_t page);
 
   /// Whether an access of the host to the page could fault. If so, the caller must watch for one.
   bool guardAgainstHost(uint64_t page);
@@ -87,7 +80,7 @@ private:
   void shootDown(uint64_t page, Action done);
   void prefetchNext(const std::shared_ptr<Prefetch> &prefetch, const Action &ended);
 
-  System &system_;
+  GpuSet &gpus_;
   Links &links_;
   PageTable &table_;
   Cycle walkLatency_, driverLatency_;

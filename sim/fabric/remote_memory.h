@@ -6,13 +6,14 @@
 
 namespace parapet::sim {
 
-class System;
+class GpuSet;
+class Pager;
 
 /// Each 64-byte block goes as a request and an answer of its own. A GPU serves it through its L2, and the
 /// requester caches it only in an L1.
 class RemoteMemory final : Requester {
 public:
-  explicit RemoteMemory(System &system);
+  RemoteMemory(GpuSet &gpus, Links &links, Pager &pager);
 
   /// The request has reached the links of this GPU.
   void access(Node from, Request *request);
@@ -34,7 +35,9 @@ private:
   void answer(Block *block);
   void answered(Block *block);
 
-  System &system_;
+  GpuSet &gpus_;
+  Links &links_;
+  Pager &pager_;
   Cycle cpuMemoryLatency_;
   Pool<Access> accesses_;
   Pool<Block> blocks_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/memory/request.h"
-#include "sim/ptx/access.h"
+#include "sim/ptx/exec/access.h"
 
 #include <span>
 
@@ -29,25 +29,6 @@ struct Transactions {
   VirtualAddress localStart;
   uint64_t localStride = 0;
   Transaction items[most];
-};
-
-/// The seam for protections that change what a load asks for.
-class RequestShaper {
-public:
-  /// `transactions` are those of a global or local load, coalesced as usual. The load waits for all that it leaves.
-  virtual void shape(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) = 0;
-
-protected:
-  ~RequestShaper() = default;
-};
-
-/// Sees the requests of each global or local access, as they leave.
-class RequestObserver {
-public:
-  virtual void requested(const ptx::Op &op, std::span<const Transaction> transactions) = 0;
-
-protected:
-  ~RequestObserver() = default;
 };
 
 /// Appends one transaction for each aligned block of `blockBytes` (32, 64 or 128) that the lanes touch.

@@ -1,6 +1,6 @@
 #include "sim/gpu/gpu.h"
 
-#include "sim/system.h"
+#include "sim/gpu/gpu_set.h"
 
 #include <cmath>
 
@@ -20,34 +20,32 @@ const IntegerOption timedInstructions("run.timed_instructions", 0, 0, uint64_t{1
 
 } // namespace
 
-Gpu::Gpu(System &system, unsigned index)
-    : system_(system), timeline_(system.timeline), index_(index), limits_(system.configuration),
-      memory_(system, limits_.multiprocessors + 1 + (system.gpuCount() > 1 ? linkPorts : 0),
+Gpu::Gpu(GpuSet &gpus, Iommu &iommu, unsigned index)
+    : gpus_(gpus), timeline_(gpus.timeline), index_(index), limits_(gpus.configuration),
+      memory_(gpus, limits_.multiprocessors + 1 + (gpus.gpuCount() > 1 ? linkPorts : 0),
               limits_.clockMegahertz),
-      mmu_(system, memory_, index, limits_.multiprocessors),
-      sharing_(system.configuration[sharing] == "leftover"   ? Sharing::Leftover
-               : system.configuration[sharing] == "separate" ? Sharing::Separate
-                                                             : Sharing::Shared),
-      instructionLimit_(system.configuration[timedInstructions]) {
-  for (unsigned sm = 0; sm < limits_.multiprocessors; ++sm)
-    sms_.emplace_back(system, *this, memory_, mmu_, sm);
+      mmu_(gpus, iommu, memory_, index, limits_.multiprocessors),
+      sharing_(gpus.configuration[sharing] == "leftover"   ? Sharing::Leftover
+               : gpus.configuration[sharing] == "separate" ? Sharing::Separate
+                                                           : Sharing::Shared),
+      instructionLimit_(gpus.configuration[timedInstructions]) {
+  for (unsigned sm = 0; sm < limits_.multiprocessors; ++sm) sms_.emplace_back(gpus, *this, memory_, mmu_, sm);
 }
 
-ptx::SpinWatch &Gpu::spinWatch() { return system_.spinWatch; }
+ptx::SpinWatch &Gpu::spinWatch() { return gpus_.spinWatch; }
 
-unsigned Gpu::firstVisibleSm() const { return index_ % system_.gpusPerDevice() * limits_.multiprocessors; }
+unsigned Gpu::firstVisibleSm() const { return index_ % gpus_.gpusPerDevice() * limits_.multiprocessors; }
 
 void Gpu::launch(ptx::Launch &launch, uint64_t id, uint64_t firstBlock, uint64_t endBlock,
                  std::function<void()> done) {
-  const ptx::Environment environment{system_.memory, system_.shadow,
-                                     limits_.multiprocessors * system_.gpusPerDevice(),
-                                     limits_.clockMegahertz};
+  const ptx::Environment environment{gpus_.memory, gpus_.shadow,
+                                     limits_.multiprocessors * gpus_.gpusPerDevice(), limits_.clockMegahertz};
   ResidentKernel &kernel = arriving_.emplace_back(launch, environment, id);
   kernel.place = std::prev(arriving_.end());
   kernel.work.nextBlock = firstBlock;
   kernel.work.endBlock = endBlock;
   kernel.done = std::move(done);
-  timeline_.at(timeline_.now() + system_.configuration[launchLatency], [this, &kernel] { begin(kernel); });
+  timeline_.at(timeline_.now() + gpus_.configuration[launchLatency], [this, &kernel] { begin(kernel); });
 }
 
 void Gpu::begin(ResidentKernel &kernel) {
@@ -55,8 +53,8 @@ void Gpu::begin(ResidentKernel &kernel) {
   kernels_.splice(kernels_.end(), arriving_, arriving_.begin());
   ptx::Launch &launch = kernel.launch();
   launch.startedAt = launch.finishedAt = timeline_.now();
-  system_.spinWatch.progressed();
-  if (!system_.timing || launch.fault) {
+  gpus_.spinWatch.progressed();
+  if (!gpus_.timing || launch.fault) {
     kernel.stopped = true;
     return finish(kernel);
   }
@@ -111,7 +109,7 @@ void Gpu::stop(ResidentKernel &kernel, bool keepBlocks) {
   if (kernel.hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, &kernel));
   kernel.stopped = true;
   Cycle &end = kernel.launch().finishedAt = timeline_.now();
-  system_.spinWatch.progressed();
+  gpus_.spinWatch.progressed();
   for (Multiprocessor &sm : sms_) {
     sm.stop(kernel, keepBlocks);
     end = std::max(end, sm.now());
@@ -119,7 +117,7 @@ void Gpu::stop(ResidentKernel &kernel, bool keepBlocks) {
   if (kernel.residentBlocks == 0) timeline_.at(timeline_.now(), [this, &kernel] { finish(kernel); });
 }
 
-void Gpu::fail(ResidentKernel &kernel, ptx::Fault fault) { system_.stop(kernel.launch(), std::move(fault)); }
+void Gpu::fail(ResidentKernel &kernel, ptx::Fault fault) { gpus_.stop(kernel.launch(), std::move(fault)); }
 
 void Gpu::abandon(const ptx::Launch &launch) {
   for (ResidentKernel &kernel : kernels_)
@@ -144,11 +142,11 @@ bool Gpu::runFunctionally(ResidentKernel &kernel) {
   reserved_ = reserved_ - std::exchange(kernel.reserved, {});
 
   ptx::FunctionalWork &work = kernel.work;
-  work.room = limits_.room(block, limits_.multiprocessors * system_.gpusPerDevice(),
+  work.room = limits_.room(block, limits_.multiprocessors * gpus_.gpusPerDevice(),
                            sharing_ == Sharing::Leftover ? reserved_ : BlockFootprint{});
-  work.othersWait = system_.runningLaunches() > 1;
-  work.progress = [&](uint64_t blocks) { return system_.reportProgress(launch, blocks); };
-  if (system_.functional.run(work, system_.spinWatch)) return true;
+  work.othersWait = gpus_.runningLaunches() > 1;
+  work.progress = [&](uint64_t blocks) { return gpus_.reportProgress(launch, blocks); };
+  if (gpus_.functional.run(work, gpus_.spinWatch)) return true;
 
   kernel.reserved = block * std::min(work.room, work.started.size() + (work.endBlock - work.nextBlock));
   reserved_ = reserved_ + kernel.reserved;
@@ -179,18 +177,18 @@ void Gpu::listBlocks(std::vector<ptx::Block *> &blocks) const {
 
 void Gpu::noteProgress() {
   if (++wakesSinceProgress_ % 1024 == 0 && !kernels_.empty())
-    system_.reportProgress(kernels_.front().launch(), kernels_.front().work.nextBlock);
+    gpus_.reportProgress(kernels_.front().launch(), kernels_.front().work.nextBlock);
   if (instructionLimit_ == 0) return;
-  uint64_t instructions = system_.timedThreadInstructions;
+  uint64_t instructions = gpus_.timedThreadInstructions;
   for (const ResidentKernel &kernel : kernels_) instructions += kernel.launch().timedThreadInstructions;
   if (instructions < instructionLimit_) return;
-  system_.timing = false;
+  gpus_.timing = false;
   for (ResidentKernel &kernel : kernels_)
     if (!kernel.stopped) stop(kernel, true);
 }
 
 Cycle Gpu::copyLocally(uint64_t bytes) {
-  const double microseconds = double(bytes) / DramGeometry(system_.configuration).peakBytesPerMicrosecond();
+  const double microseconds = double(bytes) / DramGeometry(gpus_.configuration).peakBytesPerMicrosecond();
   const auto duration = Cycle(std::ceil(microseconds * limits_.clockMegahertz));
   return copyEngine_.reserve(timeline_.now(), duration) + duration;
 }

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "sim/gpu/multiprocessor.h"
-#include "sim/ptx/functional.h"
+#include "sim/ptx/exec/functional.h"
 
 #include <list>
 
 namespace parapet::sim {
 
-class System;
+class GpuSet;
 
 class Gpu {
 public:
-  Gpu(System &system, unsigned index);
+  Gpu(GpuSet &gpus, Iommu &iommu, unsigned index);
   Gpu(const Gpu &) = delete;
 
   const DeviceLimits &limits() const { return limits_; }
@@ -59,7 +59,7 @@ private:
   void finish(ResidentKernel &kernel);
   bool runFunctionally(ResidentKernel &kernel);
 
-  System &system_;
+  GpuSet &gpus_;
   Timeline &timeline_;
   unsigned index_;
   DeviceLimits limits_;

@@ -1,7 +1,7 @@
 #include "sim/gpu/limits.h"
 
 #include "sim/gpu/memory_system.h"
-#include "sim/ptx/op.h"
+#include "sim/ptx/exec/op.h"
 
 namespace parapet::sim {
 namespace {

@@ -35,12 +35,16 @@ uint32_t keyOf(const Request &request, const Mmu &mmu) {
   return line + (line >> 32) * 0x9E3779B1;
 }
 
+const Slot<LoadStoreHooks> hooksSlot;
+
 } // namespace
+
+LoadStoreHooks &LoadStoreHooks::of(ptx::Launch &launch) { return hooksSlot.of(launch); }
 
 LoadStoreUnit::LoadStoreUnit(Simulation &simulation, Multiprocessor &owner, MemorySystem &memory, Mmu &mmu,
                              unsigned gpu, unsigned sm, unsigned multiprocessors, unsigned warpSlots)
-    : owner_(owner), memory_(memory), mmu_(mmu), sm_(sm), smInSystem_(gpu * multiprocessors + sm),
-      blockBytes_(simulation.configuration[blockBytes]),
+    : owner_(owner), counters_(simulation.counters), memory_(memory), mmu_(mmu), sm_(sm),
+      smInSystem_(gpu * multiprocessors + sm), blockBytes_(simulation.configuration[blockBytes]),
       cachesGlobal_(simulation.configuration[cachesGlobal]),
       fetchesWholeBlocks_(!simulation.configuration[l1Sectored]),
       hitLatency_(simulation.configuration[latency]), backlog_(simulation.configuration[sim::backlog]),
@@ -54,57 +58,86 @@ LoadStoreUnit::LoadStoreUnit(Simulation &simulation, Multiprocessor &owner, Memo
     throw ConfigurationError("lsu.coalescing_bytes must be 32, 64 or 128");
 }
 
-void LoadStoreUnit::start(ResidentWarp &warp, const ptx::Op &op, const ptx::WarpAccess &access, Cycle now) {
-  const bool local = access.space == ptx::Space::Local, loads = access.kind == ptx::AccessKind::Load;
+void LoadStoreUnit::start(ResidentWarp &warp, const ptx::Op &op, std::span<const ptx::WarpAccess> accesses,
+                          Cycle now) {
+  // The ticket's one extra count keeps it open until all requests have been made.
+  Ticket *ticket = tickets_.take();
+  *ticket = {.warp = &warp, .op = &op, .remaining = 1};
+  for (const ptx::WarpAccess &access : accesses)
+    if (goesToL1(access)) startAccess(ticket, access, now);
+  settle(ticket, now);
+}
+
+/// The verdict of all checks together.
+CheckTiming::Lookup LoadStoreUnit::lookUpChecks(const LoadStoreHooks &hooks, const ptx::WarpAccess &access,
+                                                Cycle now) {
+  CheckTiming::Lookup slowest;
+  lookups_.clear();
+  for (CheckTiming *check : hooks.checks) {
+    const CheckTiming::Lookup &lookup =
+        lookups_.emplace_back(check->lookUp(access, smInSystem_, now, memory_));
+    slowest = {std::max(slowest.latency, lookup.latency), gateJoiner_.join(slowest.gate, lookup.gate)};
+  }
+  return slowest;
+}
+
+void LoadStoreUnit::startAccess(Ticket *ticket, const ptx::WarpAccess &access, Cycle now) {
+  const ResidentWarp &warp = *ticket->warp;
+  const ResidentKernel &kernel = *warp.block->kernel;
+  const LoadStoreHooks &hooks = kernel.hooks;
+  const bool local = access.space == ptx::Space::Local;
+  const bool loads = access.kind == ptx::AccessKind::Load;
+
   Transactions transactions;
   if (local)
     coalesceLocal(access, localStart_ + warp.slot * lineBytes, localStride_, blockBytes_, transactions);
   else
     coalesce(access, blockBytes_, transactions);
-
-  ResidentKernel &kernel = *warp.block->kernel;
-  if (RequestShaper *shaper = kernel.launch().shaper; shaper && loads)
-    shaper->shape(access, blockBytes_, transactions);
+  if (hooks.shaper && loads) hooks.shaper->shape(access, blockBytes_, transactions);
   const std::span<const Transaction> sent = transactions.all();
-  const unsigned count = sent.size();
-  if (RequestObserver *observer = kernel.launch().observer) observer->requested(op, sent);
+  for (RequestObserver *observer : hooks.observers) observer->requested(*ticket->op, sent);
 
-  const Cycle enters = freeAt_ = std::max(freeAt_, now);
-  CheckTiming *check = kernel.check;
-  const CheckTiming::Lookup lookup =
-      check ? check->lookUp(access, smInSystem_, enters, memory_) : CheckTiming::Lookup{};
-  SiteCounts &site = kernel.launch().sites[op.index];
+  const unsigned count = sent.size();
+  SiteCounts &site = kernel.launch().sites[ticket->op->index];
   site.requests += count;
   requests_ += count;
 
-  Ticket *ticket = tickets_.take();
-  *ticket = {&warp, &op, count + 1, 0, enters + lookup.latency};
+  freeAt_ = std::max(freeAt_, now);
+  const CheckTiming::Lookup verdict = lookUpChecks(hooks, access, freeAt_);
+  ticket->remaining += count;
+  ticket->hits = 0;
+  ticket->endsAt = std::max(ticket->endsAt, freeAt_ + verdict.latency);
+
+  const bool usesL1 = !access.coherent && !transactions.bypassCaches && (local || (loads && cachesGlobal_));
   const Request common{.requester = this,
                        .cookie = ticket,
                        .site = &site,
-                       .context = uint32_t(kernel.grid.id),
+                       .account = kernel.launch().account,
                        .port = uint16_t(sm_),
                        .kind = Request::Kind(access.kind),
-                       .usesL1 = !access.coherent && !transactions.bypassCaches &&
-                                 (local || (loads && cachesGlobal_)),
+                       .usesL1 = usesL1,
                        .bypassesCaches = transactions.bypassCaches};
   const SectorMask blockSectors = loads && fetchesWholeBlocks_ ? (1U << blockBytes_ / sectorBytes) - 1 : 0;
   for (const Transaction &transaction : sent) {
-    Request *request = &(*memory_.requests().take() = common);
+    Request *request = memory_.requests().copyOf(common);
     request->virtualAddress = transaction.block;
-    request->wanted = request->sectors =
-        transaction.sectors | blockSectors * sectorOf(transaction.block.value);
+    request->wanted = transaction.sectors | blockSectors * sectorOf(transaction.block.value);
+    request->sectors = request->wanted;
     request->words = transaction.words;
     request->repeats = transaction.repeats;
-    lookup.gate ? lookup.gate->hold(request) : queue_.push(request);
+    if (verdict.gate)
+      verdict.gate->hold(request);
+    else
+      queue_.push(request);
   }
   advance();
-  if (check) {
-    const Cycle stall = check->stall(lookup, {count, ticket->hits == count});
-    freeAt_ += stall;
-    ticket->endsAt += stall;
-  }
-  settle(ticket, now);
+  counters_.charge(common.account); // It may have served another kernel's requests.
+
+  Cycle stall = 0;
+  for (size_t i = 0; i < lookups_.size(); ++i)
+    stall = std::max(stall, hooks.checks[i]->stall(lookups_[i], {count, ticket->hits == count}));
+  freeAt_ += stall;
+  ticket->endsAt += stall;
 }
 
 /// Serves requests, one a cycle, until none is left or one finds no miss register.
@@ -112,6 +145,7 @@ void LoadStoreUnit::advance() {
   while (!queue_.empty()) {
     LinkedQueue<Request> before = queue_; // Serving a request reuses its link.
     Request *request = queue_.pop();
+    counters_.charge(request->account);
     if (Gate *gate = request->translated ? nullptr : mmu_.translate(*request, sm_, freeAt_)) {
       gate->hold(request);
     } else if (!serve(request, std::max(freeAt_, request->notBefore))) {

@@ -4,10 +4,16 @@
 #include "sim/gpu/coalescer.h"
 #include "sim/gpu/mmu.h"
 #include "sim/gpu/resident.h"
+#include "sim/memory/gate_joiner.h"
 
 namespace parapet::sim {
 
 class Multiprocessor;
+
+/// Whether it goes through the L1, and not to the SM's own memories.
+inline bool goesToL1(const ptx::WarpAccess &access) {
+  return access.lanes != 0 && access.space != ptx::Space::Shared && access.space != ptx::Space::Param;
+}
 
 /// The L1 is sectored, writes through, and allocates on reads and on writes to local memory.
 class LoadStoreUnit final : public Requester {
@@ -25,8 +31,9 @@ public:
     freeAt_ = std::max(freeAt_, now) + passes;
     return freeAt_ - 1;
   }
-  /// Starts a global or local access. Multiprocessor::accessEnded() is called when its time is known.
-  void start(ResidentWarp &warp, const ptx::Op &op, const ptx::WarpAccess &access, Cycle now);
+  /// Starts an instruction's global and local accesses, and passes over its others. Multiprocessor::accessEnded()
+  /// is called once, when the time of all is known.
+  void start(ResidentWarp &warp, const ptx::Op &op, std::span<const ptx::WarpAccess> accesses, Cycle now);
   void invalidateL1() { l1_.clear(); }
 
   void completed(Request *request, Cycle at) override;
@@ -41,6 +48,8 @@ private:
     Cycle endsAt;
   };
 
+  void startAccess(Ticket *ticket, const ptx::WarpAccess &access, Cycle now);
+  CheckTiming::Lookup lookUpChecks(const LoadStoreHooks &hooks, const ptx::WarpAccess &access, Cycle now);
   void advance();
   bool serve(Request *request, Cycle at);
   void sendOn(Request *request, Cycle at);
@@ -48,6 +57,7 @@ private:
   void settle(Ticket *ticket, Cycle at);
 
   Multiprocessor &owner_;
+  Counters &counters_;
   MemorySystem &memory_;
   Mmu &mmu_;
   unsigned sm_, smInSystem_, blockBytes_;
@@ -59,6 +69,8 @@ private:
   LinkedQueue<Request> queue_;
   std::deque<Cycle> freeMissRegisters_; ///< When each became free, earliest first.
   Pool<Ticket> tickets_;
+  std::vector<CheckTiming::Lookup> lookups_; ///< Of each check, for the access that is starting.
+  GateJoiner gateJoiner_;
   uint64_t &hits_, &misses_, &requests_;
 };
 

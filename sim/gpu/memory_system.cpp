@@ -36,7 +36,8 @@ SectorMask sectorsBack(const Request &request) {
 } // namespace
 
 L2Slice::L2Slice(Simulation &simulation, MemorySystem &system, DramChannel &channel, unsigned index)
-    : timeline_(simulation.timeline), system_(system), channel_(channel), index_(index),
+    : timeline_(simulation.timeline), counters_(simulation.counters), system_(system), channel_(channel),
+      index_(index),
       tags_(makeCacheTags("a slice of the L2 (l2.size, l2.slices, l2.ways)",
                           simulation.configuration[l2Size] / simulation.configuration[l2Slices],
                           simulation.configuration[l2Ways])),
@@ -57,7 +58,10 @@ void L2Slice::retry() {
 
 /// False if it must wait, in which case nothing has changed.
 bool L2Slice::lookUp(Request *request) {
+  // A write-back is charged to the request that needs its place.
+  counters_.charge(request->account);
   if (request->bypassesCaches) return passOn(request);
+
   const uint32_t key = request->lineInSlice;
   const bool writes = request->kind == Request::Kind::Write;
   CacheLine *line = tags_.find(key), *victim = line ? nullptr : tags_.victim(key);
@@ -229,6 +233,7 @@ uint64_t MemorySystem::lineInChannel(const Request &request) const {
 }
 
 void MemorySystem::sendDown(Request *request, Cycle at) {
+  request->account = simulation_.counters.current();
   writingBack_ += request->kind == Request::Kind::Write;
   if (!engine_) return channelOf(*request).enqueue(request, lineInChannel(*request), at);
   request->address = addressOf({request->slice, request->lineInSlice});
@@ -236,6 +241,7 @@ void MemorySystem::sendDown(Request *request, Cycle at) {
 }
 
 void MemorySystem::toDram(Request *request, Cycle at) {
+  request->account = simulation_.counters.current();
   const Location location = locate(request->address);
   request->slice = location.slice;
   request->lineInSlice = location.line;
@@ -275,12 +281,18 @@ void MemorySystem::send(Request *request, Cycle at) {
   timeline_.at<&L2Slice::arrive>(sent + requestLatency_, &slices_[location.slice], request);
 }
 
+void MemorySystem::leave(Request *request) {
+  simulation_.counters.charge(request->account);
+  onRemote(request);
+}
+
 void MemorySystem::read(PhysicalAddress address, unsigned port, Requester &requester, void *cookie,
                         Cycle at) {
   Request *request = requests_.take();
   *request = {.requester = &requester,
               .cookie = cookie,
               .address = address,
+              .account = simulation_.counters.current(),
               .port = uint16_t(port),
               .sectors = sectorOf(address.value)};
   send(request, at);
@@ -290,6 +302,7 @@ Cycle MemorySystem::deliver(Request *request) {
   const SectorMask sectors = sectorsBack(*request);
   const Cycle duration = std::max(portCycles_[sectors], sliceCycles_[sectors]);
   const Cycle end = inbound_[request->port].reserve(timeline_.now(), duration) + duration;
+  simulation_.counters.charge(request->account);
   request->requester->completed(request, end - 1 + answerLatency_);
   return end;
 }

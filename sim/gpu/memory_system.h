@@ -34,6 +34,7 @@ private:
   void sendAnswers();
 
   Timeline &timeline_;
+  Counters &counters_;
   MemorySystem &system_;
   DramChannel &channel_;
   unsigned index_;
@@ -97,7 +98,7 @@ private:
   DramChannel &channelOf(const Request &request) { return channels_[request.slice / slicesPerChannel_].dram; }
   uint64_t lineInChannel(const Request &request) const;
   void useRoom(unsigned channel);
-  void leave(Request *request) { onRemote(request); }
+  void leave(Request *request);
 
   Simulation &simulation_;
   Timeline &timeline_;

@@ -1,6 +1,6 @@
 #include "sim/gpu/mmu.h"
 
-#include "sim/system.h"
+#include "sim/gpu/gpu_set.h"
 
 namespace parapet::sim {
 namespace {
@@ -23,17 +23,16 @@ const Counter sharedMisses("tlb.l2.misses", "Look-ups that needed a page walk.")
 
 } // namespace
 
-Mmu::Mmu(System &system, MemorySystem &memory, unsigned device, unsigned multiprocessors)
-    : system_(system), pages_(system.pages), memory_(memory), device_(device),
-      timed_(system.configuration[enabled] || pages_.spansProcessors()),
-      sharedLatency_(system.configuration[sharedTlbLatency]),
+Mmu::Mmu(GpuSet &gpus, Iommu &iommu, MemorySystem &memory, unsigned device, unsigned multiprocessors)
+    : gpus_(gpus), iommu_(iommu), pages_(gpus.pages), memory_(memory), device_(device),
+      timed_(gpus.configuration[enabled] || pages_.spansProcessors()),
+      sharedLatency_(gpus.configuration[sharedTlbLatency]),
       private_(multiprocessors,
-               Tlb("the L1 TLB", system.configuration[privateEntries], system.configuration[privateEntries])),
-      latest_(multiprocessors),
-      shared_("the L2 TLB (tlb.l2.entries, tlb.l2.ways)", system.configuration[sharedEntries],
-              system.configuration[sharedWays]),
-      privateHits_(system.counters[privateHits]), privateMisses_(system.counters[privateMisses]),
-      sharedHits_(system.counters[sharedHits]), sharedMisses_(system.counters[sharedMisses]) {}
+               Tlb("the L1 TLB", gpus.configuration[privateEntries], gpus.configuration[privateEntries])),
+      latest_(multiprocessors), shared_("the L2 TLB (tlb.l2.entries, tlb.l2.ways)",
+                                        gpus.configuration[sharedEntries], gpus.configuration[sharedWays]),
+      privateHits_(gpus.counters[privateHits]), privateMisses_(gpus.counters[privateMisses]),
+      sharedHits_(gpus.counters[sharedHits]), sharedMisses_(gpus.counters[sharedMisses]) {}
 
 Gate *Mmu::translate(Request &request, unsigned sm, Cycle now) {
   const uint64_t page = pages_.pageOf(request.virtualAddress);
@@ -41,7 +40,7 @@ Gate *Mmu::translate(Request &request, unsigned sm, Cycle now) {
   const Entry *entry = latest_[sm].page == page ? latest_[sm].entry : tlb.find(page);
   (entry ? privateHits_ : privateMisses_) += timed_;
   if (!entry) {
-    const bool takesTime = timed_ || system_.pager().faultsOnGpu(device_, page);
+    const bool takesTime = timed_ || iommu_.faultsOnGpu(device_, page);
     const Entry found =
         takesTime ? lookUpShared(page, sm, now + sharedLatency_) : Entry{pages_.map(page, device_).frame};
     entry = &(tlb.replace(*tlb.victim(page), page) = found);
@@ -51,7 +50,7 @@ Gate *Mmu::translate(Request &request, unsigned sm, Cycle now) {
   request.translated = true;
   if (entry->walk) return &entry->walk->gate;
   if (entry->readMostly && request.kind != Request::Kind::Read) [[unlikely]] {
-    system_.pager().collapse(page);
+    iommu_.collapse(page);
     forget(page);
     return translate(request, sm, now);
   }
@@ -91,10 +90,12 @@ Mmu::Entry Mmu::lookUpShared(uint64_t page, unsigned sm, Cycle now) {
   Walk *&walk = walks_[page];
   if (!walk) {
     walk = walkPool_.take();
-    walk->page = page, walk->level = 0;
+    walk->page = page;
+    walk->level = 0;
+    walk->account = gpus_.counters.current();
     walk->askers.clear();
     if (pages_.spansProcessors() || !timed_)
-      system_.timeline.at<&Mmu::askIommu>(now, this, walk);
+      gpus_.timeline.at<&Mmu::askIommu>(now, this, walk);
     else
       readLevel(walk, now);
   }
@@ -104,10 +105,11 @@ Mmu::Entry Mmu::lookUpShared(uint64_t page, unsigned sm, Cycle now) {
 }
 
 void Mmu::askIommu(Walk *walk) {
-  system_.pager().translate(device_, walk->page, [this, walk](const Pager::Translation &result) {
+  gpus_.counters.charge(walk->account);
+  iommu_.translate(device_, walk->page, [this, walk](const Iommu::Translation &result) {
     const auto [device, frame] = result.mapping;
     // An SM may have run ahead of this event, by as much as an answer from the L2 gives notice.
-    finish(walk, {frame, system_.timeline.now() + memory_.answerNotice(), nullptr,
+    finish(walk, {frame, gpus_.timeline.now() + memory_.answerNotice(), nullptr,
                   uint8_t(device == device_ ? 0 : device + 1), result.readMostly});
   });
 }
@@ -120,8 +122,7 @@ void Mmu::completed(Request *request, Cycle at) {
   auto *walk = static_cast<Walk *>(request->cookie);
   memory_.requests().giveBack(request);
   if (++walk->level < pages_.levels()) return readLevel(walk, at);
-  if (system_.pager().faultsOnGpu(device_, walk->page))
-    return system_.timeline.at<&Mmu::askIommu>(at, this, walk);
+  if (iommu_.faultsOnGpu(device_, walk->page)) return gpus_.timeline.at<&Mmu::askIommu>(at, this, walk);
 
   finish(walk, {pages_.map(walk->page, device_).frame, at});
 }

@@ -3,15 +3,19 @@
 // pages that the walker does not find go to the CPU.
 #pragma once
 
-#include "sim/fabric/pager.h"
+#include "sim/gpu/iommu.h"
 #include "sim/gpu/memory_system.h"
 
+#include <unordered_map>
+
 namespace parapet::sim {
+
+class GpuSet;
 
 class Mmu final : public Requester {
 public:
   /// The walker has the crossbar port after those of the SMs.
-  Mmu(System &system, MemorySystem &memory, unsigned device, unsigned multiprocessors);
+  Mmu(GpuSet &gpus, Iommu &iommu, MemorySystem &memory, unsigned device, unsigned multiprocessors);
 
   /// Sets the physical address, and `notBefore` if that takes time. Returns a gate if a walk is under way.
   Gate *translate(Request &request, unsigned sm, Cycle now);
@@ -26,6 +30,7 @@ private:
     Gate gate;
     uint64_t page;
     unsigned level;
+    Account account;              ///< Of the request that missed first.
     std::vector<unsigned> askers; ///< SMs.
   };
   struct Entry {
@@ -50,7 +55,8 @@ private:
   void finish(Walk *walk, const Entry &done);
   void apply(const Entry &entry, Request &request) const;
 
-  System &system_;
+  GpuSet &gpus_;
+  Iommu &iommu_;
   PageTable &pages_;
   MemorySystem &memory_;
   unsigned device_;

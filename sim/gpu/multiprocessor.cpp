@@ -40,8 +40,8 @@ BlockFootprint footprintOf(const ptx::Launch &launch, const DeviceLimits &limits
 
 Multiprocessor::Multiprocessor(Simulation &simulation, Gpu &gpu, MemorySystem &memory, Mmu &mmu,
                                unsigned index)
-    : timeline_(simulation.timeline), gpu_(gpu), spinWatch_(gpu.spinWatch()), limits_(gpu.limits()),
-      timings_(unitTimings(simulation.configuration)),
+    : timeline_(simulation.timeline), counters_(simulation.counters), gpu_(gpu), spinWatch_(gpu.spinWatch()),
+      limits_(gpu.limits()), timings_(unitTimings(simulation.configuration)),
       processor_{.index = gpu.firstVisibleSm() + index, .timed = true},
       loadStore_(simulation, *this, memory, mmu, gpu.index(), index, limits_.multiprocessors,
                  limits_.threadsPerSm / ptx::warpLanes),
@@ -97,7 +97,18 @@ void Multiprocessor::startBlock(ResidentKernel &kernel) {
     scheduler.add(warp);
     offer(warp);
   }
+  noteAccounts();
   requestWake(start);
+}
+
+void Multiprocessor::noteAccounts() {
+  if (blocks_.empty()) return;
+  const Account first = blocks_.front()->kernel->launch().account;
+  const auto isAnother = [&](const ResidentBlock *block) { return block->kernel->launch().account != first; };
+  hasSeveralAccounts_ = first != noAccount && std::ranges::any_of(blocks_, isAnother);
+  if (hasSeveralAccounts_) return;
+
+  for (WarpScheduler &scheduler : schedulers_) scheduler.account = first;
 }
 
 void Multiprocessor::stop(ResidentKernel &kernel, bool keepBlocks) {
@@ -130,9 +141,11 @@ void Multiprocessor::wake() {
   horizon_ = timeline_.now() + lookahead_;
   for (const Cycle retirement : nextRetirements_) horizon_ = std::min(horizon_, retirement + 1);
   awake_ = true;
+  counters_.charge(schedulers_.front().account);
   try {
     runCycles();
   } catch (ptx::Fault &fault) {
+    processor_.earlierAccesses.clear();
     gpu_.fail(*executing_, std::move(fault));
   }
   awake_ = false;
@@ -157,12 +170,18 @@ void Multiprocessor::runCycles() {
 }
 
 [[gnu::always_inline]] inline void Multiprocessor::issueFrom(WarpScheduler &scheduler) {
+  if (hasSeveralAccounts_) [[unlikely]]
+    counters_.charge(scheduler.account);
   if (scheduler.idleUse != SlotUse::Empty) *slots_[unsigned(scheduler.idleUse)] += now_ - scheduler.idleSince;
   scheduler.freeAt[LoadStorePipeline] = loadStore_.acceptsAt();
   ResidentWarp *warp = scheduler.choose(now_);
   scheduler.idleSince = now_;
   if (!warp) return;
   scheduler.idleUse = SlotUse::Issued;
+  if (hasSeveralAccounts_) [[unlikely]] {
+    scheduler.account = warp->launch->account;
+    counters_.charge(scheduler.account);
+  }
 
   const Pipeline first = issue(*warp);
   if (dualIssue_ && warp->notBefore <= now_ && (warp->issued < warp->executed || warp->warp->runnable())) {
@@ -189,15 +208,47 @@ void Multiprocessor::runCycles() {
 [[gnu::always_inline]] inline ResidentWarp::Executed Multiprocessor::execute(ResidentWarp &warp) {
   const Op &op = warp.warp->next();
   const ptx::LaneMask lanes = spinWatch_.watching() ? spinWatch_.step(*warp.warp) : warp.warp->step();
-  const bool ran = lanes != 0;
-  unsigned passes = 1;
-  if (ran && op.unit >= Unit::Constant && processor_.access.space == ptx::Space::Shared) {
-    passes = bankPasses(processor_.access);
-    ++sharedAccesses_, sharedPasses_ += passes;
-  } else if (ran && op.unit == Unit::Constant) {
-    passes = distinctAddresses(processor_.access);
+  const bool accesses = lanes != 0 && accessesMemory(op.unit);
+  return {&op, uint8_t(std::popcount(lanes)), uint16_t(accesses ? countPasses(op) : op.unit != Unit::Memory)};
+}
+
+/// The passes over shared or constant memory of the instruction that has just run.
+[[gnu::always_inline]] inline unsigned Multiprocessor::countPasses(const Op &op) {
+  const ptx::WarpAccess &latest = processor_.access;
+  if (op.unit == Unit::Constant) return distinctAddresses(latest);
+
+  unsigned passes = 0;
+  const auto count = [&](const ptx::WarpAccess &access) {
+    if (access.space != ptx::Space::Shared) return;
+    const unsigned own = bankPasses(access);
+    ++sharedAccesses_;
+    sharedPasses_ += own;
+    passes += own;
+  };
+
+  if (op.unit == Unit::Shared || latest.lanes != 0) count(latest);
+  if (!processor_.earlierAccesses.empty()) [[unlikely]] {
+    std::ranges::for_each(processor_.earlierAccesses, count);
+    if (op.unit == Unit::Shared) processor_.earlierAccesses.clear();
   }
-  return {&op, uint8_t(std::popcount(lanes)), uint8_t(passes)};
+  return passes;
+}
+
+/// Hands the global and local accesses of the instruction that has just run to the load/store unit.
+void Multiprocessor::startAccesses(ResidentWarp &warp, const Op &op) {
+  std::span<const ptx::WarpAccess> accesses(&processor_.access, 1);
+  if (!processor_.earlierAccesses.empty()) [[unlikely]] {
+    processor_.keepAccess();
+    accesses = processor_.earlierAccesses;
+  }
+
+  if (std::ranges::any_of(accesses, goesToL1)) {
+    for (unsigned i = 0; i < op.writes; ++i) warp.scoreboard[op.scoreboard[i]] = never;
+    warp.pendingLoads += op.writes != 0;
+    ++warp.pendingAccesses;
+    loadStore_.start(warp, op, accesses, now_);
+  }
+  processor_.earlierAccesses.clear();
 }
 
 /// Issues the instruction at which the warp's execution stands, and executes on from there.
@@ -205,16 +256,9 @@ void Multiprocessor::executeOrdered(ResidentWarp &warp) {
   executing_ = warp.block->kernel;
   processor_.access.lanes = 0;
   const ResidentWarp::Executed executed = execute(warp);
-  const Op &op = *executed.op;
-  const ptx::WarpAccess &access = processor_.access;
   account(warp, executed);
-  if (op.unit == Unit::Memory && access.lanes != 0 && access.space != ptx::Space::Shared &&
-      access.space != ptx::Space::Param) {
-    for (unsigned i = 0; i < op.writes; ++i) warp.scoreboard[op.scoreboard[i]] = never;
-    warp.pendingLoads += op.writes != 0;
-    ++warp.pendingAccesses;
-    loadStore_.start(warp, op, access, now_);
-  }
+  if (executed.op->unit == Unit::Memory) startAccesses(warp, *executed.op);
+
   runAhead(warp);
   spinWatch_.ran(1 + warp.executed);
   if (spinWatch_.watching() && spinWatch_.starvesOthers(*warp.warp)) [[unlikely]]
@@ -246,11 +290,7 @@ void Multiprocessor::runAhead(ResidentWarp &warp) {
 
   Cycle done = now_ + timing.latency;
   if (timing.pipeline == LoadStorePipeline) {
-    const ptx::WarpAccess &access = processor_.access;
-    if (op.unit == Unit::Memory && (access.lanes == 0 || access.space != ptx::Space::Shared))
-      done = now_ + 1;
-    else
-      done = loadStore_.occupy(now_, executed.passes) + timing.latency;
+    done = executed.passes == 0 ? now_ + 1 : loadStore_.occupy(now_, executed.passes) + timing.latency;
   } else if (op.unit == Unit::Branch || op.unit == Unit::Barrier) {
     warp.notBefore = done;
   }
@@ -328,12 +368,14 @@ void Multiprocessor::retire(ResidentBlock *block) {
     scheduler.remove(*warp);
     freeWarps_.push_back(warp);
     if (!scheduler.empty() || scheduler.idleUse == SlotUse::Empty) continue;
+    counters_.charge(launch.account);
     *slots_[unsigned(scheduler.idleUse)] += std::max(now_, timeline_.now()) - scheduler.idleSince;
     scheduler.idleUse = SlotUse::Empty;
   }
   used_ = used_ - footprintOf(launch, limits_);
   std::erase(blocks_, block);
   blockPool_.giveBack(block);
+  noteAccounts();
   --kernel.residentBlocks;
   spinWatch_.progressed();
   gpu_.blockRetired(*this, kernel);

@@ -4,7 +4,7 @@
 #include "sim/gpu/limits.h"
 #include "sim/gpu/load_store_unit.h"
 #include "sim/gpu/warp_scheduler.h"
-#include "sim/ptx/spin_watch.h"
+#include "sim/ptx/exec/spin_watch.h"
 
 namespace parapet::sim {
 
@@ -34,12 +34,15 @@ public:
   void loadStoreUnitFreed();
 
 private:
+  void noteAccounts();
   void requestWake(Cycle when);
   void wake();
   void runCycles();
   void issueFrom(WarpScheduler &scheduler);
   Pipeline issue(ResidentWarp &warp);
   ResidentWarp::Executed execute(ResidentWarp &warp);
+  unsigned countPasses(const ptx::Op &op);
+  void startAccesses(ResidentWarp &warp, const ptx::Op &op);
   void executeOrdered(ResidentWarp &warp);
   void account(ResidentWarp &warp, const ResidentWarp::Executed &executed);
   void runAhead(ResidentWarp &warp);
@@ -50,6 +53,7 @@ private:
   void retire(ResidentBlock *block);
 
   Timeline &timeline_;
+  Counters &counters_;
   Gpu &gpu_;
   ptx::SpinWatch &spinWatch_;
   const DeviceLimits &limits_;
@@ -63,6 +67,7 @@ private:
   Cycle horizon_ = 0; ///< While awake, the first cycle not to simulate.
   Cycle wakeAt_ = never;
   bool awake_ = false;
+  bool hasSeveralAccounts_ = false; ///< Among its blocks. If not, every scheduler has their one.
   ResidentKernel *executing_ = nullptr;
   uint64_t latestKernel_ = 0;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/core/options.h"
-#include "sim/ptx/op.h"
+#include "sim/ptx/exec/op.h"
 
 #include <array>
 

@@ -1,9 +1,9 @@
 // Kernels, blocks and warps, as the timing model sees them while they run.
 #pragma once
 
-#include "sim/gpu/check_timing.h"
 #include "sim/gpu/limits.h"
-#include "sim/ptx/functional.h"
+#include "sim/gpu/load_store_hooks.h"
+#include "sim/ptx/exec/functional.h"
 
 #include <list>
 
@@ -11,13 +11,13 @@ namespace parapet::sim {
 
 struct ResidentKernel {
   ResidentKernel(ptx::Launch &launch, const ptx::Environment &environment, uint64_t id)
-      : grid(launch, environment, id), check(dynamic_cast<CheckTiming *>(launch.check)) {}
+      : grid(launch, environment, id), hooks(LoadStoreHooks::of(launch)) {}
 
   ptx::Launch &launch() const { return grid.launch; }
   bool hasBlocksToStart() const { return !stopped && work.nextBlock < work.endBlock; }
 
   ptx::Grid grid;
-  CheckTiming *check;
+  const LoadStoreHooks hooks;
   ptx::FunctionalWork work{
       grid}; ///< This GPU's share of the grid, with the blocks that the SMs have handed back.
   std::list<ResidentKernel>::iterator place; ///< In its GPU's list.
@@ -34,7 +34,8 @@ struct ResidentWarp {
   /// An instruction that has run, and has yet to issue.
   struct Executed {
     const ptx::Op *op;
-    uint8_t lanes, passes;
+    uint8_t lanes;
+    uint16_t passes; ///< Over shared or constant memory. A Unit::Memory instruction may make none.
   };
   static constexpr unsigned maxRunAhead = 48;
 

@@ -87,6 +87,7 @@ public:
   std::array<Cycle, pipelineCount> freeAt{};
   SlotUse idleUse = SlotUse::Empty; ///< What the slots from `idleSince` on go to.
   Cycle idleSince = 0;
+  Account account = noAccount; ///< Whose slots those are: the kernel that it last issued from.
 
 private:
   static Mask bitOf(const ResidentWarp &warp) { return Mask{1} << warp.position; }

@@ -49,7 +49,8 @@ DramGeometry::DramGeometry(const Configuration &configuration)
       transfersPerClock(configuration[transfers]), megahertz(configuration[sim::megahertz]) {}
 
 DramChannel::DramChannel(Simulation &simulation, unsigned timelineMegahertz)
-    : timeline_(simulation.timeline), clock_(simulation.configuration[megahertz], timelineMegahertz),
+    : timeline_(simulation.timeline), counters_(simulation.counters),
+      clock_(simulation.configuration[megahertz], timelineMegahertz),
       sectorsRead_(simulation.counters[sectorsRead]), sectorsWritten_(simulation.counters[sectorsWritten]),
       activations_(simulation.counters[activations]), requests_(simulation.counters[requests]) {
   const Configuration &c = simulation.configuration;
@@ -193,6 +194,7 @@ void DramChannel::activate(unsigned index, Tick at) {
   bank.mayAccess = at + timings_.rcd;
   bank.mayPrecharge = at + timings_.ras;
   gates_[activateGate] = at + timings_.rrd;
+  counters_.charge(bank.queue.front().request->account);
   ++activations_;
   plan(index, at);
 }
@@ -203,6 +205,8 @@ void DramChannel::access(unsigned index, Tick at) {
   Request *request = bank.queue.front().request;
   bank.queue.erase(bank.queue.begin());
   --queued_;
+
+  counters_.charge(request->account);
   ++requests_;
   const Timings &t = timings_;
   const bool writes = request->kind == Request::Kind::Write;
@@ -227,6 +231,11 @@ void DramChannel::access(unsigned index, Tick at) {
   else
     plan(index, at);
   timeline_.at<&DramChannel::complete>(clock_.cycleAt(dataEnd) + returnLatency_, this, request);
+}
+
+void DramChannel::complete(Request *request) {
+  counters_.charge(request->account);
+  request->requester->completed(request, timeline_.now());
 }
 
 /// Closes all banks for the latest refresh that is due. Earlier ones fell in idle time.

@@ -72,9 +72,10 @@ private:
   void activate(unsigned bank, Tick at);
   void access(unsigned bank, Tick at);
   void refresh();
-  void complete(Request *request) { request->requester->completed(request, timeline_.now()); }
+  void complete(Request *request);
 
   Timeline &timeline_;
+  Counters &counters_;
   ClockDomain clock_;
   Timings timings_;
   unsigned capacity_, groups_, linesPerRow_;

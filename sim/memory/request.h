@@ -1,6 +1,7 @@
 // What travels between cores, caches and DRAM.
 #pragma once
 
+#include "sim/core/counters.h"
 #include "sim/core/pool.h"
 #include "sim/core/units.h"
 #include "sim/memory/site_counts.h"
@@ -50,9 +51,9 @@ struct Request {
   VirtualAddress virtualAddress;
   PhysicalAddress address;
   Cycle notBefore = 0;
-  uint32_t context = 0; ///< The launch that it is made for.
-  uint16_t port = 0;    ///< Where on the crossbar its answer goes.
-  uint16_t slice = 0;   ///< Of the L2.
+  Account account = noAccount;
+  uint16_t port = 0;  ///< Where on the crossbar its answer goes.
+  uint16_t slice = 0; ///< Of the L2.
   uint32_t lineInSlice = 0;
   WordMask words = 0; ///< Those of which a write covers every byte.
   Kind kind = Kind::Read;

@@ -27,25 +27,20 @@ struct MatrixStep {
 
 ExactTaint &trackerOf(const Op &op) { return *reinterpret_cast<ExactTaint *>(op.immediate); }
 
-/// From a mnemonic such as wmma.load.a.sync.row.m16n16k16.f16.
 MatrixStep matrixStepOf(const DraftInstruction &instruction) {
-  const std::string mnemonic(instruction.statement->mnemonic);
-  unsigned m = 0, n = 0, k = 0;
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the decoder has accepted the shape.
-  std::sscanf(mnemonic.c_str() + mnemonic.find(".m"), ".m%un%uk%u", &m, &n, &k);
-  const unsigned rows = hasModifier(instruction, "b") ? k : m,
-                 columns = hasModifier(instruction, "a") ? k : n;
+  const InstructionForm &form = instruction.form();
+  const unsigned rows = form.has(Modifier::MatrixB) ? form.shape.k : form.shape.m;
+  const unsigned columns = form.has(Modifier::MatrixA) ? form.shape.k : form.shape.n;
 
-  const bool byColumns = hasModifier(instruction, "col");
-  const unsigned bits = std::stoul(mnemonic.substr(mnemonic.find_last_not_of("0123456789") + 1));
-  return {onlyStores(instruction), bits, byColumns ? columns : rows, byColumns ? rows : columns};
+  const bool byColumns = form.has(Modifier::ColumnMajor);
+  return {onlyStores(instruction), form.elementBits, byColumns ? columns : rows, byColumns ? rows : columns};
 }
 
 } // namespace
 
-class ExactTaint::Instrumenter {
+class ExactTaint::OpBuilder {
 public:
-  Instrumenter(ExactTaint &tracker, RoutineBuilder &builder)
+  OpBuilder(ExactTaint &tracker, RoutineBuilder &builder)
       : tracker_(tracker), builder_(builder), draft_(builder.draft()), marks_(builder), taints_(draft_) {}
 
   ShadowRegisters run() && {
@@ -81,10 +76,10 @@ private:
   }
 
   void visit(DraftInstruction &instruction) {
-    const std::string_view opcode = instruction.statement->opcode();
-    if (opcode == "ld" || opcode == "ldu" || opcode == "st") return addMove(instruction);
+    const InstructionForm &form = instruction.form();
+    if (form.is(Opcode::Ld, Opcode::Ldu, Opcode::St)) return addMove(instruction);
     if (instruction.copy) return addCopy(instruction);
-    if (opcode == "wmma" && accessesMemory(instruction)) return addMatrixMove(instruction);
+    if (form.is(Opcode::Wmma) && accessesMemory(instruction)) return addMatrixMove(instruction);
 
     const std::vector<uint32_t> destinations = destinationsOf(draft_, instruction);
     if (destinations.empty() && !accessesMemory(instruction)) return;
@@ -96,13 +91,13 @@ private:
                  sources);
 
     const Step step{.mixesLanes = instruction.unit == Unit::Shuffle || instruction.unit == Unit::Tensor ||
-                                  opcode == "vote" || opcode == "ldmatrix" || opcode == "stmatrix",
+                                  form.is(Opcode::Vote, Opcode::Ldmatrix, Opcode::Stmatrix),
                     .isMarked = marks_.valueMarkOf(instruction) != nullptr};
     if (destinations.size() == 1 && !accessesMemory(instruction))
       return add(instruction, compute, step, {DraftOperand::writing(taints_[destinations.front()])}, sources);
 
     const uint32_t all = gathered(instruction, sources, step);
-    const bool updates = opcode == "atom" || opcode == "red",
+    const bool updates = form.is(Opcode::Atom, Opcode::Red),
                reads = accessesMemory(instruction) && !onlyStores(instruction);
     const Step whole{.mixesLanes = step.mixesLanes,
                      .isMarked = isSource(instruction),
@@ -130,7 +125,7 @@ private:
 
     const Argument &values = instruction.statement->arguments[loads ? 0 : 1];
     Step step{.isParameter = instruction.parameterOffset.has_value(),
-              .bytes = bytesOf(typeOf(instruction).value_or(Type::B8)),
+              .bytes = bytesOf(instruction.form().type().value_or(Type::B8)),
               .offset = instruction.parameterOffset.value_or(0)};
     for (const Argument &value : values.parts.empty() ? std::vector{values} : values.parts) {
       const bool isRegister = value.kind == Argument::Kind::Register;
@@ -176,7 +171,7 @@ private:
   std::vector<uint32_t> markedRegisters_;
 };
 
-ShadowRegisters ExactTaint::instrument(RoutineBuilder &builder) { return Instrumenter(*this, builder).run(); }
+ShadowRegisters ExactTaint::instrument(RoutineBuilder &builder) { return OpBuilder(*this, builder).run(); }
 
 void ExactTaint::kernelStarting(const Launch &launch, ByteSet parameters) {
   launches_[&launch] = {.parameters = std::move(parameters)};

@@ -1,7 +1,7 @@
 // Follows secrets through each lane's registers, its carry flag and each byte of memory, as a kernel runs.
 #pragma once
 
-#include "sim/ptx/block.h"
+#include "sim/ptx/exec/block.h"
 #include "sim/secrets/byte_set.h"
 #include "sim/secrets/instruction_roles.h"
 
@@ -32,7 +32,7 @@ public:
   }
 
 private:
-  class Instrumenter;
+  class OpBuilder;
 
   struct LaunchState {
     ByteSet parameters;

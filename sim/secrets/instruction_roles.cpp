@@ -1,8 +1,9 @@
 #include "sim/secrets/instruction_roles.h"
 
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/compiler_table.h"
+#include "sim/ptx/exec/source_location.h"
 
-#include <ranges>
+#include <algorithm>
 
 namespace parapet::sim::secrets {
 namespace {
@@ -26,16 +27,6 @@ void addRegisters(const Argument &argument, std::vector<uint32_t> &registers) {
 
 } // namespace
 
-bool hasModifier(const DraftInstruction &instruction, std::string_view modifier) {
-  return std::ranges::any_of(std::views::split(instruction.statement->mnemonic, '.') | std::views::drop(1),
-                             [&](const auto &word) { return std::ranges::equal(word, modifier); });
-}
-
-std::optional<Type> typeOf(const DraftInstruction &instruction) {
-  const std::string_view mnemonic = instruction.statement->mnemonic;
-  return typeNamed(mnemonic.substr(mnemonic.rfind('.') + 1));
-}
-
 bool isWide(const Draft &draft, const Argument &argument) {
   return argument.kind != Argument::Kind::Register ||
          draft.registers[argument.index].storage == RegisterClass::Wide;
@@ -43,27 +34,27 @@ bool isWide(const Draft &draft, const Argument &argument) {
 
 bool declassifies(const DraftInstruction &instruction) {
   const std::vector<Argument> &arguments = instruction.statement->arguments;
-  return !instruction.refused && instruction.statement->opcode() == abi::declassifyOpcode &&
-         typeOf(instruction) != Type::Pred && arguments[2].kind == Argument::Kind::Integer &&
+  return !instruction.refused && instruction.form().is(opcodeNamed(abi::declassifyOpcode)) &&
+         instruction.form().type() != Type::Pred && arguments[2].kind == Argument::Kind::Integer &&
          arguments[2].value == 0;
 }
 
 bool onlyStores(const DraftInstruction &instruction) {
-  const std::string_view opcode = instruction.statement->opcode();
-  return opcode == "st" || opcode == "sust" || opcode == "stmatrix" ||
-         (opcode == "wmma" && hasModifier(instruction, "store"));
+  const InstructionForm &form = instruction.form();
+  return form.is(Opcode::St, Opcode::Sust, Opcode::Stmatrix) ||
+         (form.is(Opcode::Wmma) && form.has(Modifier::Store));
 }
 
 std::vector<uint32_t> sourcesOf(const Draft &draft, const DraftInstruction &instruction) {
   std::vector<uint32_t> sources = registersOf(draft, instruction, false);
-  const std::string_view opcode = instruction.statement->opcode();
-  if (opcode == "addc" || opcode == "subc" || opcode == "madc") sources.push_back(carryFlag);
+  const InstructionForm &form = instruction.form();
+  if (form.is(Opcode::Addc, Opcode::Subc, Opcode::Madc)) sources.push_back(carryFlag);
   return sources;
 }
 
 std::vector<uint32_t> destinationsOf(const Draft &draft, const DraftInstruction &instruction) {
   std::vector<uint32_t> destinations = registersOf(draft, instruction, true);
-  if (!instruction.refused && hasModifier(instruction, "cc")) destinations.push_back(carryFlag);
+  if (!instruction.refused && instruction.form().has(Modifier::Carry)) destinations.push_back(carryFlag);
   return destinations;
 }
 
@@ -72,8 +63,7 @@ std::vector<uint32_t> addressRegistersOf(const DraftInstruction &instruction) {
   std::vector<uint32_t> registers;
   for (const Argument &argument : arguments)
     if (argument.kind == Argument::Kind::Address) addRegisters(argument, registers);
-  if (instruction.statement->opcode() == "wmma" && arguments.size() > 2)
-    addRegisters(arguments[2], registers);
+  if (instruction.form().is(Opcode::Wmma) && arguments.size() > 2) addRegisters(arguments[2], registers);
   return registers;
 }
 
@@ -85,7 +75,7 @@ std::map<uint32_t, std::vector<DraftInstruction *>> findWriters(Draft &draft) {
 }
 
 const abi::KernelSecrets *summaryOf(const Program &program) {
-  return program.entry().module->boundsTable.secretsOf(program.kernel().name);
+  return compilerTableOf(*program.entry().module).secretsOf(program.kernel().name);
 }
 
 RoutineMarks::RoutineMarks(const RoutineBuilder &builder) : routine_(builder.routine()) {
@@ -101,12 +91,12 @@ const abi::Site *RoutineMarks::siteOf(const DraftInstruction &instruction) const
 
 const abi::SecretMark *RoutineMarks::loadMarkOf(const DraftInstruction &instruction) const {
   const bool reads =
-      accessesMemory(instruction) ? !onlyStores(instruction) : instruction.statement->opcode() == "ld";
+      accessesMemory(instruction) ? !onlyStores(instruction) : instruction.form().is(Opcode::Ld);
   return reads && siteOf(instruction) ? kernel_->markAt(instruction.statement->source.line) : nullptr;
 }
 
 const abi::MarkedValue *RoutineMarks::valueMarkOf(const DraftInstruction &instruction) const {
-  if (instruction.refused || instruction.statement->opcode() != "mov" || !siteOf(instruction)) return nullptr;
+  if (instruction.refused || !instruction.form().is(Opcode::Mov) || !siteOf(instruction)) return nullptr;
   return kernel_->valueAt(instruction.statement->source.line);
 }
 

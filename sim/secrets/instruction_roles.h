@@ -2,18 +2,14 @@
 #pragma once
 
 #include "abi/secrets.h"
-#include "sim/ptx/builder.h"
+#include "sim/ptx/build/builder.h"
 
 namespace parapet::sim::secrets {
 
 /// Whether it accesses memory, other than a kernel's or a call's parameters.
 inline bool accessesMemory(const ptx::DraftInstruction &instruction) {
-  return instruction.unit >= ptx::Unit::Constant;
+  return ptx::accessesMemory(instruction.unit);
 }
-
-bool hasModifier(const ptx::DraftInstruction &instruction, std::string_view modifier);
-/// The last that its mnemonic names.
-std::optional<ptx::Type> typeOf(const ptx::DraftInstruction &instruction);
 
 /// Whether its row has 64 bits for each lane, as that of a constant has.
 bool isWide(const ptx::Draft &draft, const ptx::Argument &argument);

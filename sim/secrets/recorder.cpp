@@ -41,23 +41,24 @@ uint64_t constantEffectOf(const WarpAccess &access) {
 
 /// A card's time for it depends on its operands, and the simulator's does not. ptxas makes a branch of a division.
 bool variesOnCards(const DraftInstruction &instruction) {
-  const std::string_view opcode = instruction.statement->opcode();
-  if (opcode.starts_with("prefetch") || opcode == "nanosleep") return true;
-  if (instruction.unit == Unit::IntegerDivide) return bytesOf(typeOf(instruction).value_or(Type::B32)) == 8;
+  const InstructionForm &form = instruction.form();
+  if (form.is(Opcode::Prefetch, Opcode::Prefetchu, Opcode::Nanosleep)) return true;
+  if (instruction.unit == Unit::IntegerDivide)
+    return bytesOf(instruction.form().type().value_or(Type::B32)) == 8;
   return instruction.unit == Unit::FloatDivide || instruction.unit == Unit::DoubleDivide;
 }
 
 } // namespace
 
-class Recorder::Instrumenter {
+class Recorder::OpBuilder {
 public:
-  Instrumenter(Recorder &recorder, RoutineBuilder &builder, ShadowRegisters &taints)
+  OpBuilder(Recorder &recorder, RoutineBuilder &builder, ShadowRegisters &taints)
       : recorder_(recorder), builder_(builder), draft_(builder.draft()), marks_(builder), taints_(taints) {}
 
   void visit(DraftInstruction &instruction) {
-    const std::string_view opcode = instruction.statement->opcode();
+    const InstructionForm &form = instruction.form();
     const bool readsParameters =
-        opcode == "ld" && !accessesMemory(instruction) && !addressRegistersOf(instruction).empty();
+        form.is(Opcode::Ld) && !accessesMemory(instruction) && !addressRegistersOf(instruction).empty();
     if (accessesMemory(instruction) || readsParameters) {
       std::vector<uint32_t> deciding = addressRegistersOf(instruction);
       if (instruction.guard.isRegister()) deciding.push_back(instruction.guard.reg);
@@ -69,7 +70,7 @@ public:
       std::vector<uint32_t> sources = sourcesOf(draft_, instruction);
       std::ranges::copy(addressRegistersOf(instruction), std::back_inserter(sources));
       instruction.before.push_back(make(noteOperands, {}, {}, sources));
-    } else if (opcode == "setp") {
+    } else if (form.is(Opcode::Setp)) {
       addComparison(instruction);
     } else if (declassifies(instruction) || marks_.valueMarkOf(instruction)) {
       addCopy(instruction);
@@ -85,10 +86,9 @@ private:
   }
 
   void addBranch(DraftInstruction &instruction) {
-    const std::string_view opcode = instruction.statement->opcode();
     const std::vector<Argument> &arguments = instruction.statement->arguments;
     const auto target = std::ranges::find(arguments, Argument::Kind::Register, &Argument::kind);
-    const bool hasTarget = (opcode == "brx" || opcode == "call") && target != arguments.end();
+    const bool hasTarget = instruction.form().is(Opcode::Brx, Opcode::Call) && target != arguments.end();
     if (!hasTarget && !instruction.guard.isRegister()) return;
 
     std::vector<DraftOperand> operands;
@@ -100,7 +100,7 @@ private:
   }
 
   void addComparison(DraftInstruction &instruction) {
-    const std::optional<Type> type = typeOf(instruction);
+    const std::optional<Type> type = instruction.form().type();
     const Argument &first = instruction.statement->arguments[1],
                    &second = instruction.statement->arguments[2];
     const auto isPlain = [](const Argument &each) { return each.kind <= Argument::Kind::Integer; };
@@ -144,14 +144,14 @@ private:
 };
 
 void Recorder::instrument(RoutineBuilder &builder, ShadowRegisters &taints) {
-  Instrumenter instrumenter(*this, builder, taints);
+  OpBuilder ops(*this, builder, taints);
   for (DraftInstruction &instruction : builder.draft().instructions)
-    if (!instruction.refused) instrumenter.visit(instruction);
+    if (!instruction.refused) ops.visit(instruction);
 }
 
 void Recorder::start(Launch &launch, const Recording *earlier, Variation variation) {
   launch_ = &launch;
-  launch.observer = this;
+  LoadStoreHooks::of(launch).observers.push_back(this);
   earlier_ = earlier;
   variation_ = std::move(variation);
   recording_.instructions.resize(launch.program->instructionCount);

@@ -1,8 +1,8 @@
 // Records a launch's branches, addresses, requests and bank conflicts, and can change the secrets that its code marks.
 #pragma once
 
-#include "sim/gpu/coalescer.h"
-#include "sim/ptx/block.h"
+#include "sim/gpu/load_store_hooks.h"
+#include "sim/ptx/exec/block.h"
 #include "sim/secrets/instruction_roles.h"
 #include "sim/secrets/recording.h"
 
@@ -21,7 +21,7 @@ public:
   const Recording &recording() const { return recording_; }
 
 private:
-  class Instrumenter;
+  class OpBuilder;
 
   /// Null unless the warp is of the launch that is being recorded.
   static Recorder *recorderOf(const ptx::Warp &warp, const ptx::Op &op);

@@ -1,7 +1,7 @@
 // Parses a module, decodes its kernels, and runs them for a while with a buffer for each argument.
 #include "sim/core/error.h"
-#include "sim/ptx/block.h"
-#include "sim/ptx/image.h"
+#include "sim/ptx/build/image.h"
+#include "sim/ptx/exec/block.h"
 #include "test/fuzz/target.h"
 
 #include <cstring>

@@ -1,9 +1,9 @@
 // Runs hand-written PTX in unit tests.
 #pragma once
 
-#include "sim/ptx/functional.h"
-#include "sim/ptx/image.h"
-#include "sim/ptx/spin_watch.h"
+#include "sim/ptx/build/image.h"
+#include "sim/ptx/exec/functional.h"
+#include "sim/ptx/exec/spin_watch.h"
 
 #include <cstring>
 

@@ -1,6 +1,7 @@
 // GhostLeg and its baselines: each launch gets a shaper for its loads' requests, and its secrets resolved.
 #include "driver-shim/protection.h"
 #include "driver-shim/secrets/launch_inputs.h"
+#include "driver-shim/secrets/repeat.h"
 #include "sim/core/error.h"
 #include "sim/core/text.h"
 #include "sim/protections/coalescing/address_ranges.h"
@@ -26,7 +27,7 @@ const sim::Counter
 const sim::Counter taintedLoads("coalescing.audited_loads",
                                 "Warp loads whose address ghostleg.audit found to hold a secret.");
 
-class Coalescing final : public Protection, sim::ptx::RegisterMetadata {
+class Coalescing final : public Protection, sim::ptx::Instrumenter {
 public:
   Coalescing(sim::System &system, Scheme scheme)
       : system_(system), scheme_(scheme), prototype_(system, system.memory, scheme) {
@@ -38,7 +39,9 @@ public:
     exact_.emplace(memories_.emplace_back(system.memory).bytes, /*marksOrigins=*/false);
   }
 
-  RegisterMetadata *registerMetadata() override { return system_.configuration.functional ? nullptr : this; }
+  void imageCreated(sim::ptx::Image &image) override {
+    if (!system_.configuration.functional) image.addInstrumenter(*this);
+  }
 
   void instrument(sim::ptx::RoutineBuilder &builder) override {
     sim::secrets::ShadowRegisters bits = addSecureBits(builder, prototype_.origins());
@@ -52,20 +55,19 @@ public:
   /// Some secrets are known by their contents, which `parapet leak` is about to change.
   void kernelArrived(Launch &launch) override {
     Shaper &shaper = shapers_.emplace(&launch, prototype_).first->second;
-    launch.shaper = &shaper;
-    launch.secretInputs = abi::alwaysSecret;
+    sim::LoadStoreHooks::of(launch).shaper = &shaper;
+    launchState.of(launch) = {&shaper};
     for (SecretMemory &memory : memories_) memory.kernelStarting();
     if (scheme_ <= Scheme::GhostLegKey) resolveSecrets(launch, shaper);
   }
 
   void kernelStarting(unsigned /*device*/, Launch &launch) override {
     shapers_.at(&launch).drawSubwarps(system_.configuration.seed ^ ++launches_ << 24 ^
-                                      uint64_t{launch.replay} << 44);
+                                      uint64_t{repeatOf(launch)} << 44);
   }
 
   std::vector<Violation> kernelEnded(Launch &launch) override {
     const Shaper shaper = std::move(shapers_.extract(&launch).mapped());
-    launch.shaper = nullptr;
     for (SecretMemory &memory : memories_) memory.kernelEnded();
     for (const sim::ptx::Provenance *load : shaper.scattered())
       reportUnhidden(
@@ -106,14 +108,15 @@ private:
     if (exact_) exact_->kernelStarting(launch, inputs.applyMarks(memories_.back()));
     if (!summary) return nameIfGivenSecret(launch, inputs);
 
-    launch.secretInputs = inputs.resolve(secrets.bytes, inputs.applyMarks(secrets));
+    const abi::SecretCondition secretInputs = inputs.resolve(secrets.bytes, inputs.applyMarks(secrets));
+    launchState.of(launch).secretInputs = secretInputs;
     shaper.cover().inputPointers = inputs.inputPointers();
     if (scheme_ == Scheme::GhostLegKey)
-      system_.counters[secretLaunches] += summary->hasMarks || launch.secretInputs != abi::alwaysSecret;
+      system_.counters[secretLaunches] += summary->hasMarks || secretInputs != abi::alwaysSecret;
 
     for (const abi::SecretUse &use : summary->uses) {
       const bool isHidden = use.kind == abi::SecretUse::LoadAddress && prototype_.coversSecrets();
-      if (!isHidden && (use.when & launch.secretInputs) != 0)
+      if (!isHidden && (use.when & secretInputs) != 0)
         reportUnhidden(fmt::format("{} at {}:{}", use.subject(), use.file, use.line));
     }
   }

@@ -1,5 +1,7 @@
 #include "driver-shim/protections/gpushield/blind_spots.h"
 
+#include "sim/ptx/exec/compiler_table.h"
+
 #include <algorithm>
 
 namespace parapet::driver {
@@ -9,7 +11,7 @@ using sim::ptx::NamedArray;
 using sim::ptx::Routine;
 
 bool hasUntaggedStackArrays(const Routine &routine) {
-  const abi::BoundsTable &table = routine.module->boundsTable;
+  const abi::BoundsTable &table = compilerTableOf(*routine.module);
   return routine.hasLocalVariables && table.sites.empty() && table.kernels.empty();
 }
 

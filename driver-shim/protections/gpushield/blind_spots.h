@@ -1,7 +1,7 @@
 // The kinds of access in a kernel that the bounds checks cannot judge.
 #pragma once
 
-#include "sim/ptx/program.h"
+#include "sim/ptx/exec/program.h"
 
 namespace parapet::driver {
 

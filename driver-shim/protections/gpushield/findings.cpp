@@ -1,6 +1,7 @@
 #include "driver-shim/protections/gpushield/findings.h"
 
 #include "sim/core/text.h"
+#include "sim/ptx/exec/compiler_table.h"
 
 #include <fmt/core.h>
 
@@ -27,7 +28,7 @@ std::string describeArgument(const Launch &launch, const FailedAccess &failure,
         argument = i;
     }
   if (!argument) return {};
-  for (const abi::KernelArguments &kernel : program.entry().module->boundsTable.kernels)
+  for (const abi::KernelArguments &kernel : compilerTableOf(*program.entry().module).kernels)
     if (kernel.kernel == program.kernel().name && *argument < kernel.names.size() &&
         !kernel.names[*argument].empty())
       return fmt::format("argument '{}'", kernel.names[*argument]);

@@ -92,7 +92,8 @@ public:
         std::make_unique<BoundsCheck>(system_, system_.memory, caches_, ++launches_, std::move(extents));
     if (const std::string &use = system_.configuration[proofs]; use != "off")
       check->useProofs(prover_.prove(launch, system_.memory, check->extents()), use == "verify");
-    launch.check = check.get();
+    launch.subscribers.add(*check);
+    sim::LoadStoreHooks::of(launch).checks.push_back(check.get());
     running_[&launch] = {std::move(check), address};
 
     if (surveyed_.insert(launch.program->serial).second)
@@ -102,7 +103,6 @@ public:
   std::vector<Violation> kernelEnded(Launch &launch) override {
     const Running running = std::move(running_.extract(&launch).mapped());
     freeTables_.push_back(running.table);
-    launch.check = nullptr;
     if (running.check->metUnknownPointers()) reportUnchecked("accesses through pointers of unknown origin");
     return findings_.ofKernel(launch, *running.check);
   }

@@ -1,7 +1,8 @@
 #include "driver-shim/protections/gpushield/proofs.h"
 
 #include "abi/range_solver.h"
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/compiler_table.h"
+#include "sim/ptx/exec/source_location.h"
 
 #include <cstring>
 
@@ -69,7 +70,7 @@ Prover::Kernel &Prover::kernelFor(const Program &program) {
   const auto [entry, added] = kernels_.try_emplace(program.serial);
   Kernel &kernel = entry->second;
   const Module &module = *program.entry().module;
-  const abi::KernelRanges *ranges = added ? module.boundsTable.rangesOf(program.kernel().name) : nullptr;
+  const abi::KernelRanges *ranges = added ? compilerTableOf(module).rangesOf(program.kernel().name) : nullptr;
   if (!ranges || ranges->argumentCount != program.parameters.size()) return kernel;
   kernel.ranges = ranges;
   for (const abi::RangeNode &node : ranges->nodes)
@@ -101,7 +102,7 @@ Prover::ProvedBytes Prover::prove(const Launch &launch, const sim::AddressSpace 
     if (const std::optional<abi::Reach> reach = reachOf(launch, place, memory, extents))
       facts.buffers[place] = *reach;
 
-  const abi::BoundsTable &table = launch.program->entry().module->boundsTable;
+  const abi::BoundsTable &table = compilerTableOf(*launch.program->entry().module);
   if (scope_ == ProofScope::CompileTime) facts = knownPart(facts, table, kernel.ranges->kernel);
   if (kernel.results.size() == mostResults) kernel.results.clear();
   const auto [entry, added] = kernel.results.try_emplace(std::move(facts));

@@ -3,7 +3,7 @@
 #include "sim/protections/coalescing/secure_bits.h"
 #include "sim/protections/coalescing/shaper.h"
 #include "sim/protections/coalescing/value_range.h"
-#include "sim/ptx/block.h"
+#include "sim/ptx/exec/block.h"
 
 #include <cstring>
 #include <set>
@@ -171,10 +171,10 @@ void convertAddress(Warp &warp, const Op &op, LaneMask lanes) {
     forEachLane(lanes, [&](unsigned lane) { warp.row<uint64_t>(op.operands[1])[lane] += op.immediate; });
 }
 
-Shaper *shaperOf(const Warp &warp) {
-  const Processor &processor = warp.block().processor();
-  if (!processor.timed || (processor.access.metadata & fromSecret) == 0) return nullptr;
-  return static_cast<Shaper *>(warp.block().grid().launch.shaper);
+/// Null unless the warp's load is timed, and has a secret address.
+Shaper *shaperOf(Warp &warp) {
+  if (!warp.block().processor().timed || (addressOrigins.of(warp) & fromSecret) == 0) return nullptr;
+  return launchState.find(warp.block().grid().launch)->shaper;
 }
 
 /// Operands: those of the address's register, if its range is followed.
@@ -210,41 +210,32 @@ template <Rule Applied> constexpr Operation operation(unsigned sources) {
   return {compute<Applied>, Applied, sources};
 }
 
-const std::map<std::string_view, Operation> operations = {{"mov", operation<Rule::Convert>(1)},
-                                                          {"cvt", operation<Rule::Convert>(1)},
-                                                          {"cvta", {convertAddress, Rule::Convert, 1}},
-                                                          {"add", operation<Rule::Add>(2)},
-                                                          {"sub", operation<Rule::Subtract>(2)},
-                                                          {"neg", operation<Rule::Negate>(1)},
-                                                          {"not", operation<Rule::Not>(1)},
-                                                          {"mul", operation<Rule::Multiply>(2)},
-                                                          {"mad", operation<Rule::MultiplyAdd>(3)},
-                                                          {"shl", operation<Rule::ShiftLeft>(2)},
-                                                          {"shr", operation<Rule::ShiftRight>(2)},
-                                                          {"and", operation<Rule::And>(2)},
-                                                          {"or", operation<Rule::Or>(2)},
-                                                          {"xor", operation<Rule::Xor>(2)},
-                                                          {"rem", operation<Rule::Remainder>(2)},
-                                                          {"min", operation<Rule::Least>(2)},
-                                                          {"max", operation<Rule::Greatest>(2)},
-                                                          {"bfe", operation<Rule::Extract>(3)},
-                                                          {"prmt", operation<Rule::Permute>(3)},
-                                                          {"selp", operation<Rule::Select>(3)}};
+const std::map<Opcode, Operation> operations = {{Opcode::Mov, operation<Rule::Convert>(1)},
+                                                {Opcode::Cvt, operation<Rule::Convert>(1)},
+                                                {Opcode::Cvta, {convertAddress, Rule::Convert, 1}},
+                                                {Opcode::Add, operation<Rule::Add>(2)},
+                                                {Opcode::Sub, operation<Rule::Subtract>(2)},
+                                                {Opcode::Neg, operation<Rule::Negate>(1)},
+                                                {Opcode::Not, operation<Rule::Not>(1)},
+                                                {Opcode::Mul, operation<Rule::Multiply>(2)},
+                                                {Opcode::Mad, operation<Rule::MultiplyAdd>(3)},
+                                                {Opcode::Shl, operation<Rule::ShiftLeft>(2)},
+                                                {Opcode::Shr, operation<Rule::ShiftRight>(2)},
+                                                {Opcode::And, operation<Rule::And>(2)},
+                                                {Opcode::Or, operation<Rule::Or>(2)},
+                                                {Opcode::Xor, operation<Rule::Xor>(2)},
+                                                {Opcode::Rem, operation<Rule::Remainder>(2)},
+                                                {Opcode::Min, operation<Rule::Least>(2)},
+                                                {Opcode::Max, operation<Rule::Greatest>(2)},
+                                                {Opcode::Bfe, operation<Rule::Extract>(3)},
+                                                {Opcode::Prmt, operation<Rule::Permute>(3)},
+                                                {Opcode::Selp, operation<Rule::Select>(3)}};
 
-/// The integer types that the mnemonic names. None if it has a modifier that the rules do not know.
-std::vector<Type> plainTypesOf(const DraftInstruction &instruction) {
-  std::vector<Type> types;
-  for (std::string_view rest = instruction.statement->mnemonic; rest.find('.') != std::string_view::npos;) {
-    rest.remove_prefix(rest.find('.') + 1);
-    const std::string_view word = rest.substr(0, rest.find('.'));
-    const std::optional<Type> type = typeNamed(word);
-    if (type && (isFloat(*type) || *type == Type::Pred || *type == Type::B128)) return {};
-    if (type)
-      types.push_back(*type);
-    else if (word != "lo" && word != "wide" && word != "to" && !spaceNamed(word))
-      return {};
-  }
-  return types;
+/// Whether it works on single integers, and has no modifier that the rules do not know.
+bool isPlainInteger(const InstructionForm &form) {
+  const auto isInteger = [](Type type) { return !isFloat(type) && type != Type::Pred && type != Type::B128; };
+  return form.type() && std::ranges::all_of(form.types(), isInteger) && form.vectorLength == 1 &&
+         form.hasOnly(Modifier::Lo, Modifier::Wide, Modifier::ToSpace);
 }
 
 class RangeInstrumenter {
@@ -312,19 +303,19 @@ private:
 
   DraftOp opFor(const DraftInstruction &instruction, uint32_t reg) {
     const Statement &statement = *instruction.statement;
-    const std::vector<Type> types = plainTypesOf(instruction);
+    const std::span<const Type> types = statement.form.types();
     const abi::MarkedValue *mark = marks_.valueMarkOf(instruction);
     const unsigned registerBits = draft_.registers[reg].storage == RegisterClass::Wide ? 6 : 5;
     DraftOp op{forget, {DraftOperand::writing(bounded_[reg])}};
 
     // A narrow load is bounded by its type.
-    const std::optional<Type> type = typeOf(instruction);
-    const bool isNarrowLoad = statement.opcode() == "ld" && type && !isFloat(*type) && bytesOf(*type) <= 2;
-    const auto known = operations.find(statement.opcode());
+    const std::optional<Type> type = instruction.form().type();
+    const bool isNarrowLoad = statement.form.is(Opcode::Ld) && type && !isFloat(*type) && bytesOf(*type) <= 2;
+    const auto known = operations.find(statement.form.opcode);
     const auto isPlain = [](const Argument &each) {
       return each.kind <= Argument::Kind::Integer && each.name.empty();
     };
-    const bool isKnown = known != operations.end() && !types.empty() && !mark &&
+    const bool isKnown = known != operations.end() && isPlainInteger(statement.form) && !mark &&
                          std::ranges::all_of(statement.arguments, isPlain) &&
                          !(known->second.rule == Rule::Extract && isSigned(types.front()));
     if (!isKnown && !isNarrowLoad && !mark) return op;
@@ -332,8 +323,8 @@ private:
     const Operation chosen = isKnown ? known->second : operation<Rule::Unknown>(0);
     Form form{.isSigned = isSigned(*type), .registerBits = uint8_t(registerBits)};
     form.sourceBits = 8 * bytesOf(*type);
-    form.bits =
-        isKnown ? 8 * bytesOf(types.front()) * (hasModifier(instruction, "wide") ? 2 : 1) : form.sourceBits;
+    form.bits = isKnown ? 8 * bytesOf(types.front()) * (instruction.form().has(Modifier::Wide) ? 2 : 1)
+                        : form.sourceBits;
     if (mark)
       form.bits = form.sourceBits = std::max<unsigned>(std::bit_width(mark->freeBits | mark->setBits), 1);
     // A conversion to a narrow type extends its result by that type's sign.
@@ -350,10 +341,8 @@ private:
     }
 
     if (chosen.handler == convertAddress) {
-      const Space space = hasModifier(instruction, "local")    ? Space::Local
-                          : hasModifier(instruction, "shared") ? Space::Shared
-                                                               : Space::Global;
-      op.immediate = int64_t(windowFor(space)) * (hasModifier(instruction, "to") ? -1 : 1);
+      const Space space = statement.form.space == Space::Param ? Space::Global : statement.form.space;
+      op.immediate = int64_t(windowFor(space)) * (statement.form.has(Modifier::ToSpace) ? -1 : 1);
     }
     op.mode = std::bit_cast<uint32_t>(form);
     return op;

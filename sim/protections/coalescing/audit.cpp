@@ -35,9 +35,9 @@ void Audit::check(Warp &warp, const Op &op, LaneMask /*lanes*/) {
     return;
 
   ++self.tally_.taintedLoads;
-  if ((access.metadata & fromSecret) == 0)
+  if ((addressOrigins.of(warp) & fromSecret) == 0)
     self.tally_.unpadded.insert(op.provenance);
-  else if (op.mode != 0 && (access.metadata & listedByPass) == 0)
+  else if (op.mode != 0 && (addressOrigins.of(warp) & listedByPass) == 0)
     self.tally_.unlisted.insert(op.provenance);
 }
 

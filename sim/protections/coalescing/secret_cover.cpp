@@ -2,7 +2,7 @@
 
 #include "sim/protections/coalescing/padding.h"
 #include "sim/protections/coalescing/secure_bits.h"
-#include "sim/ptx/block.h"
+#include "sim/ptx/exec/block.h"
 
 #include <fmt/format.h>
 
@@ -13,9 +13,6 @@ using namespace ptx;
 /// Each of three things bounds it: the address's arithmetic, the pass's analysis, and the object.
 SecretCover::Range SecretCover::rangeOf(const Warp &warp, unsigned lane, const abi::SecretMark &mark) {
   const WarpAccess &access = warp.block().processor().access;
-  const auto holds = [&](abi::SecretCondition when) {
-    return (warp.block().grid().launch.secretInputs & when) != 0;
-  };
   const auto address = int64_t(access.address[lane]);
 
   Range range{0, std::numeric_limits<int64_t>::max()};
@@ -23,13 +20,13 @@ SecretCover::Range SecretCover::rangeOf(const Warp &warp, unsigned lane, const a
     range = {std::max(range.first, first), std::min(range.last, last)};
   };
 
-  if ((slack.lanes >> lane & 1) != 0 && !holds(mark.control))
+  if ((slack.lanes >> lane & 1) != 0 && !holdsFor(warp, mark.control))
     narrow(address - int64_t(slack.below[lane]), address + int64_t(slack.above[lane] + access.bytes - 1));
   if (access.space == Space::Local) {
     narrow(0, int64_t{warp.stackBytes()} - 1);
     return range;
   }
-  if (holds(mark.object)) return range;
+  if (holdsFor(warp, mark.object)) return range;
 
   if (const auto pointer = int64_t(mark.reach ? inputPointers[mark.reach->input] : 0); pointer != 0)
     narrow(pointer + mark.reach->bytes.start, pointer + mark.reach->bytes.end() - 1);
@@ -56,7 +53,7 @@ void SecretCover::plan(const Warp &warp, const Op &op, const abi::SecretMark *ma
 
     if (const uint64_t bytes = uint64_t(range.last - range.first) + 1; bytes > mostBytes) {
       // A register's one bit can stand for more than the pass has found to be secret.
-      if (isSeenByPass && (access.metadata & listedByPass) == 0) return;
+      if (isSeenByPass && (addressOrigins.of(*access.warp) & listedByPass) == 0) return;
 
       hasRefused_ = true;
       if (bytes >> 48 != 0)
@@ -73,6 +70,7 @@ void SecretCover::plan(const Warp &warp, const Op &op, const abi::SecretMark *ma
 
   std::ranges::sort(ranges_);
   if (!ranges_.empty()) planned_ = access.op;
+  plannedSpace_ = access.space;
 }
 
 void SecretCover::apply(const WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
@@ -91,7 +89,6 @@ void SecretCover::apply(const WarpAccess &access, unsigned blockBytes, Transacti
     }
 
   transactions.instead = requests_;
-  planned_ = nullptr;
 }
 
 } // namespace parapet::sim::coalescing

@@ -4,7 +4,7 @@
 #include "abi/secrets.h"
 #include "sim/gpu/coalescer.h"
 #include "sim/memory/address_space.h"
-#include "sim/ptx/warp.h"
+#include "sim/ptx/exec/warp.h"
 
 namespace parapet::sim::coalescing {
 
@@ -26,7 +26,10 @@ public:
 
   /// For the load that the warp has just made, whose slack has been noted. Throws Fault if it cannot be covered.
   void plan(const ptx::Warp &warp, const ptx::Op &op, const abi::SecretMark *mark, bool isSeenByPass);
-  bool hasPlanFor(const ptx::WarpAccess &access) const { return planned_ == access.op; }
+  /// A plan serves all of its instruction's accesses to one space.
+  bool hasPlanFor(const ptx::WarpAccess &access) const {
+    return planned_ == access.op && plannedSpace_ == access.space;
+  }
   /// Replaces the requests with whole blocks, in the order of their addresses.
   void apply(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions);
 
@@ -44,6 +47,7 @@ private:
   const AddressSpace *memory_;
   const MemoryObject *latestObject_ = nullptr;
   const ptx::Op *planned_ = nullptr;
+  ptx::Space plannedSpace_ = ptx::Space::Global;
   std::vector<Range> ranges_;
   std::vector<Transaction> requests_;
   bool hasRefused_ = false;

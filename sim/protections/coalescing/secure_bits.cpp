@@ -1,7 +1,5 @@
 #include "sim/protections/coalescing/secure_bits.h"
 
-#include "sim/ptx/block.h"
-
 #include <set>
 
 namespace parapet::sim::coalescing {
@@ -21,9 +19,10 @@ struct Step {
 
 constexpr unsigned bitsPerPlace = 2, resultPlace = 32;
 
-bool conditionHolds(const Warp &warp, const Op &op) {
-  return (warp.block().grid().launch.secretInputs & op.immediate) != 0;
-}
+/// The bits of a call's arguments and results on their way, by their places.
+const Slot<uint64_t> passedBits;
+
+bool conditionHolds(const Warp &warp, const Op &op) { return holdsFor(warp, op.immediate); }
 
 LaneMask bitsOf(const Warp &warp, const Op &op, unsigned firstSource) {
   const auto step = std::bit_cast<Step>(op.mode);
@@ -36,7 +35,7 @@ void propagate(Warp &warp, const Op &op, LaneMask lanes) {
   const auto step = std::bit_cast<Step>(op.mode);
   LaneMask bits = bitsOf(warp, op, 2);
   if (lanes != warp.liveLanes()) bits |= warp.predicate(op.operands[1]);
-  if (step.place != 0) bits |= warp.passedMetadata >> (step.place - 1) * bitsPerPlace & step.passes;
+  if (step.place != 0) bits |= passedBits.of(warp) >> (step.place - 1) * bitsPerPlace & step.passes;
   warp.setPredicate(op.operands[0], bits, allLanes);
 }
 
@@ -44,13 +43,12 @@ void propagate(Warp &warp, const Op &op, LaneMask lanes) {
 template <bool Replaces> void pass(Warp &warp, const Op &op, LaneMask lanes) {
   const unsigned shift = (std::bit_cast<Step>(op.mode).place - 1) * bitsPerPlace;
   if (Replaces && lanes == warp.liveLanes())
-    warp.passedMetadata &= ~(uint64_t{fromLoad | fromSecret} << shift);
-  warp.passedMetadata |= uint64_t{bitsOf(warp, op, 0)} << shift;
+    passedBits.of(warp) &= ~(uint64_t{fromLoad | fromSecret} << shift);
+  passedBits.of(warp) |= uint64_t{bitsOf(warp, op, 0)} << shift;
 }
 
 void signalLoad(Warp &warp, const Op &op, LaneMask /*lanes*/) {
-  warp.block().processor().access.metadata =
-      bitsOf(warp, op, 0) | (conditionHolds(warp, op) ? listedByPass : 0);
+  addressOrigins.of(warp) = bitsOf(warp, op, 0) | (conditionHolds(warp, op) ? listedByPass : 0);
 }
 
 DraftOp makeOp(Handler handler, std::vector<DraftOperand> operands, abi::SecretCondition when, Step step) {
@@ -72,8 +70,7 @@ public:
         instruction.before.push_back(withSources(makeOp(signalLoad, {}, mark ? mark->address : 0, {}),
                                                  addressRegistersOf(instruction)));
       }
-      if (const uint8_t place =
-              instruction.statement->opcode() == "st" ? parameterPlace(instruction, 0) : 0) {
+      if (const uint8_t place = instruction.form().is(Opcode::St) ? parameterPlace(instruction, 0) : 0) {
         const Handler handler = instruction.statement->arguments[0].value == 0 ? pass<true> : pass<false>;
         instruction.after.push_back(
             withSources(makeOp(handler, {}, 0, {.place = place}), sourcesOf(draft_, instruction)));
@@ -98,7 +95,7 @@ private:
       places_[i] = i < function.results.size() ? resultPlace : place(i - function.results.size());
 
     for (const DraftInstruction &instruction : draft_.instructions) {
-      if (instruction.refused || instruction.statement->opcode() != "call") continue;
+      if (instruction.refused || !instruction.form().is(Opcode::Call)) continue;
       const std::vector<Argument> &lists = instruction.statement->arguments;
       for (const Argument &list : lists)
         for (size_t i = 0; i < list.parts.size(); ++i)
@@ -153,7 +150,7 @@ private:
   }
 
   DraftOp propagation(const DraftInstruction &instruction, uint32_t reg) {
-    Step step{.place = instruction.statement->opcode() == "ld" ? parameterPlace(instruction, 1) : uint8_t{0}};
+    Step step{.place = instruction.form().is(Opcode::Ld) ? parameterPlace(instruction, 1) : uint8_t{0}};
     if (accessesMemory(instruction) && instruction.unit != Unit::Constant) step.sets = origins_ & fromLoad;
 
     // The pass knows more of a load than its address's register does, or the one bit of a structure that is passed.
@@ -179,8 +176,8 @@ private:
 } // namespace
 
 bool mayBePadded(const DraftInstruction &instruction) {
-  const std::string_view opcode = instruction.statement->opcode();
-  return instruction.unit == Unit::Memory && !onlyStores(instruction) && opcode != "atom" && opcode != "red";
+  return instruction.unit == Unit::Memory && !onlyStores(instruction) &&
+         !instruction.form().is(Opcode::Atom, Opcode::Red);
 }
 
 ShadowRegisters addSecureBits(RoutineBuilder &builder, uint8_t origins) {

@@ -115,7 +115,7 @@ uint8_t Shaper::origins() const {
 }
 
 void Shaper::shape(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
-  const bool secure = (access.metadata & origins()) != 0;
+  const bool secure = (addressOrigins.of(*access.warp) & origins()) != 0;
   const unsigned real = transactions.count;
   if (scheme_ >= Scheme::RCoal)
     split(access, blockBytes, transactions);
@@ -144,7 +144,7 @@ void Shaper::padToBucket(const ptx::WarpAccess &access, unsigned blockBytes,
 }
 
 void Shaper::padSecure(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
-  if (bounded_ && (access.metadata & fromSecret) != 0 && cover_.hasPlanFor(access))
+  if (bounded_ && (addressOrigins.of(*access.warp) & fromSecret) != 0 && cover_.hasPlanFor(access))
     return cover_.apply(access, blockBytes, transactions);
 
   // A table of a window's size may lie across two.

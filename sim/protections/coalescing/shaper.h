@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/core/simulation.h"
+#include "sim/gpu/load_store_hooks.h"
 #include "sim/protections/coalescing/secret_cover.h"
 
 #include <set>

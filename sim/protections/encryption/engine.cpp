@@ -16,7 +16,7 @@ PhysicalAddress macAddress(const EngineDesign &design, PhysicalAddress line) {
 
 Engine::Engine(Simulation &simulation, const EngineDesign &design, DramPort &dram, Surroundings surroundings)
     : simulation_(simulation), timeline_(simulation.timeline), design_(design),
-      lineBytes_(design.format->lineBytes), tasks_(dram),
+      lineBytes_(design.format->lineBytes), tasks_(simulation.counters, dram),
       image_(simulation.configuration[crypto::verify]
                  ? std::make_unique<DramImage>(simulation, design, std::move(surroundings))
                  : nullptr),

@@ -74,7 +74,10 @@ void MetadataCache::arrived(Fetch *fetch, Cycle at) {
   *link = fetch->nextInBucket;
   fetches_.giveBack(fetch);
   ++freeRegisters_;
-  if (!waiting_.empty()) issue(waiting_.pop(), at);
+  if (waiting_.empty()) return;
+
+  Fetch *next = waiting_.pop();
+  tasks_.doFor(next->task, [&] { issue(next, at); });
 }
 
 std::optional<PhysicalAddress> MetadataCache::takeEvicted() {

@@ -20,13 +20,14 @@ struct Task {
   unsigned inputs = 0;
   Cycle at = 0;
   Action action;
-  PhysicalAddress line; ///< For its maker: an action that holds more than two words would allocate.
+  Account account = noAccount; ///< Its maker's, though another kernel's read may be what it waits for.
+  PhysicalAddress line;        ///< For its maker: an action that holds more than two words would allocate.
   LinkedQueue<Edge> dependents;
 };
 
 class Tasks final : Requester {
 public:
-  explicit Tasks(DramPort &dram) : dram_(dram) {}
+  Tasks(Counters &counters, DramPort &dram) : counters_(counters), dram_(dram) {}
 
   /// The new task has one input, which start() supplies once the others have been added.
   Task *add(Task::Action action = {}) {
@@ -34,11 +35,20 @@ public:
     task->inputs = 1;
     task->at = 0;
     task->action = std::move(action);
+    task->account = counters_.current();
     return task;
   }
   void start(Task *task, Cycle at) {
     task->at = std::max(task->at, at);
     if (--task->inputs == 0) run(task);
+  }
+
+  /// Does some of a task's work now, on the task's account.
+  void doFor(const Task *task, auto work) {
+    const Account caller = counters_.current();
+    counters_.charge(task->account);
+    work();
+    counters_.charge(caller);
   }
 
   /// Holds `task` until `delay` cycles after `input`. A null input has run already.
@@ -70,7 +80,7 @@ private:
   }
 
   void run(Task *task) {
-    if (task->action) task->action(task->at);
+    if (task->action) doFor(task, [task] { task->action(task->at); });
     task->dependents.drain([&](Task::Edge *edge) {
       start(edge->to, task->at + edge->delay);
       edges_.giveBack(edge);
@@ -78,6 +88,7 @@ private:
     tasks_.giveBack(task);
   }
 
+  Counters &counters_;
   DramPort &dram_;
   Pool<Task> tasks_;
   Pool<Task::Edge> edges_;

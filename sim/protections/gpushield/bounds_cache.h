@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/core/pool.h"
-#include "sim/gpu/check_timing.h"
+#include "sim/gpu/load_store_hooks.h"
 #include "sim/protections/gpushield/id_cipher.h"
 
 namespace parapet::sim::gpushield {

@@ -1,8 +1,9 @@
 #include "sim/protections/gpushield/bounds_check.h"
 
-#include "sim/ptx/pointer_state.h"
-#include "sim/ptx/source_location.h"
-#include "sim/ptx/stored_pointers.h"
+#include "sim/ptx/exec/lanes.h"
+#include "sim/ptx/exec/pointer_state.h"
+#include "sim/ptx/exec/source_location.h"
+#include "sim/ptx/exec/stored_pointers.h"
 
 namespace parapet::sim::gpushield {
 namespace {
@@ -25,13 +26,24 @@ const Counter stallCycles("gpushield.stall_cycles", "Bubbles that checks put int
 /// A load/store pipeline needs the verdict this long after the addresses (the paper's Figure 12).
 constexpr Cycle verdictDue = 2;
 
+/// The lanes of the access that have this identity.
+LaneMask lanesWith(const WarpAccess &access, ptx::Identity identity) {
+  ptx::Identity differences = 0;
+  for (unsigned lane = 0; lane < ptx::warpLanes; ++lane) differences |= access.identities[lane] ^ identity;
+  if (differences == 0) return access.lanes;
+
+  return access.lanes & ptx::lanesWhere([&](unsigned lane) { return access.identities[lane] == identity; });
+}
+
+LaneMask lanesOutsidePart(const WarpAccess &access) {
+  return access.warp->pointers().lanesOutsidePart(access);
+}
+
 /// Calls `visit(referent, lanes)` for each thing that the access's pointers belong to, which may be none.
 template <class Visit> void forEachReferent(const WarpAccess &access, Visit visit) {
   for (LaneMask left = access.lanes; left != 0;) {
     const ptx::Identity identity = access.identities[std::countr_zero(left)];
-    LaneMask same = access.oneIdentity ? left : 0;
-    ptx::forEachLane(left & ~same,
-                     [&](unsigned lane) { same |= LaneMask{access.identities[lane] == identity} << lane; });
+    const LaneMask same = lanesWith(access, identity);
     left &= ~same;
     visit(ptx::referentOf(identity), same);
   }
@@ -97,10 +109,9 @@ BoundsCheck::BoundsCheck(Simulation &simulation, const AddressSpace &memory, std
 
 /// A short cut for the commonest access that has no proof. False says nothing.
 bool BoundsCheck::isWithinSharedArray(const WarpAccess &access) const {
-  if (access.space != ptx::Space::Shared || !access.oneIdentity || access.warp->lanesOutsidePart(access) != 0)
-    return false;
-
   const ptx::Identity identity = access.identities[std::countr_zero(access.lanes)];
+  if (access.space != ptx::Space::Shared || lanesWith(access, identity) != access.lanes) return false;
+
   const auto array = std::ranges::find(sharedArrays_, identity, &SharedArray::identity);
   return array != sharedArrays_.end() && array->start <= access.lowest && access.lowest <= access.highest &&
          access.highest < array->end && access.bytes <= array->end - access.highest;
@@ -108,19 +119,29 @@ bool BoundsCheck::isWithinSharedArray(const WarpAccess &access) const {
 
 void BoundsCheck::useProofs(std::shared_ptr<const std::vector<uint8_t>> provedBytes, bool verify) {
   provedBytes_ = std::move(provedBytes);
-  exemptBytes = provedBytes_ && !verify ? provedBytes_->data() : nullptr;
+  checksProved_ = verify;
 }
 
-LaneMask BoundsCheck::permit(const ptx::Warp &warp, const WarpAccess &access) {
-  return isWithinSharedArray(access) ? access.lanes : judge(warp, access);
+/// Global accesses always go on to be judged, which counts them.
+bool BoundsCheck::needsNoCheck(const WarpAccess &access) const {
+  if (!access.identities) return true;
+  if (access.space <= ptx::Space::Const || lanesOutsidePart(access) != 0) return false;
+
+  const bool staysInPlace = access.identities[std::countr_zero(access.lanes)] == ptx::inPlaceIdentity;
+  return (isProved(access) && !checksProved_) || staysInPlace || isWithinSharedArray(access);
 }
 
-[[gnu::noinline]] LaneMask BoundsCheck::judge(const ptx::Warp &warp, const WarpAccess &access) {
+LaneMask BoundsCheck::permit(const WarpAccess &access) {
+  return needsNoCheck(access) ? access.lanes : judge(access);
+}
+
+[[gnu::noinline]] LaneMask BoundsCheck::judge(const WarpAccess &access) {
+  const ptx::Warp &warp = *access.warp;
   using Finder = FailedAccess::Finder;
   const bool proved = isProved(access);
   LaneMask failed = 0, rightlyLeft = 0, inPadding = 0, unknown = 0;
   bool checked = false;
-  if (!proved || !exemptBytes)
+  if (!proved || checksProved_)
     forEachReferent(access, [&](ptx::Referent referent, LaneMask lanes) {
       const std::optional<Bounds> bounds = extents_.boundsOf(referent, &warp);
       if (!bounds) {
@@ -196,7 +217,7 @@ LaneMask BoundsCheck::checkUnknown(const WarpAccess &access, LaneMask lanes) {
 }
 
 LaneMask BoundsCheck::lanesOutsideParts(const WarpAccess &access) const {
-  LaneMask outside = access.warp->lanesOutsidePart(access) & access.lanes;
+  LaneMask outside = lanesOutsidePart(access) & access.lanes;
   if (extents_.extended()) return outside;
 
   const ptx::PlacedParts &left = access.warp->pointers().left[ptx::pointerOf(access.kind)];
@@ -237,7 +258,7 @@ FailedAccess BoundsCheck::describe(const WarpAccess &access, unsigned lane,
 
   // A stack variable says more than the place that it shares with others, also when the access has left both.
   const ptx::PlacedParts &left = warp.pointers().left[ptx::pointerOf(access.kind)];
-  if (warp.lanesOutsidePart(access) >> lane & 1 && failure.bounds.valid &&
+  if (lanesOutsidePart(access) >> lane & 1 && failure.bounds.valid &&
       (finder == FailedAccess::Finder::CheckOfPart ||
        left.parts[lane]->kind == abi::Part::Kind::StackVariable)) {
     failure.part = left.parts[lane];

@@ -3,7 +3,7 @@
 
 #include "sim/protections/gpushield/bounds_cache.h"
 #include "sim/protections/gpushield/extents.h"
-#include "sim/ptx/warp.h"
+#include "sim/ptx/exec/warp.h"
 
 namespace parapet::sim::gpushield {
 
@@ -26,16 +26,17 @@ struct FailedAccess {
   uint64_t count;
 };
 
-class BoundsCheck final : public ptx::AccessCheck, public CheckTiming {
+class BoundsCheck final : public ptx::Guard, public CheckTiming {
 public:
   BoundsCheck(Simulation &simulation, const AddressSpace &memory, std::span<BoundsCache> caches,
               uint64_t kernel, Extents extents);
 
   const Extents &extents() const { return extents_; }
-  /// By Op::index, as in exemptBytes. With `verify`, the proved accesses are checked all the same, at no cost in cycles.
+  /// By Op::index, the widest access that has been proved. With `verify`, those are checked all the same, at no
+  /// cost in cycles.
   void useProofs(std::shared_ptr<const std::vector<uint8_t>> provedBytes, bool verify);
 
-  ptx::LaneMask permit(const ptx::Warp &warp, const ptx::WarpAccess &access) override;
+  ptx::LaneMask permit(const ptx::WarpAccess &access) override;
   Lookup lookUp(const ptx::WarpAccess &access, unsigned sm, Cycle now, MemorySystem &memory) override;
   Cycle stall(const Lookup &lookup, const Outcome &outcome) override;
 
@@ -55,7 +56,8 @@ private:
   };
 
   bool isWithinSharedArray(const ptx::WarpAccess &access) const;
-  ptx::LaneMask judge(const ptx::Warp &warp, const ptx::WarpAccess &access);
+  bool needsNoCheck(const ptx::WarpAccess &access) const;
+  ptx::LaneMask judge(const ptx::WarpAccess &access);
   bool isProved(const ptx::WarpAccess &access) const {
     return provedBytes_ && access.bytes <= (*provedBytes_)[access.op->index];
   }
@@ -75,6 +77,7 @@ private:
   Extents extents_;
   std::vector<SharedArray> sharedArrays_; ///< The first few.
   std::shared_ptr<const std::vector<uint8_t>> provedBytes_;
+  bool checksProved_ = false;
   bool stopsKernel_;
   uint64_t &stallCycles_;
   std::array<Tally, 16> tallies_; ///< Several, so that the threads of a functional run do not share one.

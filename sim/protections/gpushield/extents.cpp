@@ -1,6 +1,6 @@
 #include "sim/protections/gpushield/extents.h"
 
-#include "sim/ptx/pointer_state.h"
+#include "sim/ptx/exec/pointer_state.h"
 
 namespace parapet::sim::gpushield {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/protections/gpushield/region_bounds_table.h"
-#include "sim/ptx/warp.h"
+#include "sim/ptx/exec/warp.h"
 
 namespace parapet::sim::gpushield {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/protections/gpushield/id_cipher.h"
-#include "sim/ptx/identity.h"
+#include "sim/ptx/exec/identity.h"
 
 #include <bit>
 #include <map>

@@ -64,7 +64,7 @@ std::optional<std::string> Guard::missedAttack(const Configuration &configuratio
 }
 
 Guard::Guard(Simulation &simulation, Links &links, Scheme scheme, bool batches)
-    : timeline_(simulation.timeline), links_(links), batches_(batches),
+    : timeline_(simulation.timeline), counters_(simulation.counters), links_(links), batches_(batches),
       sendsMetadata_(simulation.configuration[metadata]), batchSize_(simulation.configuration[batchSize]),
       timeout_(simulation.configuration[timeout]), macCycles_(simulation.configuration[macCycles]),
       commonCounters_(links.cpu() + 1), pairs_((links.cpu() + 1) * (links.cpu() + 1)),
@@ -117,7 +117,7 @@ Cycle Guard::seal(Message &message, Cycle now) {
   if (pair.open && message.transferBlocks > 1) closeEarly(pair);
   if (!pair.open) {
     const unsigned limit = !batches_ ? 1 : message.transferBlocks > 1 ? message.transferBlocks : batchSize_;
-    pair.open = &(*pool_.take() = {from, to, begun_++, limit});
+    pair.open = pool_.copyOf({from, to, begun_++, message.account, limit});
     ++unacknowledged_;
   }
   Batch &batch = *pair.open;
@@ -145,6 +145,9 @@ void Guard::close(Pair &pair) {
 /// The MAC goes by itself, and may overtake messages that wait for their pads.
 void Guard::closeEarly(Pair &pair) {
   Batch *batch = pair.open;
+  const Account caller = counters_.current();
+  counters_.charge(batch->account);
+
   close(pair);
   ++earlyMacs_;
   batch->awaitsMac = true;
@@ -152,6 +155,7 @@ void Guard::closeEarly(Pair &pair) {
     batch->awaitsMac = false;
     verifyIfWhole(batch);
   });
+  counters_.charge(caller);
 }
 
 void Guard::timeOut(Pair *pair) {
@@ -179,6 +183,7 @@ void Guard::verifyIfWhole(Batch *batch) {
 }
 
 void Guard::acknowledge(Batch *batch) {
+  counters_.charge(batch->account);
   if (!sendsMetadata_) return retire(batch);
   links_.sendBare(batch->to, batch->from, charge(ackBytes_, ackBytes), [this, batch] { retire(batch); });
 }

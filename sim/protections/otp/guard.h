@@ -31,6 +31,8 @@ private:
   struct Batch {
     Node from, to;
     uint64_t serial;
+    Account
+        account; ///< Of its first message. That pays for its MAC if it goes alone, and for its acknowledgement.
     unsigned limit, length = 0, opened = 0;
     bool closed = false, awaitsMac = false; ///< The latter while its MAC travels alone.
     Cycle lastAt = 0;                       ///< When its latest message was opened.
@@ -57,6 +59,7 @@ private:
   void retire(Batch *batch);
 
   Timeline &timeline_;
+  Counters &counters_;
   Links &links_;
   bool batches_, sendsMetadata_;
   unsigned batchSize_;

@@ -1,8 +1,8 @@
 // What the instructions that touch memory have in common.
 #pragma once
 
-#include "sim/ptx/decoder.h"
-#include "sim/ptx/locate.h"
+#include "sim/ptx/build/decoder.h"
+#include "sim/ptx/exec/locate.h"
 
 namespace parapet::sim::ptx {
 

@@ -1,11 +1,11 @@
 // atom and red.
-#include "sim/ptx/builder.h"
-#include "sim/ptx/identity_arithmetic.h"
+#include "sim/ptx/build/builder.h"
+#include "sim/ptx/exec/identity_arithmetic.h"
+#include "sim/ptx/exec/lanes.h"
+#include "sim/ptx/exec/pointer_state.h"
+#include "sim/ptx/exec/stored_pointers.h"
 #include "sim/ptx/instructions/access_form.h"
 #include "sim/ptx/instructions/floating.h"
-#include "sim/ptx/lanes.h"
-#include "sim/ptx/pointer_state.h"
-#include "sim/ptx/stored_pointers.h"
 
 #include <algorithm>
 #include <atomic>
@@ -15,7 +15,7 @@ namespace {
 
 enum class Operation : uint8_t { And, Or, Xor, Cas, Exch, Add, Inc, Dec, Min, Max };
 
-template <class T> T sum(Type type, Space space, T old, T b) {
+template <class T> T atomicSum(Type type, Space space, T old, T b) {
   if constexpr (sizeof(T) == 8) {
     if (type == Type::F64) return std::bit_cast<T>(std::bit_cast<double>(old) + std::bit_cast<double>(b));
   } else if constexpr (sizeof(T) == 4) {
@@ -38,7 +38,7 @@ template <class T> T updated(Operation operation, Type type, Space space, T old,
   case Operation::Xor: return old ^ b;
   case Operation::Cas: return old == b ? c : old;
   case Operation::Exch: return b;
-  case Operation::Add: return sum(type, space, old, b);
+  case Operation::Add: return atomicSum(type, space, old, b);
   case Operation::Inc: return old >= b ? 0 : old + 1;
   case Operation::Dec: return old == 0 || old > b ? b : old - 1;
   case Operation::Min: return less ? b : old;
@@ -120,7 +120,7 @@ template <class T, bool OnPointers = false> void update(Warp &warp, const Op &op
 }
 
 void decodeAtomic(Decoder &d) {
-  const bool returns = d.opcode() == "atom";
+  const bool returns = d.form().is(Opcode::Atom);
   AccessMode mode = takeAccessMode(d);
   const auto position = d.takeOneOf({"and", "or", "xor", "cas", "exch", "add", "inc", "dec", "min", "max"});
   if (!position) d.refuse("it names no operation");

@@ -1,6 +1,6 @@
 // Barriers for a block, and for the lanes of a warp.
-#include "sim/ptx/block.h"
-#include "sim/ptx/decoder.h"
+#include "sim/ptx/build/decoder.h"
+#include "sim/ptx/exec/block.h"
 
 namespace parapet::sim::ptx {
 namespace {
@@ -17,9 +17,12 @@ void wait(Warp &warp, const Op &op, LaneMask lanes) {
 
 /// The warp counts once, when its first live lane arrives.
 void arrive(Warp &warp, const Op &op, LaneMask lanes) {
+  const unsigned barrier = uniformOperand(warp, op, 1, lanes);
+  const unsigned threads = uniformOperand(warp, op, 2, lanes);
+  warp.block().subscribers().tell<&Observer::arrivedAtBarrier>(
+      BarrierEvent{{warp, op, lanes}, barrier, threads, false});
   if (std::countr_zero(lanes) == std::countr_zero(warp.liveLanes()))
-    warp.block().arrive(warp, uniformOperand(warp, op, 1, lanes), uniformOperand(warp, op, 2, lanes), false,
-                        0);
+    warp.block().arrive(warp, barrier, threads, false, 0);
 }
 
 void waitForLanes(Warp &warp, const Op &op, LaneMask lanes) {

@@ -1,9 +1,9 @@
 #include "sim/ptx/instructions/builtins.h"
 
 #include "abi/builtins.h"
-#include "sim/ptx/builder.h"
-#include "sim/ptx/locate.h"
-#include "sim/ptx/stored_pointers.h"
+#include "sim/ptx/build/builder.h"
+#include "sim/ptx/exec/locate.h"
+#include "sim/ptx/exec/stored_pointers.h"
 
 #include <bit>
 #include <cstring>
@@ -74,7 +74,7 @@ void allocateBlock(const Call &call, uint64_t alignment) {
   call.slot<uint64_t>(0) = address;
 
   const Grid &grid = call.grid();
-  if (address == 0 || !grid.launch.check) return;
+  if (address == 0 || !grid.launch.program->tracksPointers) return;
   const std::optional<Pieces::Index> block =
       grid.environment.memory.pieces.declare({{address}, bytes, grid.launch.heap, true, call.where()});
   call.identifyResult(block ? identityOf({Referent::Piece, *block}) : 0);

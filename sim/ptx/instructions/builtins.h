@@ -1,7 +1,7 @@
 // The functions that a driver provides to kernels: printf, malloc, free and assert.
 #pragma once
 
-#include "sim/ptx/op.h"
+#include "sim/ptx/exec/op.h"
 
 namespace parapet::sim::ptx {
 

@@ -1,8 +1,8 @@
 // What the computing instructions share: ways to turn a scalar function into a handler, and to pick by type.
 #pragma once
 
-#include "sim/ptx/decoder.h"
-#include "sim/ptx/lanes.h"
+#include "sim/ptx/build/decoder.h"
+#include "sim/ptx/exec/lanes.h"
 
 namespace parapet::sim::ptx {
 

@@ -1,11 +1,11 @@
 // Branches, calls, and the stack.
 #include "abi/builtins.h"
 #include "sim/core/text.h"
-#include "sim/ptx/block.h"
-#include "sim/ptx/builder.h"
-#include "sim/ptx/decoder.h"
+#include "sim/ptx/build/builder.h"
+#include "sim/ptx/build/decoder.h"
+#include "sim/ptx/exec/block.h"
+#include "sim/ptx/exec/lanes.h"
 #include "sim/ptx/instructions/builtins.h"
-#include "sim/ptx/lanes.h"
 
 #include <fmt/format.h>
 

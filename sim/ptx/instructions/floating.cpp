@@ -1,7 +1,7 @@
 // Correctly rounded arithmetic in single and double precision.
 #include "sim/ptx/instructions/floating.h"
 
-#include "sim/ptx/host_float.h"
+#include "sim/ptx/exec/host_float.h"
 
 namespace parapet::sim::ptx {
 namespace {

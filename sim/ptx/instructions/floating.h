@@ -1,8 +1,8 @@
 // What the floating-point instructions share: modifiers, and the ways in which a GPU differs from the host.
 #pragma once
 
+#include "sim/ptx/exec/narrow_float.h"
 #include "sim/ptx/instructions/compute.h"
-#include "sim/ptx/instructions/narrow_float.h"
 
 #include <cmath>
 #include <limits>

@@ -1,6 +1,6 @@
 // Matrices that a warp holds between its lanes: wmma, mma, ldmatrix and stmatrix.
+#include "sim/ptx/exec/locate.h"
 #include "sim/ptx/instructions/floating.h"
-#include "sim/ptx/locate.h"
 
 #include <algorithm>
 
@@ -237,6 +237,7 @@ template <Space Where, bool Stores> void transfer(Warp &warp, const Op &op, Lane
       addresses[lane] = base + (start(lane).quot * stride + start(lane).rem) * width / 8;
     });
     HostAddresses located;
+    if (first != 0) warp.block().processor().keepAccess();
     locate(warp, op, moving, access, addresses, op.immediate, warp.row<Identity>(op.operands[1]), located);
     forEachLane(moving, [&](unsigned lane) {
       const auto [line, along] = start(lane);

@@ -1,8 +1,8 @@
 // Loads, stores, asynchronous copies and fences.
-#include "sim/ptx/access_path.h"
-#include "sim/ptx/builder.h"
+#include "sim/ptx/build/builder.h"
+#include "sim/ptx/exec/access_path.h"
+#include "sim/ptx/exec/stored_pointers.h"
 #include "sim/ptx/instructions/access_form.h"
-#include "sim/ptx/stored_pointers.h"
 
 #include <atomic>
 
@@ -202,8 +202,17 @@ enum CopyOperand : unsigned {
   ReadsNothing,
 };
 
+/// A wait's immediate is the number of groups that it leaves.
+template <AsyncCopyEvent::Step Step> void reportCopy(Warp &warp, const Op &op, LaneMask lanes) {
+  const unsigned groupsLeft = Step == AsyncCopyEvent::Step::Wait ? op.immediate : 0;
+  warp.block().subscribers().tell<&Observer::copiedAsynchronously>(
+      AsyncCopyEvent{{warp, op, lanes}, Step, groupsLeft});
+}
+
 /// A partial copy reads only its first bytes, so the rest may lie past the end of a buffer. Zeros take their place.
 void copyToShared(Warp &warp, const Op &op, LaneMask lanes) {
+  reportCopy<AsyncCopyEvent::Step::Start>(warp, op, lanes);
+
   const AccessMode mode = AccessMode::of(op);
   HostAddresses to, from;
   locate(warp, op, lanes, {Space::Shared, AccessKind::Store, mode.bytes},
@@ -217,6 +226,8 @@ void copyToShared(Warp &warp, const Op &op, LaneMask lanes) {
   const LaneMask reading = lanes & ~warp.predicate(op.operands[ReadsNothing]) &
                            lanesWhere([&](unsigned lane) { return wanted[lane] != 0; });
   if (reading == 0) return;
+
+  warp.block().processor().keepAccess();
   WarpAccess &load = describeAccess(warp, op, reading, mode.form(AccessKind::Load),
                                     warp.row<uint64_t>(op.operands[GlobalAddress]), op.immediate,
                                     warp.row<Identity>(op.operands[GlobalIdentity]));
@@ -234,8 +245,17 @@ void nothing(Warp &, const Op &, LaneMask) {}
 /// The data moves at once. Waiting for any group waits for all of the warp's copies.
 void decodeAsynchronousCopy(Decoder &d) {
   if (!d.take("async")) d.refuse();
-  if (d.take("commit_group")) return d.emit(nothing, Unit::Integer);
-  if (d.takeOneOf({"wait_group", "wait_all"})) return d.flag(Op::Fences).emit(nothing, Unit::Integer);
+  if (d.take("commit_group")) {
+    d.emit(reportCopy<AsyncCopyEvent::Step::CommitGroup>, Unit::Integer);
+    return;
+  }
+  const bool leavesGroups = d.take("wait_group");
+  if (leavesGroups || d.take("wait_all")) {
+    d.immediate(leavesGroups ? d.argument(0).value : 0);
+    d.flag(Op::Fences).emit(reportCopy<AsyncCopyEvent::Step::Wait>, Unit::Integer);
+    return;
+  }
+
   if (d.takeSpace() != Space::Shared) d.refuse();
   const bool hinted = d.take("L2::cache_hint");
   AccessMode mode = takeAccessMode(d);
@@ -257,8 +277,12 @@ void decodeAsynchronousCopy(Decoder &d) {
   d.mode(mode.packed()).emit(copyToShared, Unit::Memory);
 }
 
-/// Blocks of a functional run are on different host threads.
-void fence(Warp &, const Op &, LaneMask) { std::atomic_thread_fence(std::memory_order_seq_cst); }
+void fence(Warp &warp, const Op &op, LaneMask lanes) {
+  warp.block().subscribers().tell<&Observer::fenced>(
+      FenceEvent{{warp, op, lanes}, op.form().ordering, op.form().scope});
+  // Blocks of a functional run are on different host threads.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
 
 void decodeFence(Decoder &d) {
   d.ignore({"sc", "acq_rel", "acquire", "release", "gl", "gpu", "sys"});

@@ -1,6 +1,6 @@
 // mov, and conversions between generic addresses and those of a space.
-#include "sim/ptx/access_path.h"
-#include "sim/ptx/decoder.h"
+#include "sim/ptx/build/decoder.h"
+#include "sim/ptx/exec/access_path.h"
 
 namespace parapet::sim::ptx {
 namespace {

@@ -40,7 +40,7 @@ LaneMask locateTexels(Warp &warp, const Op &op, LaneMask lanes, AccessKind kind,
   const Operand *place = op.operands + form.elements;
   DescriptorReader images(warp, op, place[Handle]);
   alignas(64) uint64_t addresses[warpLanes] = {};
-  alignas(64) Identity identities[warpLanes] = {};
+  Identity *identities = warp.block().processor().identities;
   LaneMask inside = 0;
   forEachLane(lanes, [&](unsigned lane) {
     const auto address = addressOf(warp, place, lane, form, images[lane]);

@@ -1,9 +1,9 @@
 // What textures and surfaces share: how an instruction names an image and a place in it.
 #pragma once
 
+#include "sim/ptx/exec/locate.h"
+#include "sim/ptx/exec/texture.h"
 #include "sim/ptx/instructions/compute.h"
-#include "sim/ptx/locate.h"
-#include "sim/ptx/texture.h"
 
 namespace parapet::sim::ptx {
 
@@ -49,17 +49,17 @@ public:
     const Grid &grid = warp_.block().grid();
     const AddressSpace &memory = grid.environment.memory;
     // A card does not notice that the object has been destroyed.
-    const bool destroyed = grid.launch.check && !memory.find({handle(lane)});
+    const bool destroyed = grid.launch.program->tracksPointers && !memory.find({handle(lane)});
     if (destroyed || !peek(warp_, lane, handle(lane), &descriptor_, sizeof descriptor_) ||
         descriptor_.magic != TextureDescriptor::expectedMagic || descriptor_.channels > 4 ||
         !std::has_single_bit(descriptor_.channelBytes & 7U))
       warp_.fail(Fault::Kind::IllegalAddress, op_, lane, "the texture or surface object is not valid");
     loaded_ = handle(lane);
-    buffer_ = grid.launch.check ? memory.owner(descriptor_.data) : nullptr;
+    buffer_ = grid.launch.program->tracksPointers ? memory.owner(descriptor_.data) : nullptr;
     return descriptor_;
   }
 
-  // These are about the buffer behind the descriptor that was given last. It is known only if the launch is checked.
+  // These are about the buffer behind the descriptor that was given last. It is known only if pointers are tracked.
   Identity identity() const { return buffer_ ? identityOf({Referent::Object, buffer_->id}) : 0; }
   bool holds(uint64_t address, unsigned bytes) const { return !buffer_ || buffer_->holds({address}, bytes); }
 

@@ -1,5 +1,5 @@
 // Texture fetches and queries: tex, tld4, txq and suq.
-#include "sim/ptx/builder.h"
+#include "sim/ptx/build/builder.h"
 #include "sim/ptx/instructions/floating.h"
 #include "sim/ptx/instructions/texels.h"
 
@@ -177,7 +177,7 @@ void fetch(Warp &warp, const Op &op, LaneMask lanes) {
   alignas(64) uint32_t results[4][warpLanes] = {};
   alignas(64) uint64_t addresses[warpLanes] = {};
   alignas(64) uint64_t ends[warpLanes] = {};
-  alignas(64) Identity identities[warpLanes] = {};
+  Identity *identities = warp.block().processor().identities;
   LaneMask reading = 0, doubtful = 0;
   AccessForm form{Space::Global, AccessKind::Load, sizeof(Texel)};
   forEachLane(lanes, [&](unsigned lane) {
@@ -197,16 +197,13 @@ void fetch(Warp &warp, const Op &op, LaneMask lanes) {
   });
 
   // The access below is for each lane's first texel. This one is for the last, where that may be outside the buffer.
-  HostAddresses located;
-  LaneMask refused = 0;
-  if (doubtful != 0) {
-    locate(warp, op, doubtful, form, ends, 0, identities, located);
-    refused = doubtful & ~warp.block().processor().access.lanes;
-    reading &= ~refused;
-  }
+  const LaneMask permitted = doubtful != 0 ? probe(warp, op, doubtful, form, ends, identities) : 0;
+  LaneMask refused = doubtful & ~permitted;
+  reading &= ~refused;
 
   // The timing model sees each lane's first texel or, if all lanes are on the border, the descriptor.
   if (reading != 0 || refused == 0) {
+    HostAddresses located;
     locate(warp, op, reading != 0 ? reading : lanes, form, addresses, 0, reading != 0 ? identities : nullptr,
            located);
     refused |= reading & ~warp.block().processor().access.lanes;

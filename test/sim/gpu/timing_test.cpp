@@ -1,7 +1,7 @@
 // The GPU model against cycles worked out on paper. Where a test takes the difference between a long and a
 // short run, the kernel's fixed start and end drop out.
 #include "sim/gpu/gpu.h"
-#include "sim/system.h"
+#include "sim/system/system.h"
 #include "test/support/ptx_harness.h"
 
 #include <gtest/gtest.h>
@@ -52,7 +52,7 @@ protected:
     while (system.timeline.step()) {
     }
     EXPECT_TRUE(done && !launch.fault);
-    counters = system.counters.values();
+    counters = {system.counters.values().begin(), system.counters.values().end()};
     return int64_t(launch.finishedAt - launch.startedAt);
   }
 
@@ -230,6 +230,30 @@ TEST_F(Timing, InstructionLimitStopsTheClockButNotTheKernel) {
   EXPECT_LT(cycles(work, 256, 2000), whole / 4);
   EXPECT_EQ(launch.threadInstructions, instructions);
   EXPECT_NEAR(double(launch.timedThreadInstructions), 1e7, 2e4);
+}
+
+TEST_F(Timing, EachAccessOfAnInstructionIsTimed) {
+  // Each lane's word is in bank 0, and comes from a line of its own.
+  cycles(".shared .b8 tile[4096]; mov.u32 %r0, tile; mad.lo.u32 %r0, %t, 128, %r0; mad.wide.u32 %d0, %t, "
+         "128, %a0;"
+         "cp.async.ca.shared.global [%r0], [%d0], 4;",
+         32);
+  EXPECT_EQ(counters["shared.passes"], 32);
+  EXPECT_EQ(counters["lsu.requests"], 32);
+
+  // A generic load has eight lanes in shared memory, eight on the stack and sixteen in one line.
+  cycles(".shared .b8 tile[4]; .local .b8 own[4]; mov.u64 %d0, %a0;"
+         "setp.lt.u32 %p0, %t, 16; @%p0 cvta.local.u64 %d0, own; setp.lt.u32 %p0, %t, 8; @%p0 "
+         "cvta.shared.u64 %d0, tile;"
+         "ld.u32 %r0, [%d0];",
+         32);
+  EXPECT_EQ(counters["shared.accesses"], 1);
+  EXPECT_EQ(counters["lsu.requests"], 2);
+
+  // A matrix of 16 x 16 floats is 1,024 bytes, which is two accesses.
+  cycles("wmma.load.c.sync.aligned.row.m16n16k16.global.f32 {%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}, [%a0];",
+         32);
+  EXPECT_EQ(counters["l2.sectors"], 1024 / 32);
 }
 
 } // namespace

@@ -1,5 +1,5 @@
 // Freed addresses, IDs and frames come back in the end, and never while something still uses them.
-#include "sim/system.h"
+#include "sim/system/system.h"
 
 #include <gtest/gtest.h>
 #include <random>

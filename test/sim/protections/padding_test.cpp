@@ -52,12 +52,14 @@ unsigned sent(Scheme scheme, bool secure, unsigned real, const char *buckets = "
   Shaper shaper(simulation, memory, scheme);
   shaper.drawSubwarps(1);
   const ptx::Op op;
+  ptx::Warp warp;
+  addressOrigins.of(warp) = secure ? fromLoad | fromSecret : 0;
   ptx::WarpAccess access{.op = &op,
+                         .warp = &warp,
                          .lanes = ptx::allLanes,
                          .bytes = 4,
                          .space = ptx::Space::Global,
-                         .shape = ptx::WarpAccess::Shape::Scattered,
-                         .metadata = uint8_t(secure ? fromLoad | fromSecret : 0)};
+                         .shape = ptx::WarpAccess::Shape::Scattered};
   for (unsigned lane = 0; lane < ptx::warpLanes; ++lane) access.address[lane] = 0x10000 + lane % real * 64;
   Transactions transactions;
   coalesce(access, 64, transactions);

@@ -1,6 +1,6 @@
 // The PTX front end: what it reads, and that nothing it is given crashes it.
 #include "sim/core/error.h"
-#include "sim/ptx/source_location.h"
+#include "sim/ptx/exec/source_location.h"
 #include "test/support/ptx_harness.h"
 
 #include <gmock/gmock.h>

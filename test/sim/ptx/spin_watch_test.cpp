@@ -1,5 +1,5 @@
 // Random loops, against running them: a warp that is said to repeat itself never ends.
-#include "sim/ptx/spin_watch.h"
+#include "sim/ptx/exec/spin_watch.h"
 #include "test/support/ptx_harness.h"
 
 #include <fmt/format.h>

@@ -3,6 +3,7 @@
 #include "abi/soft_table.h"
 #include "sim/core/error.h"
 #include "sim/core/text.h"
+#include "sim/ptx/exec/compiler_table.h"
 #include "tools/parapet/inspect/inspect.h"
 #include "tools/parapet/table.h"
 
@@ -179,7 +180,7 @@ void printSoftChecks(const abi::SoftTable &table) {
 const InspectedPass bounds("bounds", [](const InspectedFile &file) {
   bool found = false;
   for (const auto &module : file.modules) {
-    if (module->boundsTable.ranges.empty()) continue;
+    if (compilerTableOf(*module).ranges.empty()) continue;
     if (!std::exchange(found, true)) fmt::print("bounds\n");
 
     // With software checks the copies run, and not the kernels that the hardware's proofs are about.
@@ -187,8 +188,8 @@ const InspectedPass bounds("bounds", [](const InspectedFile &file) {
       printSoftChecks(*soft);
       continue;
     }
-    for (const abi::KernelRanges &ranges : module->boundsTable.ranges)
-      KernelPrinter(module->boundsTable, ranges).print();
+    for (const abi::KernelRanges &ranges : compilerTableOf(*module).ranges)
+      KernelPrinter(compilerTableOf(*module), ranges).print();
   }
   return found;
 });

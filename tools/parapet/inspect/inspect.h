@@ -1,7 +1,7 @@
 // parapet inspect: each pass describes what it found, from a file of its own in this folder.
 #pragma once
 
-#include "sim/ptx/syntax.h"
+#include "sim/ptx/parse/syntax.h"
 #include "tools/parapet/elf_file.h"
 
 namespace parapet::tools {

@@ -1,5 +1,6 @@
 // What the secrets pass found: what depends on a marked secret, and whether padding hides it.
 #include "sim/core/text.h"
+#include "sim/ptx/exec/compiler_table.h"
 #include "tools/parapet/inspect/inspect.h"
 #include "tools/parapet/table.h"
 
@@ -12,7 +13,7 @@ namespace {
 const InspectedPass secrets("secrets", [](const InspectedFile &file) {
   bool found = false;
   for (const auto &module : file.modules)
-    for (const abi::KernelSecrets &kernel : module->boundsTable.secrets) {
+    for (const abi::KernelSecrets &kernel : compilerTableOf(*module).secrets) {
       if (!kernel.hasMarks) continue;
 
       if (!std::exchange(found, true)) fmt::print("secrets\n");

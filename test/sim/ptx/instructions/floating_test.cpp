@@ -1,4 +1,4 @@
-#include "sim/ptx/instructions/narrow_float.h"
+#include "sim/ptx/exec/narrow_float.h"
 #include "test/sim/ptx/instructions/rounding.h"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "sim/ptx/texture.h"
+#include "sim/ptx/exec/texture.h"
 #include "test/support/ptx_harness.h"
 
 #include <fmt/format.h>

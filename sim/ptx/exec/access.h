@@ -1,0 +1,61 @@
+// A warp's memory access, as the executor hands it to its subscribers and to the timing model.
+#pragma once
+
+#include "sim/ptx/exec/identity.h"
+#include "sim/ptx/exec/op.h"
+
+namespace parapet::sim::ptx {
+
+enum class AccessKind : uint8_t { Load, Store, Atomic };
+constexpr std::string_view nameOf(AccessKind kind) {
+  return kind == AccessKind::Load ? "load" : kind == AccessKind::Store ? "store" : "atomic";
+}
+
+/// Generic addresses of the other spaces are offsets into these windows. Global and constant addresses are
+/// their own generic addresses.
+constexpr uint64_t windowBytes = uint64_t{1} << 32;
+constexpr uint64_t sharedWindow = 0x1F00'0000'0000, localWindow = 0x1F40'0000'0000,
+                   paramWindow = 0x1F80'0000'0000;
+
+constexpr uint64_t windowFor(Space space) {
+  return space == Space::Shared  ? sharedWindow
+         : space == Space::Local ? localWindow
+         : space == Space::Param ? paramWindow
+                                 : 0;
+}
+
+/// A generic address as an address within its space.
+constexpr uint64_t withoutWindow(uint64_t address) {
+  const uint64_t window = address & -windowBytes;
+  return window == sharedWindow || window == localWindow || window == paramWindow ? address - window
+                                                                                  : address;
+}
+
+struct WarpAccess {
+  enum class Shape : uint8_t {
+    Uniform,     ///< Every lane has the same address.
+    Consecutive, ///< All 32 lanes, each `bytes` after the one before.
+    Scattered,
+  };
+
+  /// Within `space`. A lane that takes no part repeats the address of one that does.
+  alignas(64) uint64_t address[warpLanes];
+  uint64_t lowest, highest;
+  const Op *op;
+  Warp *warp;
+  const Identity *identities; ///< One per lane; null if the addresses come from no pointer.
+  /// Null unless the lanes touch only their first so many bytes, as those of an asynchronous copy may.
+  const uint32_t *partialBytes;
+  LaneMask lanes;
+  uint32_t bytes; ///< For each lane.
+  Space space;    ///< Never Generic. If lanes differ, the instruction makes an access to each space.
+  AccessKind kind;
+  Shape shape;
+  bool coherent; ///< It must see other SMs' stores, so the L1 cannot serve it.
+
+  Ordering ordering() const { return op->form().ordering; }
+  Scope scope() const { return op->form().scope; }
+  uint32_t bytesOf(unsigned lane) const { return partialBytes ? std::min(partialBytes[lane], bytes) : bytes; }
+};
+
+} // namespace parapet::sim::ptx

@@ -1,0 +1,112 @@
+// A thread block, and what it runs within.
+#pragma once
+
+#include "sim/ptx/exec/pointer_shadow.h"
+#include "sim/ptx/exec/warp.h"
+
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+namespace parapet::sim::ptx {
+
+struct BlockPointers;
+
+/// The device as kernels see it.
+struct Environment {
+  AddressSpace &memory;
+  PointerShadow &shadow;
+  uint32_t multiprocessors = 1;
+  uint64_t clockMegahertz = 1000;
+};
+
+/// A launch while it runs: what all of its blocks share.
+struct Grid {
+  Grid(Launch &launch, const Environment &environment, uint64_t id);
+
+  Launch &launch;
+  const Environment environment;
+  const uint64_t id; ///< Counts the launches of the process.
+  std::vector<RowStorage> origins;
+  std::vector<RowStorage> threadIndexes; ///< For each warp of a block, a row each of x, y and z.
+  std::mutex servicesMutex;
+  std::atomic<uint64_t> chargedInstructions = 0; ///< Against the launch's limit, if it has one.
+};
+
+/// What runs blocks: a simulated SM, or a host thread of a functional run.
+struct Processor {
+  /// Call it before describing an instruction's next access. Only the timing model needs the earlier ones.
+  void keepAccess() {
+    if (timed && access.lanes != 0) earlierAccesses.push_back(access);
+  }
+
+  WarpAccess access{}; ///< The latest one that any of its warps made.
+  /// The same instruction's, in order. The timing model takes them after each instruction.
+  std::vector<WarpAccess> earlierAccesses;
+  /// For a handler that makes up its access's identities, which must outlive it.
+  alignas(64) Identity identities[warpLanes] = {};
+  Cycle clock = 0;
+  uint32_t index = 0;
+  bool timed = false;
+};
+
+class Block {
+public:
+  static constexpr unsigned barrierCount = 16, maxWarps = 32;
+
+  Block();
+  Block(const Block &) = delete;
+  ~Block();
+
+  /// Readies it to run the block with this index. Storage from earlier blocks is reused.
+  void start(Grid &grid, Processor &processor, uint64_t linearIndex);
+
+  Grid &grid() const { return *grid_; }
+  const Subscribers &subscribers() const { return grid_->launch.subscribers; }
+  Processor &processor() const { return *processor_; }
+  void moveTo(Processor &processor) { processor_ = &processor; }
+  uint64_t linearIndex() const { return linearIndex_; }
+  Dim3 index() const { return index_; }
+  std::span<const std::unique_ptr<Warp>> warps() const { return {warps_.data(), warpCount_}; }
+  bool finished() const { return liveWarps_ == 0; }
+  std::span<std::byte> shared() { return shared_; }
+  BlockPointers &pointers() const { return *pointers_; }
+
+  /// A warp has come to a barrier that waits for `threads` threads, or for all if that is 0.
+  void arrive(const Warp &warp, unsigned barrier, unsigned threads, bool waits, LaneMask votes);
+  void warpExited();
+  /// Takes the set of warps that have left a barrier since the last call.
+  uint32_t takeReleased() { return std::exchange(released_, 0); }
+  /// Adds the warps' instruction counts to these, and resets them.
+  void takeCounts(uint64_t &warpInstructions, uint64_t &threadInstructions);
+
+  /// A line for each path of each warp. One warp may be in the middle of an instruction.
+  std::string describeWarps(const Warp *running = nullptr, const Op *current = nullptr) const;
+
+  /// What a barrier instruction gives back, in Op::mode. Its first operand receives it.
+  enum Reduction : uint32_t { None, Count, All, Any };
+
+  Attachments attachments; ///< They are dropped when it starts as another block.
+
+private:
+  struct Barrier {
+    unsigned arrived = 0, expected = 0; ///< Warps. None expected means all that are live.
+    uint32_t waiting = 0;
+    unsigned threads = 0, votes = 0;
+  };
+  void releaseIfComplete(Barrier &barrier);
+  void failIfDeadlocked() const;
+
+  Grid *grid_ = nullptr;
+  Processor *processor_ = nullptr;
+  std::vector<std::byte> shared_;
+  uint64_t linearIndex_ = 0;
+  Dim3 index_;
+  std::vector<std::unique_ptr<Warp>> warps_;
+  unsigned warpCount_ = 0, liveWarps_ = 0;
+  uint32_t blocked_ = 0, released_ = 0;
+  std::array<Barrier, barrierCount> barriers_;
+  std::unique_ptr<BlockPointers> pointers_;
+};
+
+} // namespace parapet::sim::ptx

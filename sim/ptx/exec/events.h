@@ -1,0 +1,115 @@
+// The executor's one way out: what running warps report, and the two kinds of subscriber that take it.
+//
+//   a handler ── access ──▶ each Guard ── the lanes that all permit ──▶ each Observer ──▶ memory
+//             ── barrier, fence, exchange, asynchronous copy ─────────▶ each Observer
+//
+// The third kind, an Instrumenter, adds ops of its own at decode (sim/ptx/build/instrumenter.h).
+//
+// The blocks of a functional run are on several threads, so a subscriber keeps its state with the warp or the block
+// (sim/core/attachments.h), and takes a lock to merge it when the block ends.
+#pragma once
+
+#include "sim/ptx/exec/access.h"
+
+#include <vector>
+
+namespace parapet::sim::ptx {
+
+class Block;
+struct Launch;
+
+/// Judges accesses before they take effect.
+class Guard {
+public:
+  /// The lanes that may go ahead; the others load zero and store nothing. It may stop the kernel instead.
+  virtual LaneMask permit(const WarpAccess &access) = 0;
+
+protected:
+  ~Guard() = default;
+};
+
+/// Some lanes of a warp are running an instruction.
+struct WarpEvent {
+  Warp &warp;
+  const Op &op;
+  LaneMask lanes;
+};
+
+struct BarrierEvent : WarpEvent {
+  unsigned barrier;
+  unsigned threads; ///< That the barrier waits for; 0 for all of the block.
+  bool waits;       ///< False for `bar.arrive`.
+};
+
+struct FenceEvent : WarpEvent {
+  Ordering ordering;
+  Scope scope;
+};
+
+/// A shuffle, a vote or a warp's barrier.
+struct ExchangeEvent : WarpEvent {
+  LaneMask members; ///< The lanes that the instruction's mask names.
+};
+
+struct AsyncCopyEvent : WarpEvent {
+  /// A copy's two accesses follow its start.
+  enum class Step : uint8_t { Start, CommitGroup, Wait };
+  Step step;
+  unsigned groupsLeft = 0; ///< The latest groups that a wait does not wait for.
+};
+
+/// Watches, and changes nothing.
+class Observer {
+public:
+  virtual void kernelStarted(Launch & /*launch*/) {}
+  virtual void kernelEnded(Launch & /*launch*/) {}
+  virtual void blockStarted(Block & /*block*/) {}
+  /// Not for the blocks of a kernel that has been stopped.
+  virtual void blockEnded(Block & /*block*/) {}
+
+  /// An instruction may make several. Reading a fixed place in the kernel's parameters is none.
+  virtual void accessed(const WarpAccess & /*access*/, LaneMask /*permitted*/) {}
+  virtual void arrivedAtBarrier(const BarrierEvent & /*event*/) {}
+  /// `warps` has a bit for each warp that was waiting.
+  virtual void barrierReleased(Block & /*block*/, unsigned /*barrier*/, uint32_t /*warps*/) {}
+  virtual void fenced(const FenceEvent & /*event*/) {}
+  virtual void arrivedAtExchange(const ExchangeEvent & /*event*/) {}
+  virtual void copiedAsynchronously(const AsyncCopyEvent & /*event*/) {}
+
+protected:
+  ~Observer() = default;
+};
+
+/// Those of one launch, which they must outlive. They are called in the order in which they were added.
+class Subscribers {
+public:
+  void add(Guard &guard) {
+    guards_.push_back(&guard);
+    isEmpty_ = false;
+  }
+  void add(Observer &observer) {
+    observers_.push_back(&observer);
+    isEmpty_ = false;
+  }
+
+  /// This one test is all that an access costs in a launch that has no subscriber.
+  bool isEmpty() const { return isEmpty_; }
+
+  /// Each guard is asked about all of the access, whatever the others have refused.
+  LaneMask askGuards(const WarpAccess &access) const {
+    LaneMask permitted = access.lanes;
+    for (Guard *guard : guards_) permitted &= guard->permit(access);
+    return permitted;
+  }
+
+  template <auto Method> void tell(auto &&...event) const {
+    for (Observer *observer : observers_) (observer->*Method)(event...);
+  }
+
+private:
+  std::vector<Guard *> guards_;
+  std::vector<Observer *> observers_;
+  bool isEmpty_ = true;
+};
+
+} // namespace parapet::sim::ptx

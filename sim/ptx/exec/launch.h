@@ -1,0 +1,100 @@
+// One run of one kernel.
+#pragma once
+
+#include "sim/core/counters.h"
+#include "sim/core/units.h"
+#include "sim/memory/site_counts.h"
+#include "sim/ptx/exec/events.h"
+#include "sim/ptx/exec/program.h"
+
+#include <array>
+#include <functional>
+#include <optional>
+
+namespace parapet::sim::ptx {
+
+/// Reads the calling thread's memory at a generic address. False if it is not there.
+using MemoryReader = std::function<bool(uint64_t address, void *into, uint64_t bytes)>;
+
+/// What the driver does for running kernels. Calls never overlap.
+class DeviceServices {
+public:
+  virtual ~DeviceServices() = default;
+  /// printf: `arguments` points at the values, each aligned to its size. Returns what printf does.
+  virtual int print(uint64_t format, uint64_t arguments, const MemoryReader &read) = 0;
+  /// malloc: 0 if the heap is full. The alignment is a power of two. It must not change the address space.
+  virtual uint64_t allocate(uint64_t bytes, uint64_t alignment) = 0;
+  /// free: false if this is no live block.
+  virtual bool release(uint64_t address) = 0;
+};
+
+/// Why a kernel stopped early.
+struct Fault {
+  enum class Kind : uint8_t {
+    IllegalAddress,
+    MisalignedAddress,
+    InvalidProgramCounter,
+    StackOverflow,
+    Assertion,
+    Trap,
+    Deadlock,
+    Refused,     ///< By a subscriber, which has reported why.
+    Unsupported, ///< The instruction cannot be simulated.
+    Abandoned,   ///< The process is ending, or is a forked child whose parent launched it. It has no place.
+  };
+  Kind kind;
+  std::string message;
+  const Provenance *where = nullptr;
+  Dim3 block, thread;
+  // If an access caused it.
+  std::string_view access;
+  unsigned bytes = 0;
+  uint64_t address = 0;
+  bool reported = false; ///< A protection has told the user already.
+};
+
+/// How the message of the fault begins, when a launch has reached its instructionLimit.
+constexpr std::string_view kernelLimitMessage = "the kernel has not ended within run.kernel_limit";
+
+/// A pointer argument whose bounds its value does not tell: OpenCL's sub-buffers and local arguments.
+struct ArgumentArray {
+  uint32_t parameterOffset;
+  ObjectId parent; ///< 0 in shared memory.
+  uint64_t start, bytes;
+  bool readOnly = false;
+};
+
+struct Launch {
+  const Program *program = nullptr;
+  Dim3 grid, block;
+  uint32_t dynamicSharedBytes = 0;
+  std::vector<std::byte> parameters;      ///< Laid out as Program::parameters says.
+  std::array<uint32_t, 32> environment{}; ///< %envreg0 to %envreg31.
+  uint32_t stackLimitBytes = 64 * KiB;    ///< For each thread, beyond the kernel's own frame.
+  uint64_t instructionLimit = 0;          ///< Of all its warps together; 0 for none.
+  std::vector<ArgumentArray> argumentArrays;
+  DeviceServices *services = nullptr;
+  ObjectId heap = 0;
+  /// If set, it faults on an object for which this is false: another device's, to which it has not been given access.
+  std::function<bool(const MemoryObject &)> mayReach;
+  /// For an object whose release is queued: whether the program has ordered this launch before that.
+  std::function<bool(const MemoryObject &)> precedesRelease;
+  Account account = noAccount;
+  Subscribers subscribers;
+  Attachments attachments;
+
+  // Results.
+  std::optional<Fault> fault;
+  uint64_t warpInstructions = 0, threadInstructions = 0;           ///< Timed or not.
+  uint64_t timedWarpInstructions = 0, timedThreadInstructions = 0; ///< Those that the cycles cover.
+  std::vector<SiteCounts> sites; ///< By Op::index. Empty unless it was timed.
+  Cycle startedAt = 0, finishedAt = 0;
+
+  bool hasFaulted() const { return fault && fault->kind != Fault::Kind::Abandoned; }
+  uint32_t sharedBytes() const { return program->dynamicSharedStart + dynamicSharedBytes; }
+  unsigned warpsPerBlock() const { return divideUp(block.volume(), warpLanes); }
+};
+
+Identity identityOf(const Origin &origin, const Launch &launch, const AddressSpace &memory);
+
+} // namespace parapet::sim::ptx

@@ -1,0 +1,302 @@
+#include "sim/ptx/exec/warp.h"
+
+#include "sim/core/digest.h"
+#include "sim/ptx/exec/block.h"
+#include "sim/ptx/exec/pointer_state.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fmt/format.h>
+
+namespace parapet::sim::ptx {
+namespace {
+
+constexpr unsigned maxCallDepth = 4096;
+/// Reading one address again and again suggests a wait. Any loop that polls gives way in the end.
+constexpr unsigned repeatedPollScore = 64, spinScore = 512;
+constexpr uint64_t instructionsPerCharge = 256;
+
+} // namespace
+
+Warp::Warp() = default;
+Warp::~Warp() = default;
+
+void Warp::start(Block &block, unsigned index, LaneMask lanes) {
+  const Program &program = *block.grid().launch.program;
+  block_ = &block;
+  index_ = index;
+  active_ = live_ = lanes;
+  carry = pollScore_ = 0;
+  lastPolled_ = instructions = threadInstructions = 0;
+  chargeAt_ = block.grid().launch.instructionLimit != 0 ? instructionsPerCharge : ~uint64_t{0};
+  spinning = false;
+  arrival_ = {};
+  waiting_.clear();
+  attachments.clear();
+  if (!pointers_ && program.tracksPointers) pointers_ = std::make_unique<WarpPointers>();
+  if (pointers_) pointers_->start();
+  freeFrames_.clear();
+  for (const std::unique_ptr<Frame> &frame : frames_) freeFrames_.push_back(frame.get());
+
+  // Constants are only ever read.
+  banks_[Operand::Constants] =
+      reinterpret_cast<std::byte *>(const_cast<RowStorage *>(program.constants.data()));
+  banks_[Operand::Origins] = reinterpret_cast<std::byte *>(block.grid().origins.data());
+  Frame *frame = newFrame(program.entry(), lanes);
+  frame->caller = nullptr;
+  frame->depth = frame->arguments = frame->base = 0;
+  frame->top = program.entry().stackBytes;
+  stack_.assign(size_t{frame->top} * warpLanes, std::byte{});
+  enter(frame);
+  pc_ = program.entry().ops.data();
+}
+
+Warp::Frame *Warp::newFrame(const Routine &routine, LaneMask lanes) {
+  if (freeFrames_.empty()) {
+    frames_.push_back(std::make_unique<Frame>(Frame{.id = uint32_t(frames_.size())}));
+    freeFrames_.push_back(frames_.back().get());
+  }
+  Frame *frame = freeFrames_.back();
+  freeFrames_.pop_back();
+  // Cleared, so that a program that reads a register too early still gives the same result in every run.
+  frame->registers.resize(divideUp(routine.registerBytes + 1, sizeof(RowStorage)));
+  std::memset(frame->registers.data(), 0, routine.registerBytes);
+  frame->lanes = lanes;
+  return frame;
+}
+
+void Warp::enter(Frame *frame) {
+  frame_ = frame;
+  banks_[Operand::Registers] = reinterpret_cast<std::byte *>(frame->registers.data());
+}
+
+void Warp::leaveFrame(Frame *frame, LaneMask lanes) {
+  frame->lanes &= ~lanes;
+  if (frame->lanes != 0) return;
+  freeFrames_.push_back(frame);
+  if (pointers_) pointers_->regions.end(frame->id);
+}
+
+Dim3 Warp::threadIndex(unsigned lane) const {
+  return block_->grid().launch.block.at(index_ * warpLanes + lane);
+}
+
+void Warp::fail(Fault::Kind kind, const Op &op, unsigned lane, std::string message) const {
+  throw Fault{kind, std::move(message), op.provenance, block_->index(), threadIndex(lane)};
+}
+
+void Warp::runAway(Fault::Kind kind, const Op &op, LaneMask lanes, const std::string &message) const {
+  fail(kind, op, std::countr_zero(lanes), message + block_->describeWarps(this, &op));
+}
+
+void Warp::charge(const Op &op, LaneMask lanes) {
+  Grid &grid = block_->grid();
+  const uint64_t more = instructions + instructionsPerCharge - chargeAt_;
+  chargeAt_ = instructions + instructionsPerCharge;
+  if (grid.chargedInstructions.fetch_add(more) + more > grid.launch.instructionLimit)
+    runAway(Fault::Kind::Unsupported, op, lanes,
+            fmt::format("{}, {} warp instructions", kernelLimitMessage, grid.launch.instructionLimit));
+}
+
+std::vector<std::pair<LaneMask, const Op *>> Warp::positions(const Op *current) const {
+  std::vector<std::pair<LaneMask, const Op *>> result;
+  if (active_ != 0) result.emplace_back(active_, current ? current : pc_);
+  for (const Path &path : waiting_)
+    result.emplace_back(path.lanes, path.blockedAt ? path.blockedAt : path.pc);
+  return result;
+}
+
+uint64_t Warp::controlDigest() const {
+  uint64_t result = digest(live_, carry);
+  const auto addPath = [&](const Path &path) {
+    for (const uint64_t value :
+         {uintptr_t(path.pc), uintptr_t(path.frame), uint64_t{path.lanes}, uint64_t(path.state)})
+      result = digest(result, value);
+  };
+  addPath({pc_, frame_, active_});
+  for (const Path &path : waiting_) {
+    addPath(path);
+    // The score decides when these lanes get their turn.
+    if (path.state <= Path::State::Yielded) result = digest(result, pollScore_);
+  }
+
+  for (const std::unique_ptr<Frame> &frame : frames_) {
+    if (frame->lanes == 0) continue;
+    result = digest(digest(result, frame->top), uintptr_t(frame->returnTo));
+    if (frame.get() != frame_) result = digest(result, std::as_bytes(std::span(frame->registers)));
+  }
+  return result;
+}
+
+/// Takes the path's lanes out of those that are running.
+void Warp::park(const Path &path) {
+  waiting_.push_back(path);
+  active_ &= ~path.lanes;
+}
+
+void Warp::reconverge() {
+  // Most often the running lanes are still the furthest behind.
+  const auto ahead = [&](const Path &path) { return path.frame == frame_ && path.pc->rank > pc_->rank; };
+  if (std::ranges::all_of(waiting_, ahead)) return;
+  schedule();
+}
+
+/// Chooses the lanes to run next, from the running ones and those that wait.
+void Warp::schedule() {
+  if (active_ != 0) park({pc_, frame_, active_});
+  if (resumeBestPath() || waiting_.empty()) return;
+  for (Path &path : waiting_)
+    if (path.state == Path::State::Yielded) path.state = Path::State::Ready;
+  if (resumeBestPath()) return;
+  // The missing members are at a barrier or another exchange, which PTX leaves undefined. Cards before Volta
+  // go on with the lanes that are there, and programs written for them rely on it.
+  if (completeExchanges(true) && resumeBestPath()) return;
+  const BarrierArrival arrival = std::exchange(arrival_, {});
+  block_->arrive(*this, arrival.barrier, arrival.threads, true, arrival.votes);
+}
+
+bool Warp::resumeBestPath() {
+  const Path *best = nullptr;
+  for (const Path &path : waiting_)
+    if (path.state == Path::State::Ready && (!best || std::pair(best->frame->depth, path.pc->rank) <
+                                                          std::pair(path.frame->depth, best->pc->rank)))
+      best = &path;
+  if (!best) return false;
+  pc_ = best->pc;
+  enter(best->frame);
+  std::erase_if(waiting_, [&](const Path &path) {
+    const bool joins = path.pc == pc_ && path.frame == frame_ && path.state <= Path::State::Yielded;
+    if (joins) active_ |= path.lanes;
+    return joins;
+  });
+  return true;
+}
+
+void Warp::polled(uint64_t address) {
+  pollScore_ += std::exchange(lastPolled_, address) == address ? repeatedPollScore : 1;
+}
+
+void Warp::jump(const Op &op, const Op *target, LaneMask lanes) {
+  if (instructions >= chargeAt_) [[unlikely]]
+    charge(op, lanes);
+  if (lanes != active_) {
+    park({target, frame_, lanes}); // The next instruction is a join, which chooses between the two.
+    return;
+  }
+  const bool loops = target < pc_;
+  pc_ = target;
+  if (pollScore_ < spinScore || !loops) return;
+  pollScore_ = 0;
+  spinning = true;
+  if (waiting_.empty()) return;
+  park({pc_, frame_, active_, Path::State::Yielded});
+  schedule();
+}
+
+void Warp::moveStackTop(const Op &op, uint64_t top, LaneMask lanes) {
+  const Launch &launch = block_->grid().launch;
+  if (top > uint64_t{launch.program->entry().stackBytes} + launch.stackLimitBytes)
+    runAway(Fault::Kind::StackOverflow, op, lanes,
+            fmt::format("the stack grew past its limit of {} bytes, {} calls deep", launch.stackLimitBytes,
+                        frame_->depth));
+  const bool shrinks = top < frame_->top && lanes == frame_->lanes;
+  if (shrinks && pointers_) pointers_->regions.end(frame_->id, top);
+  if (shrinks || top > frame_->top) frame_->top = alignUp(top, stackPiece);
+  if (frame_->top > stackBytes()) stack_.resize(size_t{frame_->top} * warpLanes);
+}
+
+void Warp::call(const Op &op, const Routine &callee, uint32_t arguments, LaneMask lanes) {
+  if (instructions >= chargeAt_) charge(op, lanes);
+  if (frame_->depth == maxCallDepth)
+    runAway(Fault::Kind::StackOverflow, op, lanes,
+            fmt::format("calls are nested more than {} deep", maxCallDepth));
+  Frame *caller = frame_, *frame = newFrame(callee, lanes);
+  frame->caller = caller;
+  frame->returnTo = pc_;
+  frame->depth = caller->depth + 1;
+  frame->arguments = arguments;
+  frame->base = frame->top = alignUp(caller->top, callee.stackAlignment);
+  frame_ = frame;
+  moveStackTop(op, uint64_t{frame->base} + callee.stackBytes, lanes);
+  frame_ = caller;
+  if (pointers_) pointers_->called(frame->id);
+  park({callee.ops.data(), frame, lanes});
+  if (active_ == 0) schedule();
+}
+
+void Warp::returnFromCall(LaneMask lanes) {
+  if (!frame_->caller) return exit(lanes);
+  park({frame_->returnTo, frame_->caller, lanes});
+  leaveFrame(frame_, lanes);
+  if (active_ == 0) schedule();
+}
+
+void Warp::exit(LaneMask lanes) {
+  if (chargeAt_ != ~uint64_t{0}) charge(pc_[-1], lanes);
+  for (Frame *frame = frame_; frame; frame = frame->caller) leaveFrame(frame, lanes);
+  live_ &= ~lanes;
+  active_ &= ~lanes;
+  if (live_ == 0) return block_->warpExited();
+  completeExchanges(false);
+  if (active_ == 0) schedule();
+}
+
+void Warp::exchange(const Op &op, LaneMask lanes, LaneMask members, const uint64_t *values,
+                    ExchangeHandler finish) {
+  block_->subscribers().tell<&Observer::arrivedAtExchange>(ExchangeEvent{{*this, op, lanes}, members});
+  if ((members & live_ & ~lanes) == 0) {
+    Exchange local;
+    std::copy_n(values, warpLanes, local.values);
+    local.present = lanes;
+    return finish(*this, op, lanes, local);
+  }
+  if (!exchange_) exchange_ = std::make_unique<Exchange>();
+  forEachLane(lanes, [&](unsigned lane) { exchange_->values[lane] = values[lane]; });
+  park({pc_, frame_, lanes, Path::State::Exchanging, &op, members, finish});
+  completeExchanges(false);
+  schedule();
+}
+
+bool Warp::completeExchanges(bool evenIfIncomplete) {
+  bool completed = false;
+  Frame *running = frame_;
+  for (const Path &first : waiting_) {
+    if (first.state != Path::State::Exchanging) continue;
+    const auto partners = [&, members = first.members | first.lanes](const Path &path) {
+      return path.state == Path::State::Exchanging && path.finish == first.finish &&
+             (path.lanes & members) != 0;
+    };
+    exchange_->present = 0;
+    for (const Path &path : waiting_) exchange_->present |= partners(path) ? path.lanes : 0;
+    if ((first.members & live_ & ~exchange_->present) != 0 && !evenIfIncomplete) continue;
+    for (Path &path : waiting_) {
+      if (!partners(path)) continue;
+      enter(path.frame);
+      path.finish(*this, *std::exchange(path.blockedAt, nullptr), path.lanes, *exchange_);
+      path.state = Path::State::Ready;
+    }
+    completed = true;
+    if (evenIfIncomplete) break; // The lanes that this frees may complete the others.
+  }
+  enter(running);
+  return completed;
+}
+
+void Warp::waitAtBarrier(const Op &op, LaneMask lanes, unsigned barrier, unsigned threads, LaneMask votes) {
+  block_->subscribers().tell<&Observer::arrivedAtBarrier>(
+      BarrierEvent{{*this, op, lanes}, barrier, threads, true});
+  arrival_ = {barrier, threads, arrival_.votes | votes};
+  park({pc_, frame_, lanes, Path::State::AtBarrier, &op});
+  schedule();
+}
+
+void Warp::leaveBarrier(const std::function<void(const Op &op, LaneMask lanes)> &finish) {
+  for (Path &path : waiting_) {
+    enter(path.frame);
+    finish(*std::exchange(path.blockedAt, nullptr), path.lanes);
+    path.state = Path::State::Ready;
+  }
+  resumeBestPath();
+}
+
+} // namespace parapet::sim::ptx

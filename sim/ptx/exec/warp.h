@@ -1,0 +1,189 @@
+// A warp's architectural state, and how its lanes part and meet again.
+#pragma once
+
+#include "sim/ptx/exec/access.h"
+#include "sim/ptx/exec/launch.h"
+
+#include <array>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+namespace parapet::sim::ptx {
+
+class Block;
+struct WarpPointers;
+
+/// How a value of type T is held in a row.
+template <class T> using Cell = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+/// What each lane brings to an instruction that exchanges values between lanes.
+struct Exchange {
+  uint64_t values[warpLanes];
+  LaneMask present; ///< The lanes that take part.
+};
+/// Writes the results of `lanes`, once all lanes that they wait for have brought their values.
+using ExchangeHandler = void (*)(Warp &warp, const Op &op, LaneMask lanes, const Exchange &exchange);
+
+class Warp {
+public:
+  Warp();
+  Warp(const Warp &) = delete;
+  ~Warp();
+
+  /// Readies it to run the block's kernel from the top. Storage from earlier blocks is reused.
+  void start(Block &block, unsigned index, LaneMask lanes);
+
+  // For the drivers.
+
+  /// False while it waits at a barrier, and when it has finished.
+  bool runnable() const { return active_ != 0; }
+  bool finished() const { return live_ == 0; }
+  const Op &next() const { return *pc_; }
+
+  /// Runs one instruction, and returns the lanes that its guard let through. Throws Fault.
+  [[gnu::always_inline]] LaneMask step() {
+    const Op *op = pc_, *end = op + op->length;
+    pc_ = end;
+    LaneMask lanes = active_;
+    if (op->flags & Op::Guarded) lanes &= predicate(op->guard);
+    ++instructions;
+    threadInstructions += std::popcount(lanes);
+    if (lanes != 0) [[likely]] {
+      do op->run(*this, *op, lanes);
+      while (++op != end);
+    } else if (op->flags & Op::SeesEmptyGuard) {
+      op->run(*this, *op, 0);
+    }
+    if (!waiting_.empty() && active_ != 0 && (pc_->flags & Op::Joins)) reconverge();
+    return lanes;
+  }
+  /// Where its lanes stand, for a report. Within a handler, give it the instruction that is running.
+  std::vector<std::pair<LaneMask, const Op *>> positions(const Op *current = nullptr) const;
+
+  LaneMask activeLanes() const { return active_; }
+  /// Those of the function that is running.
+  std::span<const std::byte> registers() const { return std::as_bytes(std::span(frame_->registers)); }
+  /// Of all that decides what it does next, apart from memory and those registers.
+  uint64_t controlDigest() const;
+
+  uint64_t instructions = 0;
+  /// Set when it seems to wait for another warp's store. The driver clears it.
+  bool spinning = false;
+  /// Apart from `instructions`, or the compiler adds to both at once, with slow vector code.
+  uint64_t threadInstructions = 0;
+
+  // For handlers.
+
+  template <class T> Cell<T> *row(Operand operand) const {
+    return static_cast<Cell<T> *>(__builtin_assume_aligned(banks_[operand.bank] + operand.offset, 64));
+  }
+  LaneMask predicate(Operand operand) const { return *maskAt(operand) ^ -LaneMask{operand.negated}; }
+  void setPredicate(Operand operand, LaneMask value, LaneMask lanes) const {
+    *maskAt(operand) = (*maskAt(operand) & ~lanes) | (value & lanes);
+  }
+
+  Block &block() const { return *block_; }
+  unsigned index() const { return index_; }
+  Dim3 threadIndex(unsigned lane) const;
+  /// The lanes that have not exited.
+  LaneMask liveLanes() const { return live_; }
+  [[noreturn]] void fail(Fault::Kind kind, const Op &op, unsigned lane, std::string message) const;
+
+  /// For `.sync` instructions, whose lanes may arrive on different paths. Deposits the values of `lanes`,
+  /// and calls `finish` for them, now or later, when the live lanes among `members` have all done so.
+  void exchange(const Op &op, LaneMask lanes, LaneMask members, const uint64_t *values,
+                ExchangeHandler finish);
+
+  /// Only if pointers are tracked.
+  WarpPointers &pointers() const { return *pointers_; }
+
+  /// The carry flag of each lane.
+  LaneMask carry = 0;
+  Attachments attachments; ///< They are dropped when it starts on another block.
+
+  void jump(const Op &op, const Op *target, LaneMask lanes);
+  /// `arguments` is the stack address of the callee's results and parameters.
+  void call(const Op &op, const Routine &callee, uint32_t arguments, LaneMask lanes);
+  void returnFromCall(LaneMask lanes);
+  void exit(LaneMask lanes);
+  /// Notes a read that may be waiting for another thread's store.
+  void polled(uint64_t address);
+
+  /// Stops `lanes` until the whole warp has come to a barrier, which it then tells the block.
+  void waitAtBarrier(const Op &op, LaneMask lanes, unsigned barrier, unsigned threads, LaneMask votes);
+  /// Calls `finish` for each group of lanes at a barrier, and lets them go on.
+  void leaveBarrier(const std::function<void(const Op &op, LaneMask lanes)> &finish);
+
+  /// The stack interleaves its lanes in pieces of this size, so that it grows by appending.
+  static constexpr unsigned stackPiece = 16;
+  std::byte *stackAt(uint32_t address, unsigned lane) {
+    return stack_.data() + (address / stackPiece * warpLanes + lane) * stackPiece + address % stackPiece;
+  }
+  uint32_t stackBytes() const { return stack_.size() / warpLanes; }
+  /// No two calls that are under way have the same.
+  uint32_t frameId() const { return frame_->id; }
+  uint32_t frameArguments() const { return frame_->arguments; }
+  uint32_t frameBase() const { return frame_->base; }
+  uint32_t stackTop() const { return frame_->top; }
+  /// Moves the top of the running function's frame. Lanes share it, so it shrinks only if all of them agree.
+  void moveStackTop(const Op &op, uint64_t top, LaneMask lanes);
+
+private:
+  /// One call of a function. Lanes that call at different times get different frames.
+  struct Frame {
+    std::vector<RowStorage> registers;
+    Frame *caller = nullptr;
+    const Op *returnTo = nullptr;
+    LaneMask lanes = 0;
+    uint32_t id = 0, depth = 0, arguments = 0, base = 0, top = 0;
+  };
+  /// Lanes that are not running now.
+  struct Path {
+    enum class State : uint8_t { Ready, Yielded, AtBarrier, Exchanging };
+    const Op *pc;
+    Frame *frame;
+    LaneMask lanes;
+    State state = State::Ready;
+    const Op *blockedAt = nullptr;
+    LaneMask members = 0;
+    ExchangeHandler finish = nullptr;
+  };
+  struct BarrierArrival {
+    unsigned barrier = 0, threads = 0;
+    LaneMask votes = 0;
+  };
+
+  LaneMask *maskAt(Operand operand) const {
+    return reinterpret_cast<LaneMask *>(banks_[operand.bank] + operand.offset);
+  }
+  void enter(Frame *frame);
+  Frame *newFrame(const Routine &routine, LaneMask lanes);
+  void leaveFrame(Frame *frame, LaneMask lanes);
+  [[noreturn]] void runAway(Fault::Kind kind, const Op &op, LaneMask lanes, const std::string &message) const;
+  void charge(const Op &op, LaneMask lanes);
+  void park(const Path &path);
+  void reconverge();
+  void schedule();
+  bool resumeBestPath();
+  bool completeExchanges(bool evenIfIncomplete);
+
+  std::byte *banks_[Operand::banks] = {};
+  const Op *pc_ = nullptr;
+  LaneMask active_ = 0, live_ = 0;
+  std::vector<Path> waiting_;
+  Frame *frame_ = nullptr;
+  Block *block_ = nullptr;
+  unsigned index_ = 0;
+  unsigned pollScore_ = 0;
+  uint64_t lastPolled_ = 0;
+  uint64_t chargeAt_ = 0; ///< Its count of instructions at which it next adds to the grid's.
+  BarrierArrival arrival_;
+  std::vector<std::byte> stack_;
+  std::vector<std::unique_ptr<Frame>> frames_;
+  std::vector<Frame *> freeFrames_;
+  std::unique_ptr<Exchange> exchange_;
+  std::unique_ptr<WarpPointers> pointers_;
+};
+
+} // namespace parapet::sim::ptx

@@ -1,0 +1,228 @@
+// Parses a function's body, and resolves its names to registers, variables and labels.
+#include "sim/ptx/parse/declarations.h"
+
+#include <charconv>
+#include <tuple>
+#include <unordered_map>
+
+namespace parapet::sim::ptx {
+namespace {
+
+using Kind = Token::Kind;
+constexpr uint64_t maxRegisters = 1 << 22;
+
+class BodyParser {
+public:
+  BodyParser(const Module &module, const Function &function, std::set<std::string> &joinedMnemonics)
+      : lexer_(module.name, function.bodyText, function.bodyLine), joinedMnemonics_(joinedMnemonics),
+        scopes_(1) {
+    for (const Variable &result : function.results) declare(result);
+    for (const Variable &parameter : function.parameters) declare(parameter);
+  }
+
+  Body parse() && {
+    parseBlock(0);
+    // Labels may be used before they are defined, so names wait until all are known.
+    for (size_t i = 0; i < body_.statements.size(); ++i) {
+      Statement &statement = body_.statements[i];
+      if (statement.guard) resolve(*statement.guard, scopeOf_[i]);
+      for (Argument &argument : statement.arguments) resolve(argument, scopeOf_[i]);
+    }
+    for (TargetList &list : targetLists_) {
+      resolve(list.names, list.scope);
+      for (const Argument &target : list.names.parts) {
+        if (target.kind != Argument::Kind::Label) lexer_.fail("unknown label " + std::string(target.name));
+        body_.labels[list.label].targets.push_back(target.index);
+      }
+    }
+    return std::move(body_);
+  }
+
+private:
+  struct Meaning {
+    Argument::Kind kind;
+    uint32_t index, count = 1;
+  };
+  struct Scope {
+    size_t parent = 0;
+    std::unordered_map<std::string_view, Meaning> names, ranges; ///< A range is `%r<10>`.
+  };
+  struct TargetList {
+    size_t label, scope;
+    Argument names;
+  };
+
+  void declare(Variable variable) {
+    scopes_[scope_].names[variable.name] = {Argument::Kind::Variable, uint32_t(body_.variables.size())};
+    body_.variables.push_back(std::move(variable));
+  }
+
+  void parseBlock(unsigned depth) {
+    if (depth == maxNesting) lexer_.fail("blocks are nested too deeply");
+    lexer_.expect('{');
+    const size_t outer = scope_;
+    scope_ = scopes_.size();
+    scopes_.push_back({.parent = outer});
+    while (!lexer_.accept('}')) {
+      if (lexer_.at('{'))
+        parseBlock(depth + 1);
+      else if (lexer_.at(Kind::Directive))
+        parseDirective();
+      else if (!lexer_.accept(';'))
+        parseStatement();
+    }
+    scope_ = outer;
+  }
+
+  void parseDirective() {
+    const Token directive = lexer_.take();
+    const std::string_view word = directive.text;
+    if (word == "loc") return parseLineMark(directive.line);
+    if (word == "reg") {
+      parseRegisters();
+    } else if (const std::optional<Space> space = spaceNamed(word)) {
+      for (Variable &variable : parseVariables(lexer_, *space, true)) declare(std::move(variable));
+    } else if (word == "branchtargets" && !body_.labels.empty()) {
+      targetLists_.push_back({body_.labels.size() - 1, scope_, {.parts = parseArguments(';', 0)}});
+      return;
+    } else if (word == "pragma" || word == "callprototype" || word == "calltargets") {
+      while (!lexer_.at(';') && !lexer_.at(Kind::End)) lexer_.take();
+    } else {
+      lexer_.fail("the directive ." + std::string(word) + " is not supported in a function");
+    }
+    lexer_.expect(';');
+  }
+
+  LineMark parsePosition() {
+    return {uint32_t(parseInteger(lexer_)), uint32_t(parseInteger(lexer_)), uint32_t(parseInteger(lexer_))};
+  }
+
+  void parseLineMark(uint32_t line) {
+    source_ = parsePosition();
+    caller_ = {};
+    while (!lexer_.at(Kind::End) && lexer_.peek().line == line) {
+      if (lexer_.take().text != "inlined_at") continue;
+      // The call may itself have been inlined, which an earlier mark for its position has said.
+      caller_ = parsePosition();
+      const LineMark outer = callers_[{caller_.file, caller_.line, caller_.column}];
+      if (outer.file != 0) caller_ = outer;
+    }
+    callers_[{source_.file, source_.line, source_.column}] = caller_;
+  }
+
+  void parseRegisters() {
+    const std::optional<Type> type = typeNamed(lexer_.peek().text);
+    if (!type) lexer_.failExpecting("a scalar type");
+    lexer_.take();
+    do {
+      const std::string_view name = lexer_.expect(Kind::Word, "a register's name");
+      const bool range = lexer_.accept('<');
+      const uint64_t count = range ? parseInteger(lexer_) : 1;
+      if (range) lexer_.expect('>');
+      if (count > maxRegisters - body_.registers.size()) lexer_.fail("too many registers");
+      (range ? scopes_[scope_].ranges : scopes_[scope_].names)[name] = {
+          Argument::Kind::Register, uint32_t(body_.registers.size()), uint32_t(count)};
+      body_.registers.insert(body_.registers.end(), count, *type);
+    } while (lexer_.accept(','));
+  }
+
+  void parseStatement() {
+    Statement statement{.ptxLine = lexer_.peek().line, .source = source_, .caller = caller_};
+    if (lexer_.accept('@')) statement.guard = parseSimpleArgument();
+    statement.mnemonic = lexer_.expect(Kind::Word, "an instruction");
+    if (lexer_.accept(':')) {
+      scopes_[scope_].names[statement.mnemonic] = {Argument::Kind::Label, uint32_t(body_.labels.size())};
+      body_.labels.push_back({uint32_t(body_.statements.size())});
+      return;
+    }
+    // Modifiers may stand apart from their opcode.
+    if (lexer_.at(Kind::Directive)) {
+      std::string joined(statement.mnemonic);
+      while (lexer_.at(Kind::Directive)) (joined += '.') += lexer_.take().text;
+      statement.mnemonic = *joinedMnemonics_.insert(std::move(joined)).first;
+    }
+    statement.form = InstructionForm(statement.mnemonic);
+    statement.arguments = parseArguments(';', 0);
+    body_.statements.push_back(std::move(statement));
+    scopeOf_.push_back(scope_);
+  }
+
+  std::vector<Argument> parseArguments(char closing, unsigned depth) {
+    if (depth > 2) lexer_.fail("operands are nested too deeply");
+    std::vector<Argument> arguments;
+    while (!lexer_.accept(closing)) {
+      if (!arguments.empty()) lexer_.expect(',');
+      arguments.push_back(parseArgument(depth));
+      if (lexer_.accept('|'))
+        arguments.back() = {.kind = Argument::Kind::Pair, .parts = {arguments.back(), parseSimpleArgument()}};
+    }
+    return arguments;
+  }
+
+  Argument parseArgument(unsigned depth) {
+    if (lexer_.accept('{')) return {.kind = Argument::Kind::Vector, .parts = parseArguments('}', depth + 1)};
+    if (lexer_.accept('(')) return {.kind = Argument::Kind::List, .parts = parseArguments(')', depth + 1)};
+    if (!lexer_.accept('[')) return parseSimpleArgument();
+    Argument address{.kind = Argument::Kind::Address, .parts = parseArguments(']', depth + 1)};
+    if (address.parts.empty()) lexer_.fail("an empty address");
+    std::swap(address.value, address.parts[0].value);
+    return address;
+  }
+
+  Argument parseSimpleArgument() {
+    const bool negated = lexer_.accept('!');
+    Argument argument = lexer_.at(Kind::Word)
+                            ? Argument{.kind = Argument::Kind::Name, .name = lexer_.take().text}
+                            : parseLiteral(lexer_);
+    argument.negated = negated;
+    argument.value = int64_t(uint64_t(argument.value) + parseOffset(lexer_));
+    return argument;
+  }
+
+  std::optional<Meaning> lookUp(std::string_view name, size_t scope) const {
+    const size_t digits = name.find_last_not_of("0123456789") + 1;
+    uint32_t number = 0;
+    const bool numbered = std::from_chars(name.begin() + digits, name.end(), number).ec == std::errc();
+    for (;; scope = scopes_[scope].parent) {
+      const auto &[parent, names, ranges] = scopes_[scope];
+      if (const auto exact = names.find(name); exact != names.end()) return exact->second;
+      const auto range = numbered ? ranges.find(name.substr(0, digits)) : ranges.end();
+      if (range != ranges.end() && number < range->second.count)
+        return Meaning{Argument::Kind::Register, range->second.index + number};
+      if (scope == 0) return std::nullopt;
+    }
+  }
+
+  void resolve(Argument &argument, size_t scope) const {
+    for (Argument &part : argument.parts) resolve(part, scope);
+    if (argument.kind != Argument::Kind::Name) return;
+    const std::string_view stem = argument.name.substr(0, argument.name.find('.'));
+    if (const std::optional<Meaning> meaning = lookUp(stem, scope)) {
+      argument.kind = meaning->kind;
+      argument.index = meaning->index;
+      argument.name.remove_prefix(std::min(stem.size() + 1, argument.name.size()));
+    } else if (argument.name == "_") {
+      argument.kind = Argument::Kind::Sink;
+    } else if (argument.name == "WARP_SZ") {
+      argument = {.kind = Argument::Kind::Integer, .value = 32};
+    }
+  }
+
+  Lexer lexer_;
+  std::set<std::string> &joinedMnemonics_;
+  Body body_;
+  std::vector<Scope> scopes_;
+  size_t scope_ = 0;
+  std::vector<size_t> scopeOf_; ///< For each statement.
+  std::vector<TargetList> targetLists_;
+  LineMark source_, caller_;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, LineMark> callers_;
+};
+
+} // namespace
+
+Body Module::parseBody(const Function &function) const {
+  return BodyParser(*this, function, joinedMnemonics_).parse();
+}
+
+} // namespace parapet::sim::ptx

@@ -1,0 +1,130 @@
+// PTX as it is written, with names resolved to their scopes.
+#pragma once
+
+#include "sim/core/attachments.h"
+#include "sim/ptx/parse/instruction_form.h"
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parapet::sim::ptx {
+
+struct Dim3 {
+  uint32_t x = 1, y = 1, z = 1;
+  constexpr uint64_t volume() const { return uint64_t{x} * y * z; }
+  /// The coordinates of the element with this index, x running fastest.
+  constexpr Dim3 at(uint64_t index) const {
+    return {uint32_t(index % x), uint32_t(index / x % y), uint32_t(index / x / y)};
+  }
+  bool operator==(const Dim3 &) const = default;
+};
+
+/// A variable or a parameter.
+struct Variable {
+  /// A place in the initial value that holds (some bytes of) the address of a symbol.
+  struct Relocation {
+    uint64_t offset;
+    std::string_view symbol;
+    int64_t addend;
+    unsigned firstByte, bytes;
+  };
+
+  std::string_view name;
+  Space space = Space::Global;
+  Type type = Type::B8;
+  uint64_t bytes = 0; ///< 0 for an array of unknown length.
+  uint64_t alignment = 1;
+  bool external = false, visible = false, weak = false, managed = false;
+  std::vector<uint8_t> initial; ///< The rest is zero.
+  std::vector<Relocation> relocations;
+};
+
+struct Argument {
+  enum class Kind : uint8_t {
+    Register, ///< `index` into Body::registers. `name` is what follows a dot: "b0" in `%r1.b0`.
+    Integer,  ///< `value`.
+    Single,   ///< `value` holds a float's bits.
+    Double,   ///< `value` holds a double's bits.
+    Variable, ///< `index` into Body::variables, plus `value`.
+    Label,    ///< `index` into Body::labels.
+    Name,     ///< `name` plus `value`: a special register, or a symbol of the module.
+    Sink,     ///< `_`.
+    Address,  ///< `[parts[0] + value, parts[1]...]`.
+    Vector,   ///< `{parts}`.
+    List,     ///< `(parts)`.
+    Pair,     ///< `parts[0] | parts[1]`.
+  };
+  Kind kind = Kind::Sink;
+  bool negated = false;
+  uint32_t index = 0;
+  int64_t value = 0;
+  std::string_view name;
+  std::vector<Argument> parts;
+};
+
+/// What `.loc` says. A file of 0 is unknown.
+struct LineMark {
+  uint32_t file = 0, line = 0, column = 0;
+};
+
+struct Statement {
+  /// With its modifiers, and no white space: "ld.global.f32". It is for the decoder and for messages.
+  std::string_view mnemonic;
+  InstructionForm form;
+  std::optional<Argument> guard;
+  std::vector<Argument> arguments;
+  uint32_t ptxLine = 0;
+  LineMark source; ///< For inlined code, the innermost frame.
+  LineMark caller; ///< The outermost frame, if the code was inlined.
+};
+
+struct Body {
+  /// A place in the code (one statement index), or a `.branchtargets` list (label indexes).
+  struct Label {
+    uint32_t statement = 0;
+    std::vector<uint32_t> targets;
+  };
+  std::vector<Type> registers;
+  std::vector<Variable> variables; ///< The function's results, then its parameters, then its own.
+  std::vector<Label> labels;
+  std::vector<Statement> statements;
+};
+
+struct Function {
+  std::string_view name;
+  bool kernel = false, visible = false;
+  std::vector<Variable> results, parameters;
+  std::optional<Dim3> maxThreads, requiredThreads;
+  std::optional<uint32_t> maxRegisters;
+  /// Empty for a declaration. It is parsed only if the function is used.
+  std::string_view bodyText;
+  uint32_t bodyLine = 0;
+};
+
+/// One PTX file. Every string_view in it, or in its bodies, lasts as long as it does.
+class Module {
+public:
+  /// Throws Unsupported, with the line, if the text is not PTX. `name` is for messages.
+  Module(std::string name, std::string text);
+  Module(const Module &) = delete;
+
+  Body parseBody(const Function &function) const;
+
+  const std::string name, text;
+  unsigned target = 0; ///< 75 for sm_75.
+  std::map<std::string_view, Function> functions;
+  std::map<std::string_view, Variable> variables;
+  std::map<uint32_t, std::string> files;
+  mutable Attachments attachments; ///< What its users have derived from it.
+
+private:
+  mutable std::set<std::string> joinedMnemonics_; ///< Those that `text` has only with white space in them.
+};
+
+} // namespace parapet::sim::ptx
