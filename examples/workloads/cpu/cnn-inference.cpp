@@ -8,6 +8,7 @@ int main(int argc, char **argv) {
   if (TIMED_LAYER == 0) Parapet_BeginRegion();
   network.forward();
   Parapet_EndRegion();
+
   return verdict(isConvolution(features, filters, image, side) &&
                  isProduct(scores, pooled, weights, pooled.count, Transposed));
 }

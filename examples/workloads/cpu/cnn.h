@@ -3,12 +3,16 @@
 
 #include "layers.h"
 
-constexpr size_t channels = 16, taps = 9 * channels, classes = 128;
+constexpr size_t channels = 16;
+constexpr size_t taps = 9 * channels; ///< Of one filter: 3×3 in each channel.
+constexpr size_t classes = 128;
 
+/// im2col: each tap gets a shifted copy of its channel, so that the convolution becomes a product of matrices.
 /// The image has a border of one pixel around its `side` × `side`.
 inline void unfold(Matrix &patches, const Matrix &image, size_t side) {
   const Reading source(image);
   const Writing pass(patches);
+
   for (size_t row = 0; row < taps * side; ++row) {
     const size_t tap = row / side;
     const float *from = &image[(tap / 9 * (side + 2) + row % side + tap / 3 % 3) * (side + 2) + tap % 3];
@@ -16,6 +20,7 @@ inline void unfold(Matrix &patches, const Matrix &image, size_t side) {
   }
 }
 
+/// The greatest of the 2×2 features in a window.
 inline float pooledAt(const Matrix &features, size_t side, size_t index) {
   const float *corner = &features[index / (side / 2) * 2 * side + index % (side / 2) * 2];
   return std::fmax(std::fmax(corner[0], corner[1]), std::fmax(corner[side], corner[side + 1]));
@@ -27,11 +32,14 @@ inline void pool(Matrix &pooled, const Matrix &features, size_t side) {
   for (size_t i = 0; i < pooled.count; ++i) pooled[i] = pooledAt(features, side, i);
 }
 
-/// Against a convolution done directly.
+/// Checks samples of the features against a convolution done directly.
 inline bool isConvolution(const Matrix &features, const Matrix &filters, const Matrix &image, size_t side) {
   const Reading weights(filters), pixels(image);
   return samplesMatch(features, [&](size_t index) {
-    const size_t x = index % side, y = index / side % side, filter = index / side / side;
+    const size_t x = index % side;
+    const size_t y = index / side % side;
+    const size_t filter = index / side / side;
+
     double sum = 0;
     for (size_t tap = 0; tap < taps; ++tap)
       sum += double(filters[filter * taps + tap]) *
@@ -57,7 +65,9 @@ struct Network {
       : side(side), image(channels * (side + 2) * (side + 2)), filters(channels * taps),
         patches(taps * side * side), features(channels * side * side), pooled(features.count / 4),
         weights(classes * pooled.count), scores(classes) {
-    randomise(image, 1, 1), randomise(filters, 2, 0.1F), randomise(weights, 3, 0.01F);
+    randomise(image, 1, 1);
+    randomise(filters, 2, 0.1F);
+    randomise(weights, 3, 0.01F);
   }
 
   [[gnu::always_inline]] void forward() {

@@ -9,18 +9,22 @@ using Matrix = Array<float>;
 inline void multiply(Matrix &c, const Matrix &a, const Matrix &b, size_t inner) {
   const Reading left(a), right(b);
   const size_t columns = b.count / inner;
+
   for (size_t i = 0; i < a.count / inner; ++i) {
     float *row = &c[i * columns];
     {
       const Writing pass(row, columns, c.vn);
       for (size_t j = 0; j < columns; ++j) row[j] = 0;
     }
+
     for (size_t k = 0; k < inner; ++k) {
       const Writing pass(row, columns, c.vn + 1 + k);
-      const float factor = a[i * inner + k], *other = &b[k * columns];
+      const float factor = a[i * inner + k];
+      const float *other = &b[k * columns];
       for (size_t j = 0; j < columns; ++j) row[j] += factor * other[j];
     }
   }
+
   c.vn += 1 + inner;
 }
 
@@ -29,8 +33,10 @@ inline void multiplyTransposed(Matrix &c, const Matrix &a, const Matrix &b, size
   const Reading left(a), right(b);
   const Writing pass(c);
   const size_t columns = b.count / inner;
+
   for (size_t i = 0; i < c.count; ++i) {
-    const float *x = &a[i / columns * inner], *y = &b[i % columns * inner];
+    const float *x = &a[i / columns * inner];
+    const float *y = &b[i % columns * inner];
     float sum = 0;
     for (size_t k = 0; k < inner; ++k) sum += x[k] * y[k];
     c[i] = sum;
@@ -51,11 +57,14 @@ inline void addScaled(Matrix &to, const Matrix &from, float factor) {
 
 enum Product : unsigned { Plain = 0, Transposed = 1, Rectified = 2 };
 
+/// Checks samples of c against a b. `kind` is a set of Product's flags: b may be transposed, and c rectified.
 inline bool isProduct(const Matrix &c, const Matrix &a, const Matrix &b, size_t inner, unsigned kind) {
   const Reading left(a), right(b);
   const size_t columns = b.count / inner;
   return samplesMatch(c, [&](size_t index) {
-    const size_t i = index / columns, j = index % columns;
+    const size_t i = index / columns;
+    const size_t j = index % columns;
+
     double sum = 0;
     for (size_t k = 0; k < inner; ++k)
       sum += double(a[i * inner + k]) * b[(kind & Transposed) != 0 ? j * inner + k : k * columns + j];

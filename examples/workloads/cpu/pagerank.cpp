@@ -12,10 +12,14 @@ static float rankOf(size_t node, const Array<int> &starts, const Array<int> &sou
 
 int main(int argc, char **argv) {
   const size_t nodes = sizeFrom(argc, argv, 1 << 20);
-  Array<int> starts(nodes + 1), sources(nodes * averageDegree);
-  Array<float> shares(sources.count), even(nodes), odd(nodes);
+  Array<int> starts(nodes + 1);
+  Array<int> sources(nodes * averageDegree);
+  Array<float> shares(sources.count);
+  Array<float> even(nodes), odd(nodes);
   makeGraph(starts, sources);
   const Reading rows(starts), edges(sources);
+
+  // Each edge carries an equal share of its source's rank.
   std::vector<int> links(nodes);
   for (size_t edge = 0; edge < sources.count; ++edge) ++links[sources[edge]];
   {
@@ -25,7 +29,8 @@ int main(int argc, char **argv) {
   }
   const Reading weights(shares);
 
-  Array<float> *from = &even, *to = &odd;
+  Array<float> *from = &even;
+  Array<float> *to = &odd;
   Parapet_BeginRegion();
   for (int iteration = 0; iteration < 2; ++iteration, std::swap(from, to)) {
     const Reading before(*from);
@@ -37,7 +42,9 @@ int main(int argc, char **argv) {
   // All rank is passed on, except that of nodes with no links.
   const Reading last(*from), before(*to);
   double total = 0, expected = 0;
-  for (size_t node = 0; node < nodes; ++node)
-    total += (*from)[node], expected += 1 - damping + (links[node] != 0 ? damping * (*to)[node] : 0);
+  for (size_t node = 0; node < nodes; ++node) {
+    total += (*from)[node];
+    expected += 1 - damping + (links[node] != 0 ? damping * (*to)[node] : 0);
+  }
   return verdict(near(total, expected));
 }
