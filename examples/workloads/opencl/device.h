@@ -30,8 +30,10 @@ public:
     cl_device_id device = nullptr;
     require(clGetPlatformIDs(1, &platform, nullptr));
     require(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr));
+
     context_ = create(clCreateContext, nullptr, 1, &device, nullptr, nullptr);
     queue_ = create(clCreateCommandQueue, context_, device, 0);
+
     program_ = create(clCreateProgramWithSource, context_, 1, &source, nullptr);
     require(clBuildProgram(program_, 1, &device, options.c_str(), nullptr, nullptr));
   }
@@ -50,13 +52,13 @@ public:
     return values;
   }
 
-  /// With at least `items` work-items along each side.
+  /// Launches at least `items` work-items along each side: as many as make whole work-groups.
   template <class... Arguments>
   void launch(const char *name, std::vector<size_t> items, const std::vector<size_t> &group,
               Arguments... arguments) const {
     cl_kernel kernel = create(clCreateKernel, program_, name);
-    cl_uint index = 0;
-    (require(clSetKernelArg(kernel, index++, sizeof(Arguments), &arguments)), ...);
+    setArguments(kernel, 0, arguments...);
+
     for (size_t i = 0; i < items.size(); ++i) items[i] = (items[i] + group[i] - 1) / group[i] * group[i];
     require(clEnqueueNDRangeKernel(queue_, kernel, items.size(), nullptr, items.data(), group.data(), 0,
                                    nullptr, nullptr));
@@ -64,11 +66,18 @@ public:
   }
 
 private:
+  template <class First, class... Rest>
+  static void setArguments(cl_kernel kernel, cl_uint index, First first, Rest... rest) {
+    require(clSetKernelArg(kernel, index, sizeof(First), &first));
+    if constexpr (sizeof...(Rest) > 0) setArguments(kernel, index + 1, rest...);
+  }
+
   cl_context context_;
   cl_command_queue queue_;
   cl_program program_;
 };
 
+/// The compiler's option that defines a macro.
 inline std::string define(const std::string &name, int value) {
   return " -D" + name + "=" + std::to_string(value);
 }
