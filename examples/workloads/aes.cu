@@ -2,19 +2,25 @@
 #include "aes.h"
 #include "workload.h"
 
-/// A byte at a time, as FIPS 197 describes it.
-static void encryptPlainly(uint32_t *block, const std::vector<uint32_t> &keys, const Table &box) {
+/// The host's reference, which works on a byte at a time, as FIPS 197 describes it.
+static void encryptPlainly(uint32_t *block, const std::vector<uint32_t> &keys, const Table &sbox) {
   for (int c = 0; c < 4; ++c) block[c] ^= keys[c];
-  for (int round = 1; round <= 10; ++round) {
+
+  for (int round = 1; round <= aesRounds; ++round) {
     Block next;
     for (int c = 0; c < 4; ++c) {
-      uint8_t in[4];
-      for (int row = 0; row < 4; ++row) in[row] = box[block[(c + row) % 4] >> 8 * row & 255];
-      const uint8_t all = in[0] ^ in[1] ^ in[2] ^ in[3];
+      // SubBytes and ShiftRows.
+      uint8_t column[4];
+      for (int row = 0; row < 4; ++row) column[row] = sbox[byteOf(block[(c + row) % 4], row)];
+
+      // MixColumns, which the last round leaves out, and AddRoundKey.
+      const uint8_t sum = column[0] ^ column[1] ^ column[2] ^ column[3];
       next[c] = keys[4 * round + c];
-      for (int row = 0; row < 4; ++row)
-        next[c] ^= uint32_t(round == 10 ? in[row] : in[row] ^ all ^ twice(in[row] ^ in[(row + 1) % 4]))
-                   << 8 * row;
+      for (int row = 0; row < 4; ++row) {
+        uint32_t byte = column[row];
+        if (round < aesRounds) byte ^= sum ^ xtime(column[row] ^ column[(row + 1) % 4]);
+        next[c] ^= byte << (8 * row);
+      }
     }
     std::copy(next.begin(), next.end(), block);
   }
@@ -22,13 +28,17 @@ static void encryptPlainly(uint32_t *block, const std::vector<uint32_t> &keys, c
 
 static bool run(int n) {
   const std::vector<uint32_t> keys = keySchedule();
-  std::vector<uint32_t> words = numbers<uint32_t>(4 * size_t(n), uint64_t(1) << 32, 1);
+  const std::vector<uint32_t> plaintext = numbers<uint32_t>(4 * size_t(n), uint64_t(1) << 32, 1);
+
   loadTables();
-  const Buffer<uint32_t> deviceKeys(keys), in(words), out(words.size());
-  onDevice([&](cudaStream_t stream) { launchEncrypt(deviceKeys, in, out, n, stream); });
-  const Table box = substitution();
-  for (int i = 0; i < n; ++i) encryptPlainly(&words[4 * i], keys, box);
-  return matches(out.read(), words);
+  const Buffer deviceKeys(keys), deviceIn(plaintext);
+  const Buffer<uint32_t> deviceOut(plaintext.size());
+  onDevice([&](cudaStream_t stream) { launchEncrypt(deviceKeys, deviceIn, deviceOut, n, stream); });
+
+  const Table sbox = makeSbox();
+  std::vector<uint32_t> expected = plaintext;
+  for (int i = 0; i < n; ++i) encryptPlainly(&expected[4 * i], keys, sbox);
+  return matches(deviceOut.read(), expected);
 }
 
 static const Workload workload("aes", run, 16384);

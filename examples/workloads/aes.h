@@ -10,7 +10,10 @@
 using Table = std::array<uint32_t, 256>;
 using Block = std::array<uint32_t, 4>; // Its columns, with the first row in the low byte.
 
-// Libraries keep their tables in either way.
+constexpr int aesRounds = 10;
+
+// Tables 0 to 3 are the T-tables, one for each row, and table 4 is the S-box. Some libraries keep them in one
+// array, and others keep them apart.
 #ifdef TABLES_IN_ONE_ARRAY
 static __device__ uint32_t tables[5][256];
 #define TABLE(index) tables[index]
@@ -26,67 +29,96 @@ static __global__ void encrypt(PARAPET_SECRET const uint32_t *key, const uint4 *
                                int blocks) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= blocks) return;
+
   const uint4 in = plaintext[i];
-  uint32_t state[4] = {in.x ^ key[0], in.y ^ key[1], in.z ^ key[2], in.w ^ key[3]}, next[4];
-  for (int round = 1; round < 10; ++round) {
+  uint32_t state[4] = {in.x ^ key[0], in.y ^ key[1], in.z ^ key[2], in.w ^ key[3]};
+  uint32_t next[4];
+
+  // One look-up does SubBytes and MixColumns for a byte. ShiftRows is in the choice of its column.
+  for (int round = 1; round < aesRounds; ++round) {
 #pragma unroll
     for (int c = 0; c < 4; ++c)
-      next[c] = TABLE(0)[state[c] & 255] ^ TABLE(1)[state[(c + 1) % 4] >> 8 & 255] ^
-                TABLE(2)[state[(c + 2) % 4] >> 16 & 255] ^ TABLE(3)[state[(c + 3) % 4] >> 24] ^
+      next[c] = TABLE(0)[state[c] & 255] ^ TABLE(1)[(state[(c + 1) % 4] >> 8) & 255] ^
+                TABLE(2)[(state[(c + 2) % 4] >> 16) & 255] ^ TABLE(3)[state[(c + 3) % 4] >> 24] ^
                 key[4 * round + c];
     memcpy(state, next, sizeof state);
   }
+
+  // The last round has no MixColumns, so it reads the S-box.
 #pragma unroll
   for (int c = 0; c < 4; ++c) {
-    uint32_t column = key[40 + c];
+    uint32_t column = key[4 * aesRounds + c];
 #pragma unroll
-    for (int row = 0; row < 4; ++row) column ^= TABLE(4)[state[(c + row) % 4] >> 8 * row & 255] << 8 * row;
+    for (int row = 0; row < 4; ++row) {
+      const uint32_t byte = (state[(c + row) % 4] >> (8 * row)) & 255;
+      column ^= TABLE(4)[byte] << (8 * row);
+    }
     next[c] = PARAPET_DECLASSIFY(column);
   }
+
   ciphertext[i] = make_uint4(next[0], next[1], next[2], next[3]);
 }
 
-inline uint8_t twice(uint8_t x) { return x << 1 ^ (x >> 7) * 0x1B; }
-inline uint32_t rotated(uint32_t word, int bits) { return word << bits | word >> (-bits & 31); }
+/// Multiplies by 2 in GF(2^8).
+inline uint8_t xtime(uint8_t x) { return (x << 1) ^ ((x >> 7) * 0x1B); }
 
-/// The inverse in GF(2^8), which 3 generates, and then an affine map.
-inline Table substitution() {
+inline uint32_t rotateLeft(uint32_t word, int bits) { return (word << bits) | (word >> (-bits & 31)); }
+
+inline uint8_t byteOf(uint32_t column, int row) { return column >> (8 * row); }
+
+/// Each entry is its index's inverse in GF(2^8), put through an affine map.
+inline Table makeSbox() {
+  // The powers of 3 are all of the field but 0, and the inverse of 3^i is 3^(255 - i).
   uint8_t powers[255] = {1};
-  for (int i = 1; i < 255; ++i) powers[i] = powers[i - 1] ^ twice(powers[i - 1]);
-  Table box{0x63};
+  for (int i = 1; i < 255; ++i) powers[i] = powers[i - 1] ^ xtime(powers[i - 1]);
+
+  Table sbox{0x63};
   for (int i = 0; i < 255; ++i) {
-    const uint32_t x = powers[(255 - i) % 255] * 0x01010101U;
-    box[powers[i]] = (x ^ rotated(x, 1) ^ rotated(x, 2) ^ rotated(x, 3) ^ rotated(x, 4) ^ 0x63) & 255;
+    const uint8_t inverse = powers[(255 - i) % 255];
+    const uint32_t x = inverse * 0x01010101U; // In every byte, so that rotating the word rotates the byte.
+    const uint32_t mixed = x ^ rotateLeft(x, 1) ^ rotateLeft(x, 2) ^ rotateLeft(x, 3) ^ rotateLeft(x, 4);
+    sbox[powers[i]] = (mixed ^ 0x63) & 255;
   }
-  return box;
+  return sbox;
 }
 
 static void loadTables() {
-  const Table box = substitution();
-  UPLOAD(4, box);
+  const Table sbox = makeSbox();
+  UPLOAD(4, sbox);
 
-  std::array<Table, 4> rounds;
-  for (int row = 0; row < 4; ++row)
-    for (int i = 0; i < 256; ++i)
-      rounds[row][i] =
-          rotated(twice(box[i]) | box[i] << 8 | box[i] << 16 | (twice(box[i]) ^ box[i]) << 24, 8 * row);
-  UPLOAD(0, rounds[0]);
-  UPLOAD(1, rounds[1]);
-  UPLOAD(2, rounds[2]);
-  UPLOAD(3, rounds[3]);
+  // An entry is the S-box's, times a column of MixColumns' matrix: (2, 1, 1, 3), rotated by the row.
+  std::array<Table, 4> tTables;
+  for (int i = 0; i < 256; ++i) {
+    const uint32_t once = sbox[i];
+    const uint32_t twice = xtime(once);
+    const uint32_t column = twice | (once << 8) | (once << 16) | ((twice ^ once) << 24);
+    for (int row = 0; row < 4; ++row) tTables[row][i] = rotateLeft(column, 8 * row);
+  }
+
+  UPLOAD(0, tTables[0]);
+  UPLOAD(1, tTables[1]);
+  UPLOAD(2, tTables[2]);
+  UPLOAD(3, tTables[3]);
+}
+
+/// Puts each of a word's bytes through the S-box.
+inline uint32_t subWord(uint32_t word, const Table &sbox) {
+  uint32_t result = 0;
+  for (int row = 0; row < 4; ++row) result |= sbox[byteOf(word, row)] << (8 * row);
+  return result;
 }
 
 /// The 11 round keys of FIPS 197's example key, 000102...0f.
 inline std::vector<uint32_t> keySchedule() {
-  const Table box = substitution();
+  const Table sbox = makeSbox();
   std::vector<uint32_t> words{0x03020100, 0x07060504, 0x0B0A0908, 0x0F0E0D0C};
-  for (uint32_t i = 4, constant = 1; i < 44; ++i) {
+  uint8_t roundConstant = 1;
+
+  for (int i = 4; i < 4 * (aesRounds + 1); ++i) {
     uint32_t word = words[i - 1];
     if (i % 4 == 0) {
-      word = (box[word >> 8 & 255] | box[word >> 16 & 255] << 8 | box[word >> 24] << 16 |
-              box[word & 255] << 24) ^
-             constant;
-      constant = twice(constant);
+      word = subWord(rotateLeft(word, 24), sbox) ^ roundConstant;
+      roundConstant = xtime(roundConstant);
     }
     words.push_back(words[i - 4] ^ word);
   }

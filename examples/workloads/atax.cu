@@ -2,13 +2,19 @@
 #include "matrix_vector.h"
 
 static bool run(int n) {
-  const Floats a = fractions(size_t(n) * n, 1), x = fractions(n, 2), zeros(n);
-  const Buffer deviceA(a), deviceX(x), between(zeros), deviceY(zeros);
+  const Floats a = fractions(size_t(n) * n, 1);
+  const Floats x = fractions(n, 2);
+  const Floats zeros(n);
+
+  const Buffer deviceA(a), deviceX(x), deviceAx(zeros), deviceY(zeros);
   onDevice([&](cudaStream_t stream) {
-    addProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceX, between);
-    addTransposedProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, between, deviceY);
+    addProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceX, deviceAx);
+    addTransposedProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceAx, deviceY);
   });
-  return matches(deviceY.read(), plusApplied(zeros, a, plusApplied(zeros, a, x, false), true), 1e-3);
+
+  const Floats ax = plusMatrixVector(zeros, a, x);
+  const Floats y = plusTransposedMatrixVector(zeros, a, ax);
+  return matches(deviceY.read(), y, 1e-3);
 }
 
 static const Workload workload("atax", run, 1536);

@@ -2,14 +2,20 @@
 #include "matrix_vector.h"
 
 static bool run(int n) {
-  const Floats a = fractions(size_t(n) * n, 1), r = fractions(n, 2), p = fractions(n, 3), zeros(n);
-  const Buffer deviceA(a), deviceR(r), deviceP(p), s(zeros), q(zeros);
+  const Floats a = fractions(size_t(n) * n, 1);
+  const Floats r = fractions(n, 2);
+  const Floats p = fractions(n, 3);
+  const Floats zeros(n);
+
+  const Buffer deviceA(a), deviceR(r), deviceP(p), deviceS(zeros), deviceQ(zeros);
   onDevice([&](cudaStream_t stream) {
-    addTransposedProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceR, s);
-    addProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceP, q);
+    addTransposedProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceR, deviceS);
+    addProduct<<<blocksFor(n), 256, 0, stream>>>(n, deviceA, deviceP, deviceQ);
   });
-  return matches(s.read(), plusApplied(zeros, a, r, true), 1e-3) &&
-         matches(q.read(), plusApplied(zeros, a, p, false), 1e-3);
+
+  const Floats s = plusTransposedMatrixVector(zeros, a, r);
+  const Floats q = plusMatrixVector(zeros, a, p);
+  return matches(deviceS.read(), s, 1e-3) && matches(deviceQ.read(), q, 1e-3);
 }
 
 static const Workload workload("bicg", run, 1536);

@@ -6,24 +6,30 @@ static __global__ void gesummv(int n, float alpha, float beta, const float *a, c
                                float *y) {
   const int row = threadX();
   if (row >= n) return;
-  float first = 0, second = 0;
+
+  float ax = 0, bx = 0;
   for (int j = 0; j < n; ++j) {
-    first += a[row * n + j] * x[j];
-    second += b[row * n + j] * x[j];
+    ax += a[row * n + j] * x[j];
+    bx += b[row * n + j] * x[j];
   }
-  y[row] = alpha * first + beta * second;
+  y[row] = alpha * ax + beta * bx;
 }
 
 static bool run(int n) {
-  const Floats a = fractions(size_t(n) * n, 1), b = fractions(size_t(n) * n, 2), x = fractions(n, 3);
-  const Buffer<float> deviceA(a), deviceB(b), deviceX(x), deviceY(n);
+  constexpr float alpha = 2, beta = 3;
+  const Floats a = fractions(size_t(n) * n, 1);
+  const Floats b = fractions(size_t(n) * n, 2);
+  const Floats x = fractions(n, 3);
+
+  const Buffer deviceA(a), deviceB(b), deviceX(x);
+  const Buffer<float> deviceY(n);
   onDevice([&](cudaStream_t stream) {
-    gesummv<<<blocksFor(n), 256, 0, stream>>>(n, 2, 3, deviceA, deviceB, deviceX, deviceY);
+    gesummv<<<blocksFor(n), 256, 0, stream>>>(n, alpha, beta, deviceA, deviceB, deviceX, deviceY);
   });
 
   Floats y(n);
   for (int i = 0; i < n; ++i)
-    for (int j = 0; j < n; ++j) y[i] += (2 * a[i * n + j] + 3 * b[i * n + j]) * x[j];
+    for (int j = 0; j < n; ++j) y[i] += (alpha * a[i * n + j] + beta * b[i * n + j]) * x[j];
   return matches(deviceY.read(), y, 1e-3);
 }
 

@@ -15,23 +15,27 @@ inline int parseSize(const char *text, int unit) {
   return size > 0 && size < 1 << 30 && size % unit == 0 && *end == '\0' ? int(size) : 0;
 }
 
-/// The first argument, which must be a multiple of `unit`.
+/// The first argument, which must be a multiple of `unit`, or `usual` if there is none. Exits if it is wrong.
 inline int sizeFrom(int argc, char **argv, int usual, int unit = 1) {
-  if (const int size = argc > 1 ? parseSize(argv[1], unit) : usual; argc <= 2 && size != 0) return size;
-  std::fprintf(stderr, "usage: %s [SIZE]   (a multiple of %d; %d by default)\n", argv[0], unit, usual);
-  std::exit(2);
+  const int size = argc > 1 ? parseSize(argv[1], unit) : usual;
+  if (argc > 2 || size == 0) {
+    std::fprintf(stderr, "usage: %s [SIZE]   (a multiple of %d; %d by default)\n", argv[0], unit, usual);
+    std::exit(2);
+  }
+  return size;
 }
 
 using Floats = std::vector<float>;
 using Ints = std::vector<int>;
 
-/// The same numbers on every host.
+/// A linear congruential generator, which gives the same numbers on every host.
 class Random {
 public:
   explicit Random(uint64_t seed) : state_(seed) {}
+
   uint32_t below(uint64_t limit) {
     state_ = state_ * 6364136223846793005 + 1442695040888963407;
-    return (state_ >> 32) * limit >> 32;
+    return ((state_ >> 32) * limit) >> 32;
   }
 
 private:
@@ -46,17 +50,19 @@ template <class T> std::vector<T> numbers(size_t count, uint64_t limit, uint64_t
   return values;
 }
 
-/// From 0 up to 1.
+/// Random multiples of 1/1024, from 0 up to 1.
 inline Floats fractions(size_t count, uint64_t seed) {
   return numbers<float>(count, 1024, seed, 1.0F / 1024);
 }
 
-/// Says where they first differ. `tolerance` is relative, or absolute below 1.
+/// Prints the first element that differs, if any does. `tolerance` is relative, or absolute for values below 1.
 template <class T>
 bool matches(const std::vector<T> &got, const std::vector<T> &expected, double tolerance = 0) {
   for (size_t i = 0; i < expected.size(); ++i) {
-    const double want = expected[i], error = std::abs(got[i] - want);
+    const double want = expected[i];
+    const double error = std::abs(got[i] - want);
     if (error <= tolerance * std::max(std::abs(want), 1.0)) continue;
+
     std::printf("element %zu is %g, and should be %g\n", i, double(got[i]), want);
     return false;
   }

@@ -8,25 +8,32 @@ __device__ static float &element(float *a, int n, int row, int column) {
   return a[(row * tile + threadIdx.y) * n + column * tile + threadIdx.x];
 }
 
+/// Each step starts by factoring its tile on the diagonal.
 static __global__ void factorDiagonal(int n, int step, float *a) {
   __shared__ float own[tile][tile];
   const int i = threadIdx.y, j = threadIdx.x;
   own[i][j] = element(a, n, step, step);
+
   for (int k = 0; k < tile - 1; ++k) {
     __syncthreads();
     if (i > k && j == k) own[i][k] /= own[k][k];
     __syncthreads();
     if (i > k && j > k) own[i][j] -= own[i][k] * own[k][j];
   }
+
   element(a, n, step, step) = own[i][j];
 }
 
-/// A tile to the right of the diagonal one, and its mirror image below.
+/// Each block solves a tile to the right of the diagonal one, and its mirror image below.
 static __global__ void solvePerimeter(int n, int step, float *a) {
   __shared__ float diagonal[tile][tile], right[tile][tile], below[tile][tile];
-  const int i = threadIdx.y, j = threadIdx.x, other = step + 1 + blockIdx.x;
+  const int i = threadIdx.y, j = threadIdx.x;
+  const int other = step + 1 + blockIdx.x;
+
   diagonal[i][j] = element(a, n, step, step);
-  right[i][j] = element(a, n, step, other), below[i][j] = element(a, n, other, step);
+  right[i][j] = element(a, n, step, other);
+  below[i][j] = element(a, n, other, step);
+
   for (int k = 0; k < tile; ++k) {
     __syncthreads();
     if (j == k) below[i][k] /= diagonal[k][k];
@@ -34,37 +41,53 @@ static __global__ void solvePerimeter(int n, int step, float *a) {
     if (i > k) right[i][j] -= diagonal[i][k] * right[k][j];
     if (j > k) below[i][j] -= below[i][k] * diagonal[k][j];
   }
-  element(a, n, step, other) = right[i][j], element(a, n, other, step) = below[i][j];
+
+  element(a, n, step, other) = right[i][j];
+  element(a, n, other, step) = below[i][j];
 }
 
+/// Each remaining tile loses the product of the perimeter's tiles in its row and its column.
 static __global__ void updateInterior(int n, int step, float *a) {
   __shared__ float left[tile][tile], top[tile][tile];
-  const int i = threadIdx.y, j = threadIdx.x, row = step + 1 + blockIdx.y, column = step + 1 + blockIdx.x;
-  left[i][j] = element(a, n, row, step), top[i][j] = element(a, n, step, column);
+  const int i = threadIdx.y, j = threadIdx.x;
+  const int row = step + 1 + blockIdx.y;
+  const int column = step + 1 + blockIdx.x;
+
+  left[i][j] = element(a, n, row, step);
+  top[i][j] = element(a, n, step, column);
   __syncthreads();
+
   float sum = 0;
   for (int k = 0; k < tile; ++k) sum += left[i][k] * top[k][j];
   element(a, n, row, column) -= sum;
 }
 
 static bool run(int n) {
+  // A dominant diagonal makes pivoting unnecessary.
   Floats a = fractions(size_t(n) * n, 1);
   for (int i = 0; i < n; ++i) a[i * n + i] += n;
+
   const Buffer deviceA(a);
   onDevice([&](cudaStream_t stream) {
     const dim3 block(tile, tile);
-    for (int step = 0, rest = n / tile - 1; rest >= 0; ++step, --rest) {
+    const int steps = n / tile;
+    for (int step = 0; step < steps; ++step) {
       factorDiagonal<<<1, block, 0, stream>>>(n, step, deviceA);
-      if (rest == 0) break;
-      solvePerimeter<<<rest, block, 0, stream>>>(n, step, deviceA);
-      updateInterior<<<dim3(rest, rest), block, 0, stream>>>(n, step, deviceA);
+
+      const int remaining = steps - 1 - step;
+      if (remaining == 0) break;
+      solvePerimeter<<<remaining, block, 0, stream>>>(n, step, deviceA);
+      updateInterior<<<dim3(remaining, remaining), block, 0, stream>>>(n, step, deviceA);
     }
   });
-  for (int k = 0; k < n; ++k)
+
+  for (int k = 0; k < n; ++k) {
     for (int i = k + 1; i < n; ++i) {
-      const float factor = a[i * n + k] /= a[k * n + k];
+      const float factor = a[i * n + k] / a[k * n + k];
+      a[i * n + k] = factor;
       for (int j = k + 1; j < n; ++j) a[i * n + j] -= factor * a[k * n + j];
     }
+  }
   return matches(deviceA.read(), a, 1e-4);
 }
 

@@ -19,36 +19,45 @@
 #include <map>
 #include <string>
 
-/// As a global, makes a workload known. It sets up its inputs, calls onDevice() once, and checks the outputs.
+/// Defining one as a global makes a workload known. Its `run` sets up the inputs, calls onDevice() once, and returns
+/// whether the outputs are right.
 struct Workload {
   Workload(const char *name, bool (*run)(int size), int usualSize, int unit = 1)
       : run(run), size(usualSize), unit(unit) {
     all().emplace(name, *this);
   }
+
   static std::map<std::string, Workload> &all() {
     static std::map<std::string, Workload> workloads;
     return workloads;
   }
 
   bool (*run)(int);
-  int size, unit;
+  int size;
+  int unit; ///< The size must be a multiple of this.
 };
 
+/// What the command line asks for, and how far that has got.
 struct Plan {
-  bool managed = false, timed = false, passed = true;
+  bool managed = false;
+  bool timed = false;
   int runs = 1;
   std::vector<Workload> workloads;
-  std::vector<std::function<void(cudaStream_t)>> launches; ///< Of those that have been set up.
+
+  std::vector<std::function<void(cudaStream_t)>> launches; ///< Of the workloads that have been set up.
+  bool passed = true;
 };
 inline Plan plan;
 
-/// Sets up the next workload, which comes back here. After the last, all their kernels start.
+/// Sets up the next workload, whose onDevice() calls this again. The calls nest, so that every workload's buffers are
+/// alive when the innermost call starts all the kernels.
 inline void advance() {
   if (plan.launches.size() < plan.workloads.size()) {
     const Workload &next = plan.workloads[plan.launches.size()];
     plan.passed &= next.run(next.size);
     return;
   }
+
   for (const auto &launch : plan.launches) {
     cudaStream_t stream = nullptr;
     require(cudaStreamCreate(&stream));
@@ -57,6 +66,7 @@ inline void advance() {
     else
       launch(stream);
   }
+
   require(cudaGetLastError());
   require(cudaDeviceSynchronize());
 }
@@ -70,22 +80,29 @@ inline void onDevice(std::function<void(cudaStream_t)> launch) {
 /// Device or managed memory, which passes to a kernel as its pointer.
 template <class T> class Buffer {
 public:
-  /// Not initialised.
+  /// Leaves the elements uninitialised.
   explicit Buffer(size_t count) : count_(count) {
-    require(plan.managed ? cudaMallocManaged(&data_, bytes()) : cudaMalloc(&data_, bytes()));
+    if (plan.managed)
+      require(cudaMallocManaged(&data_, bytes()));
+    else
+      require(cudaMalloc(&data_, bytes()));
   }
+
   explicit Buffer(const std::vector<T> &values) : Buffer(values.size()) {
     if (plan.managed)
       std::copy(values.begin(), values.end(), data_);
     else
       require(cudaMemcpy(data_, values.data(), bytes(), cudaMemcpyHostToDevice));
   }
+
   Buffer(const Buffer &) = delete;
   ~Buffer() { cudaFree(data_); }
 
   operator T *() const { return data_; }
+
   std::vector<T> read() const {
     if (plan.managed) return {data_, data_ + count_};
+
     std::vector<T> values(count_);
     require(cudaMemcpy(values.data(), data_, bytes(), cudaMemcpyDeviceToHost));
     return values;
@@ -110,32 +127,57 @@ __device__ inline int threadY() { return blockIdx.y * blockDim.y + threadIdx.y; 
 constexpr dim3 matrixBlock(32, 8);
 inline dim3 matrixGrid(int side) { return dim3(side / matrixBlock.x, side / matrixBlock.y); }
 
-inline bool choose(const std::string &word) {
-  if (word == "--managed") return plan.managed = true;
-  if (const std::string option = "--time="; word.rfind(option, 0) == 0) {
+/// Adds NAME=SIZE to the plan. A program that has only one workload also takes a bare SIZE.
+inline bool chooseWorkload(const std::string &argument) {
+  const auto &known = Workload::all();
+  auto found = known.end();
+  std::string size = argument;
+
+  const size_t equals = argument.find('=');
+  if (equals != std::string::npos) {
+    found = known.find(argument.substr(0, equals));
+    size = argument.substr(equals + 1);
+  } else if (known.size() == 1) {
+    found = known.begin();
+  }
+  if (found == known.end()) return false;
+
+  Workload &chosen = plan.workloads.emplace_back(found->second);
+  chosen.size = parseSize(size.c_str(), chosen.unit);
+  return chosen.size != 0;
+}
+
+/// Returns whether the argument is valid.
+inline bool parseArgument(const std::string &argument) {
+  if (argument == "--managed") {
+    plan.managed = true;
+    return true;
+  }
+
+  const std::string timeOption = "--time=";
+  if (argument.rfind(timeOption, 0) == 0) {
     plan.timed = true;
-    plan.runs = parseSize(word.c_str() + option.size(), 1);
+    plan.runs = parseSize(argument.c_str() + timeOption.size(), 1);
     return plan.runs != 0;
   }
 
-  const size_t equals = word.find('=');
-  const auto found = equals != word.npos           ? Workload::all().find(word.substr(0, equals))
-                     : Workload::all().size() == 1 ? Workload::all().begin()
-                                                   : Workload::all().end();
-  if (found == Workload::all().end()) return false;
-  Workload &chosen = plan.workloads.emplace_back(found->second);
-  return (chosen.size = parseSize(word.c_str() + equals + 1, chosen.unit)) != 0;
+  return chooseWorkload(argument);
+}
+
+inline void printUsage(const char *program) {
+  const char *sizes = Workload::all().size() == 1 ? "[SIZE]" : "[NAME=SIZE]...";
+  std::fprintf(stderr, "usage: %s [--managed] [--time=RUNS] %s\n", program, sizes);
+  for (const auto &[name, each] : Workload::all())
+    std::fprintf(stderr, "  %s: a multiple of %d; %d by default\n", name.c_str(), each.unit, each.size);
 }
 
 /// Weak, so that workloads can be linked together.
 [[gnu::weak]] int main(int argc, char **argv) { // NOLINT(misc-definitions-in-headers)
-  if (!std::all_of(argv + 1, argv + argc, choose)) {
-    std::fprintf(stderr, "usage: %s [--managed] [--time=RUNS] %s\n", argv[0],
-                 Workload::all().size() == 1 ? "[SIZE]" : "[NAME=SIZE]...");
-    for (const auto &[name, each] : Workload::all())
-      std::fprintf(stderr, "  %s: a multiple of %d; %d by default\n", name.c_str(), each.unit, each.size);
+  if (!std::all_of(argv + 1, argv + argc, parseArgument)) {
+    printUsage(argv[0]);
     return 2;
   }
+
   if (plan.workloads.empty())
     for (const auto &[name, each] : Workload::all()) plan.workloads.push_back(each);
 

@@ -24,16 +24,25 @@ inline Ints startingDistances(int nodes) {
 }
 
 struct Levels {
-  Ints ofNodes;
-  int count;
+  Ints ofNodes; ///< Each node's distance from node 0, in edges.
+  int count;    ///< One more than the greatest distance.
 };
 
-/// By breadth-first search from node 0.
+/// Searches the graph breadth first, from node 0.
 inline Levels levelsOf(const Graph &graph) {
-  Ints levels = startingDistances(int(graph.starts.size()) - 1), queue{0};
-  for (size_t next = 0; next < queue.size(); ++next)
-    for (int node = queue[next], edge = graph.starts[node]; edge < graph.starts[node + 1]; ++edge)
-      if (const int other = graph.targets[edge]; levels[other] == unreached)
-        levels[other] = levels[node] + 1, queue.push_back(other);
+  const int nodes = int(graph.starts.size()) - 1;
+  Ints levels = startingDistances(nodes);
+  Ints queue{0};
+
+  for (size_t next = 0; next < queue.size(); ++next) {
+    const int node = queue[next];
+    for (int edge = graph.starts[node]; edge < graph.starts[node + 1]; ++edge) {
+      const int neighbour = graph.targets[edge];
+      if (levels[neighbour] == unreached) {
+        levels[neighbour] = levels[node] + 1;
+        queue.push_back(neighbour);
+      }
+    }
+  }
   return {levels, levels[queue.back()] + 1};
 }

@@ -11,11 +11,19 @@ inline Floats plusProduct(Floats c, const Floats &a, const Floats &b, size_t n) 
   return c;
 }
 
-/// y + a x, or y + a' x.
-inline Floats plusApplied(Floats y, const Floats &a, const Floats &x, bool transposed) {
+/// y + a x.
+inline Floats plusMatrixVector(Floats y, const Floats &a, const Floats &x) {
   const size_t n = x.size();
   for (size_t i = 0; i < n; ++i)
-    for (size_t j = 0; j < n; ++j) y[transposed ? j : i] += a[i * n + j] * x[transposed ? i : j];
+    for (size_t j = 0; j < n; ++j) y[i] += a[i * n + j] * x[j];
+  return y;
+}
+
+/// y + a' x.
+inline Floats plusTransposedMatrixVector(Floats y, const Floats &a, const Floats &x) {
+  const size_t n = x.size();
+  for (size_t i = 0; i < n; ++i)
+    for (size_t j = 0; j < n; ++j) y[j] += a[i * n + j] * x[i];
   return y;
 }
 

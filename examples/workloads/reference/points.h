@@ -3,11 +3,13 @@
 
 #include "../inputs.h"
 
-constexpr int dimensions = 32, clusters = 5, candidates = 4;
+constexpr int dimensions = 32;
+constexpr int clusters = 5;
+constexpr int candidates = 4;
 
 inline Floats makePoints(size_t count, uint64_t seed) { return numbers<float>(count * dimensions, 64, seed); }
 
-/// Squared, from each point to point j of `others`.
+/// The squared distance from each point to point j of `others`.
 inline Floats distancesTo(const Floats &points, const Floats &others, size_t j) {
   Floats distances(points.size() / dimensions);
   for (size_t d = 0; d < dimensions; ++d) {
@@ -24,10 +26,15 @@ inline Floats distancesTo(const Floats &points, const Floats &others, size_t j) 
 inline Ints nearest(const Floats &points, const Floats &centres) {
   Floats least = distancesTo(points, centres, 0);
   Ints owners(least.size());
+
   for (int c = 1; c < clusters; ++c) {
     const Floats distances = distancesTo(points, centres, c);
-    for (size_t i = 0; i < least.size(); ++i)
-      if (distances[i] < least[i]) least[i] = distances[i], owners[i] = c;
+    for (size_t i = 0; i < least.size(); ++i) {
+      if (distances[i] < least[i]) {
+        least[i] = distances[i];
+        owners[i] = c;
+      }
+    }
   }
   return owners;
 }
@@ -45,8 +52,9 @@ struct Facilities {
     for (int candidate = 0; candidate < candidates; ++candidate) {
       const Floats distances = distancesTo(points, points, candidate);
       for (size_t i = 0; i < costs.size(); ++i) {
-        const float more = distances[i] * weights[i] - costs[i];
-        rows[i * (clusters + 1) + (more < 0 ? clusters : owners[i])] += std::abs(more);
+        const float extraCost = distances[i] * weights[i] - costs[i];
+        const int column = extraCost < 0 ? clusters : owners[i];
+        rows[i * (clusters + 1) + column] += std::abs(extraCost);
       }
     }
     return rows;
