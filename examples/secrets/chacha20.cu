@@ -25,11 +25,15 @@ __device__ static void quarterRound(uint32_t *state, int a, int b, int c, int d)
 /// Each thread encrypts one block of 16 words.
 __global__ void encrypt(Stream stream, uint32_t *message) {
   const uint32_t block = blockIdx.x * blockDim.x + threadIdx.x;
-  uint32_t start[16] = {0x61707865, 0x3320646E, 0x79622D32, 0x6B206574}, state[16];
+
+  // The constant "expand 32-byte k", and then the key, the block's number and the nonce, as Stream has them.
+  uint32_t start[16] = {0x61707865, 0x3320646E, 0x79622D32, 0x6B206574};
+  uint32_t state[16];
   memcpy(start + 4, &stream, 12 * sizeof(uint32_t));
   start[12] += block;
   memcpy(state, start, sizeof state);
 
+  // Each of the ten double rounds mixes the columns, and then the diagonals.
   for (int round = 0; round < 10; ++round) {
     for (int i = 0; i < 4; ++i) quarterRound(state, i, 4 + i, 8 + i, 12 + i);
     for (int i = 0; i < 4; ++i) quarterRound(state, i, 4 + (i + 1) % 4, 8 + (i + 2) % 4, 12 + (i + 3) % 4);
@@ -48,10 +52,11 @@ int main() {
   uint32_t *message = nullptr;
   cudaMalloc(&message, stream.words * sizeof(uint32_t));
   cudaMemset(message, 0, stream.words * sizeof(uint32_t));
+
   encrypt<<<1, 64>>>(stream, message);
   cudaMemcpy(words.data(), message, stream.words * sizeof(uint32_t), cudaMemcpyDeviceToHost);
 
   const bool right = words[0] == 0xE4E7F110 && words[1] == 0x15593BD1 && words[15] == 0x4E3C50A2;
   std::puts(right ? "PASS" : "FAIL");
-  return !right;
+  return right ? 0 : 1;
 }

@@ -16,7 +16,7 @@ struct PrivateKey {
   PARAPET_SECRET Number exponent;
 };
 
-/// Returns the borrow.
+/// Subtracts in place, and returns the borrow.
 __device__ static uint32_t subtract(Number &from, const Number &amount) {
   uint32_t borrow = 0;
   for (int i = 0; i < limbs; ++i) {
@@ -71,22 +71,27 @@ int main() {
   // The modulus is the prime 2^128 - 159. By Fermat's theorem, a number to that power is the number itself.
   PrivateKey key{.modulus = {{-159U, ~0U, ~0U, ~0U}}, .squaredRadix = {{159 * 159}}, .negatedInverse = 1};
   key.exponent = key.modulus;
+
+  // Each step of Newton's iteration doubles the number of bits that are right.
   for (int i = 0; i < 5; ++i) key.negatedInverse *= 2 + key.modulus.limb[0] * key.negatedInverse;
 
   PrivateKey *deviceKey = nullptr;
-  Number *numbers = nullptr;
   cudaMalloc(&deviceKey, sizeof key);
   cudaMemcpy(deviceKey, &key, sizeof key, cudaMemcpyHostToDevice);
+
+  Number *numbers = nullptr;
   cudaMallocManaged(&numbers, threads * sizeof(Number));
   const auto limbOf = [](uint32_t thread, uint32_t limb) {
     return (thread * limbs + limb + 1) * 2654435761U;
   };
-  for (int i = 0; i < threads * limbs; ++i) numbers[i / limbs].limb[i % limbs] = limbOf(i / limbs, i % limbs);
+  for (int thread = 0; thread < threads; ++thread)
+    for (int i = 0; i < limbs; ++i) numbers[thread].limb[i] = limbOf(thread, i);
 
   power<<<1, threads>>>(deviceKey, numbers);
   bool right = cudaDeviceSynchronize() == cudaSuccess;
-  for (int i = 0; i < threads * limbs; ++i)
-    right &= numbers[i / limbs].limb[i % limbs] == limbOf(i / limbs, i % limbs);
+
+  for (int thread = 0; thread < threads; ++thread)
+    for (int i = 0; i < limbs; ++i) right &= numbers[thread].limb[i] == limbOf(thread, i);
   std::puts(right ? "PASS" : "FAIL");
-  return !right;
+  return right ? 0 : 1;
 }
