@@ -17,8 +17,10 @@ static int *allocate(size_t bytes) {
 static void liveBuffers(int count) {
   std::vector<int *> buffers(count);
   for (int *&buffer : buffers) buffer = allocate(sizeof(int));
+
   auto **table = reinterpret_cast<int **>(allocate(count * sizeof(int *)));
   cudaMemcpy(table, buffers.data(), count * sizeof(int *), cudaMemcpyHostToDevice);
+
   for (int row = 0; row < count; ++row) incrementThrough<<<1, 1>>>(table, row);
 }
 
@@ -29,6 +31,7 @@ static void streams(int count) {
     cudaStreamCreate(&all[i]);
     increment<<<1, 1, 0, all[i]>>>(words, i);
   }
+
   for (cudaStream_t stream : all) cudaStreamSynchronize(stream);
 }
 
@@ -50,6 +53,7 @@ int main(int argc, char **argv) {
   if (argc != 3) return 2;
   const std::string kind = argv[1];
   const int count = std::stoi(argv[2]);
+
   if (kind == "buffers") liveBuffers(count);
   if (kind == "streams") streams(count);
   if (kind == "launches") launches(count);

@@ -17,9 +17,11 @@ int main(int argc, char **argv) {
   clGetPlatformIDs(1, &platform, NULL);
   clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   clBuildProgram(program, 1, &device, "", NULL, NULL);
   cl_kernel kernel = clCreateKernel(program, "increment", NULL);
+
   cl_int total = 0;
   cl_mem word = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof total, &total, NULL);
   clSetKernelArg(kernel, 0, sizeof(cl_mem), (const void *)&word);
@@ -27,7 +29,11 @@ int main(int argc, char **argv) {
   cl_command_queue *queues = (cl_command_queue *)calloc(count, sizeof *queues);
   const cl_command_queue_properties order = separate ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
   for (long i = 0; i < count; ++i) {
-    queues[i] = separate || i == 0 ? clCreateCommandQueue(context, device, order, NULL) : queues[0];
+    if (separate || i == 0)
+      queues[i] = clCreateCommandQueue(context, device, order, NULL);
+    else
+      queues[i] = queues[0];
+
     clEnqueueTask(queues[i], kernel, 0, NULL, NULL);
     if (!separate) clEnqueueMarkerWithWaitList(queues[i], 0, NULL, NULL);
   }

@@ -20,22 +20,33 @@ int main(int argc, char **argv) {
   if (argc != 3) return 2;
   const std::string work = argv[1];
   const size_t n = strtoul(argv[2], nullptr, 10);
-  unsigned *data, last = 0, expected = 0;
+
+  unsigned *data;
   cudaMalloc(&data, work == "stream" ? n << 20 : (n + 4) * 1024);
   cudaMemset(data, 0, 4096);
+
+  // One word of the output is checked.
+  unsigned got = 0, expected = 0;
   if (work == "launch") {
-    for (size_t i = 0; i < n; ++i) empty<<<1, 32>>>(), cudaDeviceSynchronize();
+    for (size_t i = 0; i < n; ++i) {
+      empty<<<1, 32>>>();
+      cudaDeviceSynchronize();
+    }
   } else if (work == "stream") {
     stream<<<n * 1024, 256>>>(data);
-    cudaMemcpy(&last, data + 1, sizeof last, cudaMemcpyDeviceToHost);
+    cudaMemcpy(&got, data + 1, sizeof got, cudaMemcpyDeviceToHost);
     expected = 1;
   } else {
-    compute<<<n, 256>>>(data, data + 1024);
-    cudaMemcpy(&last, data + 1024 + n * 256 - 1, sizeof last, cudaMemcpyDeviceToHost);
+    unsigned *out = data + 1024;
+    compute<<<n, 256>>>(data, out);
+    cudaMemcpy(&got, out + n * 256 - 1, sizeof got, cudaMemcpyDeviceToHost);
+
+    // The table is all zeros, so the last thread only triples its index.
     expected = 255;
     for (int i = 0; i < 1000; ++i) expected *= 3;
   }
-  const bool right = cudaGetLastError() == cudaSuccess && last == expected;
+
+  const bool right = cudaGetLastError() == cudaSuccess && got == expected;
   puts(right ? "PASS" : "FAIL");
-  return !right;
+  return right ? 0 : 1;
 }
