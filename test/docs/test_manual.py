@@ -73,10 +73,15 @@ def shell(script):
     return subprocess.run(["bash", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
+def write_listed_files(page):
+    """A page lists a file as its name and a colon, and then a block with its text."""
+    for name, text in re.findall(r"^`([\w.]+)`:\n\n```\w+\n(.*?)^```", page.read_text(), re.M | re.S):
+        Path(name).write_text(text)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
 def test_commands(page, checkout):
-    for name, text in re.findall(r"^`([\w.]+)`:\n\n```toml\n(.*?)^```", page.read_text(), re.M | re.S):
-        Path(name).write_text(text)
+    write_listed_files(page)
     script = "".join(blocks(page, "sh"))
     for pattern, replacement in STAND_INS.items():
         script = re.sub(pattern, replacement, script)
@@ -84,10 +89,20 @@ def test_commands(page, checkout):
     assert done.returncode == 0, done.stdout
 
 
-def test_transcript(checkout):
-    (lines,) = (text.splitlines() for text in blocks(PAGES[0], "console"))
-    printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ "))).stdout.splitlines()
-    assert all(line in printed for line in lines if not line.startswith(("$ ", "..."))), printed
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_transcripts(page, checkout):
+    """Each block's commands print its lines, in order. "..." stands for lines that are left out."""
+    write_listed_files(page)
+    for text in blocks(page, "console"):
+        lines = text.splitlines()
+        printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ "))).stdout
+
+        unread = iter(printed.splitlines())
+        for line in lines:
+            if not line.startswith(("$ ", "...")):
+                assert line in unread, printed
 
 
 def test_synopses_have_real_flags(parapet):
