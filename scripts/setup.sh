@@ -2,7 +2,7 @@
 
 debian_packages=(
   ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake dpkg-dev file g++ git libclang-rt-22-dev libclc-22
-  libclang-22-dev libcli11-dev python3-clang-22
+  libclang-22-dev libcli11-dev libelf-dev python3-clang-22
   libfmt-dev libgmock-dev libgtest-dev liblz4-dev libomp-22-dev librapidcheck-dev libssl-dev libtomlplusplus-dev
   libzstd-dev lld-22 llvm-22-dev llvm-22-tools make ninja-build nlohmann-json3-dev ocl-icd-opencl-dev
   opencl-c-headers openssl python3 python3-matplotlib python3-pandas python3-pytest python3-venv slurm-wlm

@@ -1,41 +1,49 @@
 #include "tools/parapet/elf_file.h"
 
-#include <algorithm>
-#include <cstring>
-#include <elf.h>
-#include <fstream>
+#include <cassert>
+#include <fcntl.h>
+#include <libelf.h>
+#include <unistd.h>
 
 namespace parapet::tools {
+namespace {
 
-std::string ElfFile::read(uint64_t offset, uint64_t bytes) const {
-  if (offset >= bytes_) return {};
-  std::string result(std::min(bytes, bytes_ - offset), '\0');
-  std::ifstream(path_, std::ios::binary)
-      .seekg(std::streamoff(offset))
-      .read(result.data(), std::streamsize(result.size()));
-  return result;
+/// Null if the file cannot be read.
+Elf *openElf(const std::filesystem::path &path) {
+  // Opening a pipe would disturb its writer, and the caller may yet read PTX from it.
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(path, missing)) return nullptr;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+
+  elf_version(EV_CURRENT);
+  Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+  elf_cntl(elf, ELF_C_FDREAD); // After this, libelf needs the descriptor no more.
+  close(descriptor);
+  return elf;
 }
 
-template <class T> T ElfFile::read(uint64_t offset) const {
-  T value{};
-  read(offset, sizeof value).copy(reinterpret_cast<char *>(&value), sizeof value);
-  return value;
+} // namespace
+
+ElfFile::ElfFile(const std::filesystem::path &path) : elf_(openElf(path), elf_end) {
+  size_t count = 0;
+  size_t nameTable = 0;
+  if (elf_getshdrnum(elf_.get(), &count) != 0 || elf_getshdrstrndx(elf_.get(), &nameTable) != 0) return;
+
+  for (size_t index = 0; index < count; ++index) {
+    const Elf64_Shdr *header = elf64_getshdr(elf_getscn(elf_.get(), index));
+    if (!header) return;
+
+    const char *name = elf_strptr(elf_.get(), nameTable, header->sh_name);
+    sections_.push_back({index, name ? name : "", header->sh_type, header->sh_link});
+  }
 }
 
-ElfFile::ElfFile(std::filesystem::path path) : path_(std::move(path)) {
-  std::error_code error;
-  bytes_ = std::filesystem::file_size(path_, error);
-  if (error) return;
-  const auto header = read<Elf64_Ehdr>(0);
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64) return;
-  const std::string table = read(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-  std::vector<Elf64_Shdr> headers(table.size() / sizeof(Elf64_Shdr));
-  table.copy(reinterpret_cast<char *>(headers.data()), headers.size() * sizeof(Elf64_Shdr));
-  if (header.e_shstrndx >= headers.size()) return;
-  const std::string names = read(headers[header.e_shstrndx].sh_offset, headers[header.e_shstrndx].sh_size);
-  for (const Elf64_Shdr &section : headers)
-    sections_.push_back({stringAt(names, section.sh_name), section.sh_type, section.sh_link,
-                         section.sh_offset, section.sh_type == SHT_NOBITS ? 0 : section.sh_size});
+std::string ElfFile::contents(const Section &section) const {
+  assert(section.index < sections_.size());
+  const Elf_Data *data = elf_rawdata(elf_getscn(elf_.get(), section.index), nullptr);
+  if (!data || !data->d_buf) return {};
+  return {static_cast<const char *>(data->d_buf), data->d_size};
 }
 
 std::string ElfFile::contents(std::string_view name) const {

@@ -1,36 +1,36 @@
-// The sections of a program, a library or an object file.
+// The sections of a program, a library or an object file, read with libelf.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
+
+struct Elf;
 
 namespace parapet::tools {
 
 class ElfFile {
 public:
   struct Section {
+    size_t index = 0;
     std::string name;
     uint32_t type = 0, link = 0; ///< As in Elf64_Shdr.
-    uint64_t offset = 0, bytes = 0;
   };
 
   /// It has no sections if it is a script, or anything else that is no 64-bit ELF file.
-  explicit ElfFile(std::filesystem::path path);
+  explicit ElfFile(const std::filesystem::path &path);
 
+  /// In the order of their indices, from the null section on.
   const std::vector<Section> &sections() const { return sections_; }
-  /// As much of it as the file holds.
-  std::string contents(const Section &section) const { return read(section.offset, section.bytes); }
+  /// Empty if the file does not hold it.
+  std::string contents(const Section &section) const;
   /// Those of all the sections of this name, one after the other.
   std::string contents(std::string_view name) const;
 
 private:
-  std::string read(uint64_t offset, uint64_t bytes) const;
-  template <class T> T read(uint64_t offset) const;
-
-  std::filesystem::path path_;
-  uint64_t bytes_ = 0;
+  std::unique_ptr<Elf, int (*)(Elf *)> elf_;
   std::vector<Section> sections_;
 };
 
