@@ -10,3 +10,6 @@ target_compile_definitions(parapet-command PRIVATE PARAPET_VERSION="${PROJECT_VE
 target_compile_options(parapet-command PRIVATE -O1)
 set_source_files_properties(leak/key_recovery.cpp PROPERTIES COMPILE_OPTIONS -O3)
 add_dependencies(parapet-product parapet-command)
+
+configure_file(leak/plot.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plot_leak.py COPYONLY)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plot_leak.py DESTINATION lib/parapet)

@@ -190,10 +190,25 @@ def test_the_results_have_the_samples_that_the_plot_shows(leak, leaks):
     assert (len(fixed), len(random), len(set(fixed))) == (6, 6, 1)
     assert (kernel["random"]["least"], kernel["random"]["most"]) == (min(random), max(random))
 
-    bars = xml.dom.minidom.parse("times.svg").getElementsByTagName("rect")
-    for name in ("fixed", "random"):
-        heights = [float(bar.getAttribute("height")) for bar in bars if bar.getAttribute("class") == name]
-        assert sum(heights) == pytest.approx(130, abs=1)
+    picture = xml.dom.minidom.parse("times.svg")
+    assert "lookUp: leaks" in [text.firstChild.data for text in picture.getElementsByTagName("text")]
+
+    # The bars are the shapes that the axes clip. The fixed secret's fill one bin, and the others add up to as much.
+    bars = [path for path in picture.getElementsByTagName("path") if path.hasAttribute("clip-path")]
+    heights = {}
+    for bar in bars:
+        ys = [float(y) for y in re.findall(r"[ML] \S+ (\S+)", bar.getAttribute("d"))]
+        heights.setdefault(bar.getAttribute("style"), []).append(max(ys) - min(ys))
+    fixed_bars, random_bars = heights.values()
+    assert max(fixed_bars) == pytest.approx(sum(fixed_bars)) == pytest.approx(sum(random_bars))
+    assert max(random_bars) < max(fixed_bars)
+
+
+def test_the_results_outlive_a_plot_that_cannot_be_drawn(leak, leaks, monkeypatch):
+    monkeypatch.setenv("PARAPET_PYTHON", "false")
+    status, results, errors = leak(leaks, "lookUp", options=["--plot", "times.svg"])
+    assert status == 2 and "It takes Python with matplotlib" in errors
+    assert results["leak"]["found"] and not Path("times.svg").exists()
 
 
 @pytest.mark.parametrize(("name", "kind"), [("sm4", "load"), ("modexp", "branch"), ("chacha20", None)])

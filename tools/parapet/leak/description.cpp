@@ -10,31 +10,38 @@ namespace {
 using nlohmann::json;
 
 std::string rangeText(const json &range) {
-  return grouped(range["least"]) + (range["least"] == range["most"] ? "" : " to " + grouped(range["most"]));
+  if (range["least"] == range["most"]) return grouped(range["least"]);
+  return grouped(range["least"]) + " to " + grouped(range["most"]);
 }
 
-std::string headline(const json &kernel) {
+const char *dependenceText(const json &kernel) {
+  if (kernel["verdict"] == "leaks") return "DEPENDS";
+  // A statistical test can only fail to find a dependence.
+  if (kernel.contains("welch_t")) return "shows no dependence";
+  return "does not depend";
+}
+
+std::string headlineText(const json &kernel) {
   const std::string name = kernel["kernel"];
   if (kernel["verdict"] == "untested")
     return fmt::format("{} could not be tested: {}", name, kernel["reason"].get<std::string>());
 
-  const char *verb = kernel["verdict"] == "leaks" ? "DEPENDS"
-                     : kernel.contains("welch_t") ? "shows no dependence"
-                                                  : "does not depend";
   const char *subject = kernel["verdict"] == "leaks" && !kernel["time_depends"] ? "trace" : "time";
-  return fmt::format("the {} of {} {} on its secret of {}", subject, name, verb,
+  return fmt::format("the {} of {} {} on its secret of {}", subject, name, dependenceText(kernel),
                      counted(kernel["secret_bytes"], "byte"));
+}
+
+const char *secretOriginText(const json &secret) {
+  if (secret["how"] == "read") return "read through";
+  if (secret["how"] == "assigned") return "assigned to";
+  return "of";
 }
 
 std::string secretsText(const json &kernel) {
   std::vector<std::string> names;
-  for (const json &secret : kernel["secrets"]) {
-    const char *how = secret["how"] == "read"       ? "read through "
-                      : secret["how"] == "assigned" ? "assigned to "
-                                                    : "of ";
-    names.push_back(
-        fmt::format("{} {}'{}'", counted(secret["bytes"], "byte"), how, secret["name"].get<std::string>()));
-  }
+  for (const json &secret : kernel["secrets"])
+    names.push_back(fmt::format("{} {} '{}'", counted(secret["bytes"], "byte"), secretOriginText(secret),
+                                secret["name"].get<std::string>()));
   return fmt::format("varied: {}", fmt::join(names, ", "));
 }
 
@@ -56,13 +63,14 @@ std::string timesText(const json &kernel) {
 
 std::string lineText(const json &line) {
   const std::string file = line["file"];
-  const std::string start =
-      fmt::format("{}: {}", file.empty() ? "(no line information)" : file + ":" + line["line"].dump(),
-                  line["subject"].get<std::string>());
-  if (line["verdict"] == "undecided")
-    return start + (line["kind"] == "division" || line["kind"] == "hint"
-                        ? " is reached by the secret, and a card's time for it may vary"
-                        : " is reached by the secret, but none of the secrets that were tried changed it");
+  const std::string place = file.empty() ? "(no line information)" : file + ":" + line["line"].dump();
+  const std::string start = place + ": " + line["subject"].get<std::string>();
+
+  if (line["verdict"] == "undecided") {
+    if (line["kind"] == "division" || line["kind"] == "hint")
+      return start + " is reached by the secret, and a card's time for it may vary";
+    return start + " is reached by the secret, but none of the secrets that were tried changed it";
+  }
 
   std::string text = start + " depends on the secret, and is " + (line["hidden"] ? "hidden" : "NOT HIDDEN");
   for (const auto &[unit, singular] : {std::pair("requests", "request"), std::pair("passes", "pass")}) {
@@ -83,7 +91,7 @@ std::string lineText(const json &line) {
 } // namespace
 
 std::string describeKernel(const json &kernel) {
-  std::vector<std::string> rows{headline(kernel)};
+  std::vector<std::string> rows{headlineText(kernel)};
   if (kernel.contains("samples")) {
     rows.push_back(secretsText(kernel));
     rows.push_back(timesText(kernel));
@@ -100,6 +108,7 @@ std::string describeKernel(const json &kernel) {
   const auto isLeak = [](const json &line) { return line["verdict"] == "leaks"; };
   if (kernel["verdict"] == "leaks" && std::ranges::none_of(kernel["lines"], isLeak))
     rows.emplace_back("No branch, address or bank conflict explains it.");
+
   return fmt::format("{}", fmt::join(rows, "\n  "));
 }
 

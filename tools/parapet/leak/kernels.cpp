@@ -2,8 +2,8 @@
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
 #include "tools/parapet/leak/leak.h"
-#include "tools/parapet/leak/plot.h"
 #include "tools/parapet/leak/verdict.h"
+#include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/supervisor.h"
 
@@ -26,6 +26,7 @@ std::vector<std::vector<json>> readLaunches(const fs::path &session) {
   std::map<std::string, size_t> indices;
   for (const fs::path &path : files) {
     std::ifstream file(path);
+    // A last line with no line break is one that a process did not live to finish.
     for (std::string line; std::getline(file, line) && !file.eof();) {
       json launch = json::parse(line);
       const auto [entry, isNew] = indices.try_emplace(launch["symbol"], kernels.size());
@@ -52,18 +53,18 @@ json testKernels(const LeakRun &run) {
     kernels.push_back(judgeKernel(launches));
     say(describeKernel(kernels.back()));
   }
+
   if (!ranAllKernels(results))
     say("not every kernel that the program launched has run, so not every one could be tested");
   else if (kernels.empty() && results["exit_status"] == 0)
     throw sim::ConfigurationError(
         "no kernel had a secret. Mark one with PARAPET_SECRET, and build with parapet-cc");
-  if (run.plot.wanted()) run.plot.write(drawTimes(kernels));
 
-  const auto any = [&](std::string_view verdict) {
+  const auto anyKernel = [&](std::string_view verdict) {
     return std::ranges::any_of(kernels, [&](const json &kernel) { return kernel["verdict"] == verdict; });
   };
-  results["leak"] = {{"found", any("leaks")},
-                     {"complete", !any("untested") && ranAllKernels(results)},
+  results["leak"] = {{"found", anyKernel("leaks")},
+                     {"complete", !anyKernel("untested") && ranAllKernels(results)},
                      {"kernels", kernels}};
   return results;
 }

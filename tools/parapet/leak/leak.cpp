@@ -4,11 +4,29 @@
 #include "sim/core/error.h"
 #include "sim/core/files.h"
 #include "tools/parapet/configure.h"
+#include "tools/parapet/leak/plot.h"
 #include "tools/parapet/output_file.h"
 #include "tools/parapet/results.h"
 #include "tools/parapet/sweep_run.h"
 
 namespace parapet::tools {
+namespace {
+
+uint64_t sampleCountFor(const LeakArguments &leak) {
+  if (leak.samples != 0) return leak.samples;
+  return leak.aes ? 1000000 : 200;
+}
+
+int leakStatusOf(const nlohmann::json &results, const LeakArguments &leak) {
+  const int status = results["exit_status"];
+  if (!leak.fails) return status;
+
+  if (results["leak"]["found"] || status == abi::exitViolation) return abi::exitViolation;
+  if (!results["leak"]["complete"]) return abi::exitUnsupported;
+  return status;
+}
+
+} // namespace
 
 int leak(const RunArguments &arguments, const LeakArguments &leak) {
   if (arguments.functional)
@@ -16,22 +34,23 @@ int leak(const RunArguments &arguments, const LeakArguments &leak) {
   const sim::Configuration configuration = configure(arguments);
   if (std::get<uint64_t>(configuration.valueOf(*sim::Option::all().at("run.timed_instructions"))) != 0)
     throw sim::ConfigurationError("parapet leak times whole kernels, so it takes no run.timed_instructions");
-  const OutputFile stats(arguments.statsFile), plot(leak.plotFile);
+
+  const OutputFile stats(arguments.statsFile);
+  const OutputFile plot(leak.plotFile);
   const sim::TemporaryFolder session;
   const SweepRun forSweep(arguments.sweepFolder);
-  const uint64_t samples = leak.samples != 0 ? leak.samples : leak.aes ? 1000000 : 200;
 
-  const LeakRun run{configuration, arguments.command, session.path(), forSweep.files(), samples, plot};
+  const LeakRun run{configuration, arguments.command, session.path(), forSweep.files(), sampleCountFor(leak)};
   const nlohmann::json results = leak.aes ? attackAes(run) : testKernels(run);
+
   for (const nlohmann::json &warning : results["warnings"])
     say("warning: " + warning["message"].get<std::string>());
   if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
   forSweep.report(results, session.path());
 
-  const int status = results["exit_status"];
-  if (leak.fails && results["leak"]["found"]) return abi::exitViolation;
-  return leak.fails && !results["leak"]["complete"] && status != abi::exitViolation ? abi::exitUnsupported
-                                                                                    : status;
+  // It comes last, so that a host without matplotlib loses no results.
+  if (plot.wanted()) plot.write(drawLeak(results["leak"], session.path()));
+  return leakStatusOf(results, leak);
 }
 
 } // namespace parapet::tools

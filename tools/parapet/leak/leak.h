@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sim/core/options.h"
-#include "tools/parapet/output_file.h"
 #include "tools/parapet/program.h"
 
 #include <nlohmann/json.hpp>
@@ -15,7 +14,6 @@ struct LeakRun {
   const std::filesystem::path &session;
   const RunFiles *files;
   uint64_t samples;
-  const OutputFile &plot;
 };
 
 /// Both run the program, describe what they find on standard error, and return its results with a key "leak". That

@@ -1,18 +1,14 @@
-// The pictures of `parapet leak`, as SVG.
+// The picture of `parapet leak`, which plot.py draws with matplotlib.
 #pragma once
 
-#include "tools/parapet/leak/key_recovery.h"
-
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
 namespace parapet::tools {
 
-/// Figure 9 of the GhostLeg paper.
-std::string drawCorrelations(const Correlations &correlations, const std::array<uint8_t, 16> &key,
-                             uint64_t samples);
-
-/// For each kernel that judgeKernel() has timed, the distributions of its cycles with a fixed and with random secrets.
-std::string drawTimes(const nlohmann::json &kernels);
+/// Returns SVG. `leak` is the results' entry of that name, and `scratch` a folder for the files that pass to and from
+/// Python. Throws ConfigurationError.
+std::string drawLeak(const nlohmann::json &leak, const std::filesystem::path &scratch);
 
 } // namespace parapet::tools
