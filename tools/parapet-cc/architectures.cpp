@@ -23,7 +23,8 @@ GpuCode codeNamed(const std::string &name) {
       GpuCode::named(name.starts_with("lto_") ? "sm_" + name.substr(4) : name);
   if (!code)
     throw UsageError(fmt::format("'{}' is not a GPU architecture; they look like sm_75 or compute_80", name));
-  return code->number < oldest ? GpuCode{code->isMachineCode, oldest} : *code;
+
+  return code->number < oldest ? GpuCode{.isMachineCode = code->isMachineCode, .number = oldest} : *code;
 }
 
 GpuCode ptxFor(GpuCode code) {
@@ -35,13 +36,15 @@ GpuCode ptxFor(GpuCode code) {
 std::vector<GpuCode> allCodes(bool majorOnly) {
   std::vector<GpuCode> codes{{.number = newestMajor}};
   for (const unsigned number : knownArchitectures)
-    if (!majorOnly || number % 10 == 0 || number == oldest) codes.push_back({true, number});
+    if (!majorOnly || number % 10 == 0 || number == oldest)
+      codes.push_back({.isMachineCode = true, .number = number});
   return codes;
 }
 
 /// What nvcc makes for one -arch, without a -code.
 std::vector<GpuCode> codesImpliedBy(const std::string &name) {
   if (name == "all" || name == "all-major") return allCodes(name == "all-major");
+
   const GpuCode code = codeNamed(name == "native" ? fmt::format("sm_{}", oldest) : name);
   return {code, ptxFor(code)};
 }
@@ -63,11 +66,12 @@ void ArchitectureChoice::addCode(const std::string &names) {
 }
 
 void ArchitectureChoice::addGeneratedCode(const std::string &specification) {
-  std::optional<GpuCode> ptx;
-  std::set<GpuCode> codes;
   // A list of codes stands in brackets or in quotes.
   std::string unquoted = specification;
   std::erase(unquoted, '"');
+
+  std::optional<GpuCode> ptx;
+  std::set<GpuCode> codes;
   for (const std::string &word : splitWords(unquoted, ",[]")) {
     const std::string name = word.substr(word.find('=') + 1);
     if (word.starts_with("arch="))
@@ -84,6 +88,7 @@ void ArchitectureChoice::addGeneratedCode(const std::string &specification) {
 std::vector<Architecture> ArchitectureChoice::architectures() const {
   Targets targets = fromGencode_;
   for (const auto &[ptx, implied] : fromArch_) {
+    // -code replaces the codes that -arch implies.
     const std::set<GpuCode> &codes = codes_.empty() ? implied : codes_;
     targets[ptx].insert(codes.begin(), codes.end());
   }
@@ -100,7 +105,7 @@ std::string listArchitectures(bool virtualOnes, bool realOnes) {
     if (virtualOnes && realOnes)
       lines += fmt::format("arch=compute_{0},code=sm_{0}\n", number);
     else
-      lines += GpuCode{realOnes, number}.name() + '\n';
+      lines += GpuCode{.isMachineCode = realOnes, .number = number}.name() + '\n';
   }
   return lines;
 }

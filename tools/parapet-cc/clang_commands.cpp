@@ -30,7 +30,8 @@ Arguments baseCommand(Language language) {
   // One list of flags goes to every step, and it may have been written for GCC.
   Arguments command{findLlvmTool("clang"), "-Qunused-arguments", "-Wno-unknown-warning-option",
                     "-Wno-ignored-optimization-argument"};
-  return command += leniencyFlags(language);
+  command += leniencyFlags(language);
+  return command;
 }
 
 /// The compatibility headers come before the toolkit's, which they wrap. Naming the toolkit as a system folder
@@ -39,7 +40,8 @@ Arguments includeFlags(const fs::path &toolkit) {
   Arguments flags{"-isystem", findOwnFile("compat")};
   // /usr/include is searched anyway, and must stay behind the C++ library's folders.
   if (installationRoot() != "/usr") flags += {"-isystem", installationRoot() / "include"};
-  return flags += {"-isystem", toolkit / "include", "-isystem", toolkit / "include/cccl"};
+  flags += {"-isystem", toolkit / "include", "-isystem", toolkit / "include/cccl"};
+  return flags;
 }
 
 std::set<std::string> passesFor(const Job &job, const Input &source) {
@@ -87,7 +89,7 @@ bool hasPerThreadStream(const Job &job) {
 
 /// What the two sides of a CUDA source must agree on.
 Arguments cudaFlags(const Job &job, const Input &source, const Architecture &architecture) {
-  fs::path toolkit = findCudaToolkit(job.cudaRoot);
+  const fs::path toolkit = findCudaToolkit(job.cudaRoot);
   Arguments flags{"-x",
                   "cuda",
                   "--cuda-path=" + toolkit.string(),
@@ -97,16 +99,19 @@ Arguments cudaFlags(const Job &job, const Input &source, const Architecture &arc
   flags += includeFlags(toolkit);
   flags += {"-include", findOwnFile("compat/parapet_cuda.h")};
   flags.push_back("-fplugin=" + findOwnFile("libparapet-dialect.so").string());
+
   // Both sides put this in the names of file-local symbols. Clang's default depends on the side's options.
   flags.push_back("-cuid=" + fs::absolute(source.text).string() + quoteCommand(job.commonFlags));
   if (job.relocatable) flags += {"-Xclang", "-fgpu-rdc", "-D__CUDACC_RDC__"};
   flags += job.cudaMacros;
   flags += architectureListFlags(job);
+
   // Clang's driver passes this on only for HIP.
   if (hasPerThreadStream(job)) flags += {"-Xclang", "-fgpu-default-stream=per-thread"};
   if (job.approximateFunctions) flags.emplace_back("-fgpu-approx-transcendentals");
+
   // CUDA 13's headers need C++11.
-  bool isTooOld = job.cxxStandard.ends_with("++98") || job.cxxStandard.ends_with("++03");
+  const bool isTooOld = job.cxxStandard.ends_with("++98") || job.cxxStandard.ends_with("++03");
   if (!job.cxxStandard.empty()) flags.push_back("-std=" + (isTooOld ? "gnu++11" : job.cxxStandard));
   return flags;
 }
@@ -114,13 +119,15 @@ Arguments cudaFlags(const Job &job, const Input &source, const Architecture &arc
 Arguments cudaDeviceFlags(const Job &job, const Input &source, const Architecture &architecture) {
   Arguments flags = cudaFlags(job, source, architecture);
   flags += {"--cuda-feature=" + ptxVersionFeature(architecture), "--cuda-device-only"};
+
   const abi::GpuCode &ptx = architecture.ptx;
   if (ptx.reach != abi::GpuCode::Reach::AllLaterCards)
     flags.push_back(fmt::format("-D__CUDA_ARCH_FAMILY_SPECIFIC__={}0", ptx.number));
   if (ptx.reach == abi::GpuCode::Reach::OneArchitecture)
     flags.push_back(fmt::format("-D__CUDA_ARCH_SPECIFIC__={}0", ptx.number));
 
-  if (const unsigned registers = job.ptxas.mostRegisters.value_or(0); registers != 0)
+  const unsigned registers = job.ptxas.mostRegisters.value_or(0);
+  if (registers != 0)
     flags += {"-mllvm", fmt::format("-parapet-max-registers={}", std::max(registers, fewestRegisters))};
   if (job.relocatable) flags += {"-mllvm", "-parapet=linkable"};
   if (job.restrictParameters) flags += {"-mllvm", "-parapet-restrict"};
@@ -149,20 +156,27 @@ Arguments openClFlags(const Job &job, const Architecture &architecture) {
                   "-Wno-linker-warnings",
                   "-include",
                   findOwnFile("compat/parapet_opencl.h")};
+
   // Programs expect an `inline` function to be callable even where it is not inlined. But in linked programs
   // GNU's meaning would define it once for each source that includes it.
-  flags += job.relocatable ? Arguments{"-mllvm", "-parapet=linkable"} : Arguments{"-fgnu89-inline"};
+  if (job.relocatable)
+    flags += {"-mllvm", "-parapet=linkable"};
+  else
+    flags.emplace_back("-fgnu89-inline");
+
   flags +=
       {"-Xclang", "-target-feature", "-Xclang", ptxVersionFeature(architecture), "-fno-dwarf-directory-asm"};
   // Only native_log2 and its relatives reach the back end as a logarithm.
   flags += {"-mllvm", "-nvptx-approx-log2f32"};
   // It splits a vector's load among the lines that use its elements, and a report would blame one of those.
   flags += {"-mllvm", "-disable-vector-combine"};
+
   flags += {"-Xclang", "-cl-ext=-all,+cl_khr_fp64,+cl_khr_byte_addressable_store,"
                        "+cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,"
                        "+cl_khr_local_int32_base_atomics,+cl_khr_local_int32_extended_atomics,"
                        "+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics,+cl_khr_3d_image_writes,"
                        "+__opencl_c_fp64,+__opencl_c_int64,+cl_clang_storage_class_specifiers"};
+
   // In this order: each calls those after it, and Parapet's functions replace libclc's.
   for (const fs::path &library : {findOwnFile("opencl-builtins.bc"), findLibclc(),
                                   findCudaToolkit(job.cudaRoot) / "nvvm/libdevice/libdevice.10.bc"})
@@ -170,12 +184,51 @@ Arguments openClFlags(const Job &job, const Architecture &architecture) {
   return flags;
 }
 
+std::string deviceOptimization(const Job &job) {
+  if (job.unoptimizedDevice) return "-O0";
+  return job.optimization.empty() ? "-O3" : job.optimization;
+}
+
+Arguments cudaHostFlags(const Job &job, const Input &source) {
+  Arguments flags = cudaFlags(job, source, job.architectures.front());
+  flags += pluginFlags(job, source, "cuda");
+  if (job.localTemplateStubs && !job.relocatable) flags += {"-mllvm", "-parapet-local-template-stubs"};
+  if (job.protectedStubs) flags += {"-mllvm", "-parapet-protected-stubs"};
+
+  // Otherwise a __host__ __device__ function would pick the device's min() over the host's template.
+  flags += {"-fgpu-exclude-wrong-side-overloads", "--cuda-host-only"};
+  return flags;
+}
+
+/// For a C or C++ source.
+Arguments plainHostFlags(const Job &job, const Input &source) {
+  const bool isC = source.language == Language::C;
+  Arguments flags{"-x", isC ? "c" : "c++"};
+  flags += includeFlags(findCudaToolkit(job.cudaRoot));
+
+  if (job.passes.contains("cpu-trace"))
+    flags += pluginFlags(job, source, "cpu-trace");
+  else if (job.passes.contains("bounds-soft")) // It may call cudaLaunchKernel.
+    flags += pluginFlags(job, source, "bounds-soft");
+
+  if (isC) flags += {"-fcommon", "-Wno-error=implicit-function-declaration"};
+  const std::string &standard = isC ? job.cStandard : job.cxxStandard;
+  if (!standard.empty()) flags.push_back("-std=" + standard);
+  return flags;
+}
+
+/// Objects may have been compiled with -fparapet=softvn, whatever the command that links them says.
+Arguments linkerPluginFlags() {
+  return {"-Xlinker", "--load-pass-plugin=" + findOwnFile("libparapet-passes.so").string()};
+}
+
 } // namespace
 
 Arguments deviceCommand(const Job &job, const Input &source, const Architecture &architecture) {
-  bool isOpenCl = source.language == Language::OpenCl;
+  const bool isOpenCl = source.language == Language::OpenCl;
   Arguments command = baseCommand(source.language);
   command += isOpenCl ? openClFlags(job, architecture) : cudaDeviceFlags(job, source, architecture);
+
   command += pluginFlags(job, source, isOpenCl ? "opencl" : "cuda");
   for (const fs::path &folder : {findCudaToolkit(job.cudaRoot) / "include", findOwnFile("compat")})
     command += {"-mllvm", "-parapet-system-prefix=" + folder.string()};
@@ -183,36 +236,24 @@ Arguments deviceCommand(const Job &job, const Input &source, const Architecture 
   if (isOpenCl) command += {"-isystem", installationRoot() / "include"};
   // libdevice asks for this setting, and Clang leaves it off where nvcc has it on.
   if (job.preciseSquareRoot) command += {"-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"};
+
   command += job.commonFlags;
   command += job.clangFlags;
-  command.push_back(job.unoptimizedDevice ? "-O0" : job.optimization.empty() ? "-O3" : job.optimization);
+  command.push_back(deviceOptimization(job));
+
   // Lines and names are all that reports need. DWARF would make the PTX many times larger.
-  return command += {"-gline-directives-only", "-fno-discard-value-names", "-fno-verbose-asm"};
+  command += {"-gline-directives-only", "-fno-discard-value-names", "-fno-verbose-asm"};
+  return command;
 }
 
 Arguments hostCommand(const Job &job, const Input &source) {
   Arguments command = baseCommand(source.language);
-  if (source.language == Language::Cuda) {
-    command += cudaFlags(job, source, job.architectures.front());
-    command += pluginFlags(job, source, "cuda");
-    if (job.localTemplateStubs && !job.relocatable) command += {"-mllvm", "-parapet-local-template-stubs"};
-    if (job.protectedStubs) command += {"-mllvm", "-parapet-protected-stubs"};
-    // Otherwise a __host__ __device__ function would pick the device's min() over the host's template.
-    command += {"-fgpu-exclude-wrong-side-overloads", "--cuda-host-only"};
-  } else if (source.language != Language::Assembly) {
-    bool isC = source.language == Language::C;
-    command += {"-x", isC ? "c" : "c++"};
-    command += includeFlags(findCudaToolkit(job.cudaRoot));
-    if (job.passes.contains("cpu-trace"))
-      command += pluginFlags(job, source, "cpu-trace");
-    else if (job.passes.contains("bounds-soft")) // It may call cudaLaunchKernel.
-      command += pluginFlags(job, source, "bounds-soft");
-    if (isC) command += {"-fcommon", "-Wno-error=implicit-function-declaration"};
-    const std::string &standard = isC ? job.cStandard : job.cxxStandard;
-    if (!standard.empty()) command.push_back("-std=" + standard);
-  }
+  if (source.language == Language::Cuda)
+    command += cudaHostFlags(job, source);
+  else if (source.language != Language::Assembly)
+    command += plainHostFlags(job, source);
 
-  // It warns of marks in host code.
+  // The plugin warns of a PARAPET_SECRET in host code.
   if (!followsSecrets(job))
     command.emplace_back("-D__PARAPET_NO_SECRETS__");
   else if (source.language != Language::Assembly)
@@ -223,39 +264,44 @@ Arguments hostCommand(const Job &job, const Input &source) {
   if (!passes.empty()) command += {"-gline-tables-only", "-fno-discard-value-names"};
   if (passes.contains("softvn")) command.emplace_back("-flto=full");
   if (passes.contains("bounds")) command.emplace_back("-fno-optimize-sibling-calls");
+
   if (!job.optimization.empty()) command.push_back(job.optimization);
   command += job.commonFlags;
   command += job.clangFlags;
-  return command += job.hostFlags;
+  command += job.hostFlags;
+  return command;
 }
 
 Arguments linkCommand(const Job &job, const Arguments &inputs) {
-  fs::path runtime = findOwnFile("libcudart.so");
   // With lld a library may come before the objects that use it, as it may on nvcc's command line.
   Arguments command{findLlvmTool("clang++"), "-Qunused-arguments", "-Wno-unknown-warning-option",
                     "-fuse-ld=lld"};
-  if (const std::string sanitizer = sanitizerRuntime(); !sanitizer.empty())
-    command += {sanitizer, "-Wl,-rpath," + fs::path(sanitizer).parent_path().string()};
+  const std::string sanitizer = sanitizerRuntime();
+  if (!sanitizer.empty()) command += {sanitizer, "-Wl,-rpath," + fs::path(sanitizer).parent_path().string()};
+
   // First, so that no folder of the user's can supply NVIDIA's runtime, now or when the program is loaded.
+  const fs::path runtime = findOwnFile("libcudart.so");
   command += {"-Wl,--enable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", runtime.parent_path()};
   command +=
       {"-Wl,--push-state,--as-needed", runtime, findOwnFile("libparapet-cpu-link.so"), "-Wl,--pop-state"};
+
   command += job.clangFlags;
   command += job.hostFlags;
   command += inputs;
+
   command += {findOwnFile("libparapet-soft.a"), findOwnFile("libparapet-softvn.a")};
-  // Objects may have been compiled with -fparapet=softvn, whatever this command says.
-  command += {"-Xlinker", "--load-pass-plugin=" + findOwnFile("libparapet-passes.so").string()};
+  command += linkerPluginFlags();
   if (job.passes.contains("softvn"))
     command.emplace_back("-flto=full"); // Or -Rpass would not reach the linker.
-  return command += {"-L" + (findCudaToolkit(job.cudaRoot) / "lib64").string(), "-pthread"};
+  command += {"-L" + (findCudaToolkit(job.cudaRoot) / "lib64").string(), "-pthread"};
+  return command;
 }
 
 Arguments partialLinkCommand(const Arguments &inputs) {
   Arguments command{findLlvmTool("clang++"), "-Qunused-arguments", "-fuse-ld=lld", "-r", "-nostdlib"};
-  // As in a whole link, objects may have been compiled with -fparapet=softvn.
-  command += {"-Xlinker", "--load-pass-plugin=" + findOwnFile("libparapet-passes.so").string()};
-  return command += inputs;
+  command += linkerPluginFlags();
+  command += inputs;
+  return command;
 }
 
 } // namespace parapet::tools::cc

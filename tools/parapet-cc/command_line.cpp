@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <deque>
 #include <utility>
 
@@ -14,15 +15,16 @@ namespace parapet::tools::cc {
 namespace {
 
 Language languageOfFile(const std::filesystem::path &path) {
-  std::string extension = path.extension();
+  const std::string extension = path.extension();
   if (extension == ".cu") return Language::Cuda;
   if (extension == ".cl") return Language::OpenCl;
   if (extension == ".ptx") return Language::Ptx;
   if (extension == ".c" || extension == ".i") return Language::C;
   if (isOneOf(extension, {".cpp", ".cc", ".cxx", ".c++", ".C", ".ii"})) return Language::Cxx;
+  if (isOneOf(extension, {".s", ".S"})) return Language::Assembly;
   if (isOneOf(extension, {".cubin", ".fatbin", ".gpu", ".ltoir"}))
     throw UsageError(fmt::format("'{}' is not supported as an input: give its source", path.string()));
-  return isOneOf(extension, {".s", ".S"}) ? Language::Assembly : Language::LinkerInput;
+  return Language::LinkerInput;
 }
 
 bool isObjectOrLibrary(const std::filesystem::path &path) {
@@ -31,7 +33,7 @@ bool isObjectOrLibrary(const std::filesystem::path &path) {
 }
 
 bool isNvidiaRuntimeFile(const std::filesystem::path &path) {
-  std::string name = path.filename();
+  const std::string name = path.filename();
   return name.starts_with("lib") && isNvidiaRuntime(name.substr(3, name.find('.') - 3)) &&
          path.extension() != ".o" && isObjectOrLibrary(path);
 }
@@ -44,15 +46,7 @@ public:
 
   Job parse() {
     while (!pending_.empty()) {
-      const std::string word = take();
-      if (word.starts_with('@'))
-        request_.readNext = readOptionsFile(request_, word.substr(1), Quotes::SingleOrDouble);
-      else if (!word.starts_with('-'))
-        addFile(word);
-      // Whole names come before the one-letter options that they start with: -lib and -lineinfo before -l.
-      else if (isClangsWerror(word) || !(readWholeName(word) || readJoined(word)))
-        addClangOption(word);
-
+      readOne();
       const Arguments inserted = std::exchange(request_.readNext, {});
       pending_.insert(pending_.begin(), inserted.begin(), inserted.end());
     }
@@ -63,99 +57,57 @@ public:
   }
 
 private:
-  std::string take() {
-    std::string next = std::move(pending_.front());
-    pending_.pop_front();
-    return next;
+  struct File {
+    size_t index;                     ///< Among the job's inputs.
+    std::optional<Language> language; ///< From the -x in force where it stands.
+  };
+
+  void readOne() {
+    joinOptionalValue();
+    const ParsedOption option = takeOption(pending_);
+    const bool isFile = option.id == OPT_INPUT && option.value != "-";
+    if (!isFile)
+      applyOption(request_, option);
+    else if (option.value.starts_with('@'))
+      insertResponseFile(request_, option.value.substr(1));
+    else
+      addFile(option.value);
   }
 
-  std::string takeValueOf(const std::string &option) {
-    if (pending_.empty()) throw UsageError(option + " needs a value");
-    return take();
-  }
+  /// nvcc's -O and -Werror take the next word as their value, and Clang's take none. Only that word tells them apart.
+  void joinOptionalValue() {
+    if (pending_.size() < 2) return;
 
-  /// Either name of an option may have one dash or two.
-  bool readWholeName(const std::string &word) {
-    const size_t equals = word.find('=');
-    const std::string written = word.substr(0, equals);
-    const std::string name = written.substr(written.starts_with("--") ? 2 : 1);
-    const auto option = std::ranges::find_if(allOptions(), [&](const Option &candidate) {
-      return !name.empty() && (name == candidate.longName || name == candidate.shortName);
-    });
-    if (option == allOptions().end()) return false;
-
-    const bool hasValue = equals != std::string::npos;
-    if (option->value == Option::Value::None) {
-      if (hasValue) return false; // Such as Clang's -save-temps=obj.
-      option->action(request_, written, "");
-    } else if (word == "-O" && (pending_.empty() || !isNumber(pending_.front()))) {
-      return false; // GCC's, which has no value.
-    } else {
-      option->action(request_, written, hasValue ? word.substr(equals + 1) : takeValueOf(word));
-    }
-    return true;
-  }
-
-  bool readJoined(const std::string &word) {
-    const auto option = std::ranges::find_if(allOptions(), [&](const Option &candidate) {
-      if (!word.substr(1).starts_with(candidate.shortName)) return false;
-      const std::string value = word.substr(1 + candidate.shortName.size());
-      return candidate.value == Option::Value::Joined ||
-             (candidate.value == Option::Value::JoinedNumber && isNumber(value));
-    });
-    if (option == allOptions().end()) return false;
-
-    const size_t length = 1 + option->shortName.size();
-    option->action(request_, word.substr(0, length), word.substr(length));
-    return true;
-  }
-
-  /// nvcc's -Werror takes a list of its own warnings. Clang's takes none, or one of Clang's.
-  bool isClangsWerror(const std::string &word) const {
-    if (word != "-Werror" && !word.starts_with("-Werror=")) return false;
-    const std::string next = pending_.empty() ? "" : pending_.front();
-    const std::string kinds = word == "-Werror" ? next : word.substr(word.find('=') + 1);
-    return !isNvccWarning(kinds.substr(0, kinds.find(',')));
-  }
-
-  void addClangOption(const std::string &word) {
-    Job &job = request_.job;
-    if (word.starts_with("-cl-nv-")) return; // They steer NVIDIA's assembler.
-
-    if (word.starts_with("-O")) {
-      job.optimization = word;
-    } else if (isOneOf(word, {"-g0", "-g1", "-g2", "-g3"}) ||
-               startsWithOneOf(word, {"-ggdb", "-gdwarf", "-gline-", "-gsplit-"})) {
-      job.hostFlags.push_back(word);
-    } else if (word.starts_with("-Wl,")) {
-      job.inputs.push_back({word, Language::LinkerInput});
-    } else if (isOneOf(word, {"-Xclang", "-mllvm", "-Xarch_host", "-Xarch_device", "-Xpreprocessor",
-                              "-iquote", "-idirafter", "-imacros", "--sysroot"})) {
-      job.clangFlags += {word, takeValueOf(word)};
-    } else {
-      job.clangFlags.push_back(word);
+    const std::string &word = pending_[0];
+    const std::string &next = pending_[1];
+    if ((word == "-O" && isNumber(next)) || (word == "-Werror" && startsWithNvccWarning(next))) {
+      pending_[1] = word + "=" + next;
+      pending_.pop_front();
     }
   }
 
   void addFile(const std::string &path) {
     if (isNvidiaRuntimeFile(path)) return;
-    files_.emplace_back(request_.job.inputs.size(), request_.language);
+
+    files_.push_back({request_.job.inputs.size(), request_.language});
     request_.job.inputs.push_back({path, languageOfFile(path)});
   }
 
   /// Clang's -x applies to the files after it, and nvcc's to those before it too.
   void applyLanguage() {
-    for (auto [index, language] : files_) {
-      Input &input = request_.job.inputs[index];
-      if (!isObjectOrLibrary(input.text))
-        input.language = language.value_or(request_.language.value_or(input.language));
+    for (const File &file : files_) {
+      Input &input = request_.job.inputs[file.index];
+      const std::optional<Language> chosen = file.language ? file.language : request_.language;
+      if (chosen && !isObjectOrLibrary(input.text)) input.language = *chosen;
     }
   }
 
   void applyDeviceSettings() {
     Job &job = request_.job;
     job.architectures = request_.architectures.architectures();
+    assert(!job.architectures.empty());
 
+    // nvcc's own -maxrregcount wins over one in -Xptxas.
     const std::optional<unsigned> mostRegisters = job.ptxas.mostRegisters;
     job.ptxas = readPtxasOptions(request_.ptxasOptions);
     if (mostRegisters) job.ptxas.mostRegisters = mostRegisters;
@@ -175,8 +127,7 @@ private:
 
   std::deque<std::string> pending_;
   Request request_;
-  /// Each file's index in the inputs, and the -x in force.
-  std::vector<std::pair<size_t, std::optional<Language>>> files_;
+  std::vector<File> files_;
 };
 
 Arguments wordsOfVariable(const char *name) {
@@ -187,14 +138,14 @@ Arguments wordsOfVariable(const char *name) {
 } // namespace
 
 Job parseCommandLine(const Arguments &arguments) {
-  // OpenCL's options are not nvcc's.
-  Job plain = Parser(arguments, false).parse();
+  // An OpenCL source gets neither nvcc's variables nor its lists of macros. Only parsing shows whether there is one.
+  Job plain = Parser(arguments, /*splitsMacros=*/false).parse();
   if (std::ranges::count(plain.inputs, Language::OpenCl, &Input::language) != 0) return plain;
 
   Arguments all = wordsOfVariable("NVCC_PREPEND_FLAGS");
   all += arguments;
   all += wordsOfVariable("NVCC_APPEND_FLAGS");
-  return Parser(all, true).parse();
+  return Parser(all, /*splitsMacros=*/true).parse();
 }
 
 } // namespace parapet::tools::cc

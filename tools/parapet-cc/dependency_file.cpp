@@ -28,11 +28,15 @@ std::string mergeRules(const std::string &rule, const std::string &other, bool p
 
   std::string prerequisites, emptyRules;
   for (const std::string &word : wordsOfRule(other)) {
-    if (word.ends_with(':') || !known.insert(word).second) continue;
+    if (word.ends_with(':') || known.contains(word)) continue;
+
+    known.insert(word);
     prerequisites += " \\\n  " + word;
     if (phonyTargets) emptyRules += word + ":\n";
   }
-  return std::string(rule).insert(endOfRule(rule), prerequisites) + emptyRules;
+
+  const size_t end = endOfRule(rule);
+  return rule.substr(0, end) + prerequisites + rule.substr(end) + emptyRules;
 }
 
 } // namespace
@@ -49,19 +53,25 @@ std::string DependencyRules::kind() const {
 
 std::string DependencyRules::fileFor(const std::string &target) const {
   const Arguments &flags = job_.dependencyFlags;
-  if (const auto last = std::find(flags.rbegin(), flags.rend(), "-MF"); last != flags.rend())
-    return *last.base();
+  std::optional<std::string> named;
+  for (size_t i = 0; i + 1 < flags.size(); ++i)
+    if (flags[i] == "-MF") named = flags[i + 1];
+  if (named) return *named;
+
   if (job_.goal == Goal::Dependencies) return job_.output.empty() ? "-" : job_.output;
   return std::filesystem::path(target).replace_extension(".d");
 }
 
 Arguments DependencyRules::earlierFlags() {
   if (kind().empty()) return {};
-  return {kind(), "-MF", earlierRules_.emplace_back(temporaries_.newFile("rule.d"))};
+
+  earlierRules_.push_back(temporaries_.newFile("rule.d"));
+  return {kind(), "-MF", earlierRules_.back()};
 }
 
 Arguments DependencyRules::lastFlags(const std::string &target) {
   if (kind().empty()) return {};
+
   Arguments flags = job_.dependencyFlags;
   if (job_.dryRun) return flags; // A printed command must work by itself, as far as it can.
 
@@ -72,7 +82,8 @@ Arguments DependencyRules::lastFlags(const std::string &target) {
   if (!hasFlag("-MT") && !hasFlag("-MQ")) flags += {"-MQ", target};
 
   sources_.push_back({fileFor(target), temporaries_.newFile("rule.d"), std::exchange(earlierRules_, {})});
-  return flags += {"-MF", sources_.back().lastRule};
+  flags += {"-MF", sources_.back().lastRule};
+  return flags;
 }
 
 std::map<std::string, std::string> DependencyRules::files() const {
@@ -80,6 +91,7 @@ std::map<std::string, std::string> DependencyRules::files() const {
   for (const Source &source : sources_) {
     // Assembly and PTX are not preprocessed.
     if (!std::filesystem::exists(source.lastRule)) continue;
+
     std::string rule = readFile(source.lastRule);
     for (const std::string &other : source.earlierRules)
       rule = mergeRules(rule, readFile(other), hasFlag("-MP"));

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 namespace parapet::tools::cc {
 namespace {
@@ -34,6 +35,8 @@ std::vector<Architecture> architecturesFor(const Job &job, const Input &source) 
 /// The host's half of bounds-soft asks CUDA which module a device runs, and is told only its number.
 void requireDistinctNumbers(const std::vector<Architecture> &architectures) {
   const auto numberOf = [](const Architecture &architecture) { return architecture.ptx.number; };
+  assert(std::ranges::is_sorted(architectures, {}, numberOf));
+
   const auto first = std::ranges::adjacent_find(architectures, {}, numberOf);
   if (first != architectures.end())
     throw UsageError(fmt::format("-fparapet=bounds-soft cannot tell {} and {} apart: name only one of them",
@@ -41,10 +44,16 @@ void requireDistinctNumbers(const std::vector<Architecture> &architectures) {
 }
 
 std::string noteOfCodes(const Architecture &architecture) {
+  assert(!architecture.codes.empty());
   std::string note(abi::codesMark);
   for (const abi::GpuCode &code : architecture.codes) note += code.name() + ' ';
   note.back() = '\n';
   return note;
+}
+
+/// The source's name without its folder, and with another extension.
+std::string renamed(const Input &source, const std::string &extension) {
+  return fs::path(source.text).stem().string() + extension;
 }
 
 void writeOutput(const std::string &path, const std::string &text) {
@@ -78,23 +87,31 @@ private:
   void checkInputs() const {
     if (std::ranges::none_of(job_.inputs, isFile)) throw UsageError("no input files (see --help)");
     if (job_.emitsLlvm && job_.goal < Goal::Object) throw UsageError("-emit-llvm needs -S, -c or -ptx");
-    for (const Input &input : job_.inputs) {
-      if (!isFile(input)) continue;
-      if (!job_.dryRun && !fs::exists(input.text))
-        throw UsageError(fmt::format("no such file: '{}'", input.text));
-      std::error_code missing;
-      if (fs::equivalent(input.text, job_.output, missing) && fs::is_regular_file(input.text))
-        throw UsageError(fmt::format("the output would overwrite the input '{}'", input.text));
-      if (isOpenCl(input) && job_.passes.contains("bounds-soft"))
-        throw UsageError("-fparapet=bounds-soft is for CUDA: it needs to change the host's launches");
-      if (isPtx(input) && job_.goal != Goal::FatBinary)
-        throw UsageError(fmt::format("'{}' is PTX, which is supported only with -fatbin", input.text));
-      if (!isOpenCl(input) && job_.goal <= Goal::Archive && std::ranges::any_of(job_.inputs, isOpenCl))
-        throw UsageError("an OpenCL source compiles to PTX, and cannot be linked with host code");
-      if (isSource(input) && !hasDeviceCode(input) &&
-          (job_.goal == Goal::Ptx || job_.goal == Goal::FatBinary))
-        throw UsageError(fmt::format("'{}' has no device code (-x cu compiles it as CUDA)", input.text));
-    }
+
+    for (const Input &input : job_.inputs)
+      if (isFile(input)) checkFile(input);
+  }
+
+  void checkFile(const Input &input) const {
+    if (!job_.dryRun && !fs::exists(input.text))
+      throw UsageError(fmt::format("no such file: '{}'", input.text));
+
+    std::error_code missing;
+    if (fs::equivalent(input.text, job_.output, missing) && fs::is_regular_file(input.text))
+      throw UsageError(fmt::format("the output would overwrite the input '{}'", input.text));
+
+    if (isOpenCl(input) && job_.passes.contains("bounds-soft"))
+      throw UsageError("-fparapet=bounds-soft is for CUDA: it needs to change the host's launches");
+    if (isPtx(input) && job_.goal != Goal::FatBinary)
+      throw UsageError(fmt::format("'{}' is PTX, which is supported only with -fatbin", input.text));
+
+    const bool combinesInputs = job_.goal <= Goal::Archive;
+    if (combinesInputs && !isOpenCl(input) && std::ranges::any_of(job_.inputs, isOpenCl))
+      throw UsageError("an OpenCL source compiles to PTX, and cannot be linked with host code");
+
+    const bool makesOnlyDeviceCode = job_.goal == Goal::Ptx || job_.goal == Goal::FatBinary;
+    if (makesOnlyDeviceCode && isSource(input) && !hasDeviceCode(input))
+      throw UsageError(fmt::format("'{}' has no device code (-x cu compiles it as CUDA)", input.text));
   }
 
   std::string outputOr(const fs::path &name) const {
@@ -102,7 +119,7 @@ private:
   }
 
   std::string outputFor(const Input &source, const std::string &extension) const {
-    return outputOr(fs::path(source.text).stem() += extension);
+    return outputOr(renamed(source, extension));
   }
 
   /// Each runs Clang on one side of a source. `action` says what to make.
@@ -111,9 +128,10 @@ private:
     const Arguments command = withFiles(deviceCommand(job_, source, architecture), action, source, output);
     runStep(job_, {"device", command, source.text, output, architecture.ptx.name()});
   }
+
   void runHost(const Input &source, const Arguments &action, const std::string &output) {
-    runStep(job_,
-            {"host", withFiles(hostCommand(job_, source), action, source, output), source.text, output});
+    const Arguments command = withFiles(hostCommand(job_, source), action, source, output);
+    runStep(job_, {"host", command, source.text, output});
   }
 
   Arguments withFiles(Arguments command, const Arguments &action, const Input &source,
@@ -128,12 +146,16 @@ private:
   /// Clang reads a corrected copy under the file's own name, which diagnostics and line tables keep.
   Arguments withRespelledFiles(Arguments command, const Input &source) {
     if (source.language != Language::Cuda) return command;
+
     std::map<fs::path, std::string> texts = respellForClang(source.text);
-    // A printed command must work by itself, as far as it can.
-    if (std::string macros = job_.dryRun ? "" : takeLateMacros(command, job_.commonFlags); !macros.empty())
-      texts[findOwnFile("compat/parapet_macros.h")] = std::move(macros);
+    // A printed command must work by itself, as far as it can, so it keeps its macros.
+    if (!job_.dryRun) {
+      std::string macros = takeLateMacros(command, job_.commonFlags);
+      if (!macros.empty()) texts[findOwnFile("compat/parapet_macros.h")] = std::move(macros);
+    }
+
     for (const auto &[path, text] : texts) {
-      std::string copy = temporaries_.newFile(path.filename());
+      const std::string copy = temporaries_.newFile(path.filename());
       writeFile(copy, text);
       command += {"-Xclang", "-remap-file", "-Xclang", withoutSemicolon(path) + ";" + copy};
     }
@@ -143,6 +165,7 @@ private:
   /// -remap-file ends a name at the first semicolon. Clang knows a file by its inode, so a link to it will do.
   std::string withoutSemicolon(const fs::path &path) {
     if (path.string().find(';') == std::string::npos) return path;
+
     std::string link = temporaries_.newFile("link");
     fs::create_symlink(fs::absolute(path), link);
     return link;
@@ -153,18 +176,29 @@ private:
     if (sources == 0) throw UsageError("no source files");
     if (sources > 1 && !job_.output.empty())
       throw UsageError("-o names one file, but each source makes its own");
+
     for (const Input &input : job_.inputs)
       if (isSource(input)) translate(input);
   }
 
   /// Takes one source as far as a goal that needs no linker.
   void translate(const Input &source) {
-    if (job_.goal == Goal::SyntaxCheck) return checkSyntax(source);
-    if (job_.goal == Goal::Dependencies) return listDependencies(source);
-    if (job_.goal == Goal::Preprocessed) return preprocess(source);
-    if (job_.goal == Goal::FatBinary) return writeFatBinary(source);
-    if (job_.goal == Goal::Ptx || isOpenCl(source)) return writeDeviceCode(source);
+    if (job_.goal == Goal::SyntaxCheck)
+      checkSyntax(source);
+    else if (job_.goal == Goal::Dependencies)
+      listDependencies(source);
+    else if (job_.goal == Goal::Preprocessed)
+      preprocess(source);
+    else if (job_.goal == Goal::FatBinary)
+      writeFatBinary(source);
+    else if (job_.goal == Goal::Ptx || isOpenCl(source))
+      writeDeviceCode(source);
+    else
+      writeHostCode(source);
+  }
 
+  void writeHostCode(const Input &source) {
+    assert(job_.goal == Goal::Object || job_.goal == Goal::Assembly);
     const bool makesText = job_.goal == Goal::Assembly;
     Arguments action{makesText ? "-S" : "-c"};
     std::string extension = makesText ? ".s" : ".o";
@@ -172,6 +206,7 @@ private:
       action.emplace_back("-emit-llvm");
       extension = makesText ? ".ll" : ".bc";
     }
+
     const std::string output = outputFor(source, extension);
     compileHost(source, action, output, output);
 
@@ -191,8 +226,11 @@ private:
   }
 
   void listDependencies(const Input &source) {
-    const std::string target = job_.outputFolder / fs::path(source.text).stem() += ".o";
-    if (isOpenCl(source)) return runDevice(source, job_.architectures.front(), rules_.lastFlags(target), "");
+    const std::string target = fs::path(job_.outputFolder) / renamed(source, ".o");
+    if (isOpenCl(source)) {
+      runDevice(source, job_.architectures.front(), rules_.lastFlags(target), "");
+      return;
+    }
 
     if (isCuda(source))
       for (const Architecture &architecture : architecturesFor(job_, source))
@@ -205,6 +243,7 @@ private:
     Arguments action = job_.dependencyFlags;
     action.emplace_back("-E");
     const std::string output = job_.output.empty() ? "-" : job_.output;
+
     if (hasDeviceCode(source))
       runDevice(source, job_.architectures.front(), action, output);
     else
@@ -215,10 +254,14 @@ private:
     const std::string output = outputFor(source, job_.emitsLlvm ? ".ll" : ".ptx");
     const Architecture &architecture = job_.architectures.front();
     Arguments flags = rules_.lastFlags(output);
-    if (job_.emitsLlvm) return runDevice(source, architecture, flags += {"-S", "-emit-llvm"}, output);
 
-    const std::string ptx = compilePtx(source, architecture, flags);
-    if (!job_.dryRun) writeOutput(output, ptx);
+    if (job_.emitsLlvm) {
+      flags += {"-S", "-emit-llvm"};
+      runDevice(source, architecture, flags, output);
+    } else {
+      const std::string ptx = compilePtx(source, architecture, flags);
+      if (!job_.dryRun) writeOutput(output, ptx);
+    }
   }
 
   /// Empty in a dry run.
@@ -229,6 +272,7 @@ private:
     const bool isLastStep = job_.goal == Goal::Ptx || (isOpenCl(source) && job_.goal != Goal::FatBinary);
     const std::string file =
         job_.dryRun && isLastStep ? outputFor(source, ".ptx") : temporaries_.newFile("device.ptx");
+
     flags.emplace_back("-S");
     runDevice(source, architecture, flags, file);
     return job_.dryRun ? "" : withCacheOperators(readFile(file), job_.ptxas);
@@ -242,20 +286,20 @@ private:
     std::vector<std::string> modules;
     for (const Architecture &architecture : architectures) {
       const bool isLast = !target.empty() && &architecture == &architectures.back();
-      std::string ptx =
-          compilePtx(source, architecture, isLast ? rules_.lastFlags(target) : rules_.earlierFlags());
-      if (job_.keepsPtx && !job_.dryRun && !isPtx(source))
-        keep(source, architectures.size() == 1 ? ".ptx" : "." + architecture.ptx.name() + ".ptx", ptx);
+      const Arguments ruleFlags = isLast ? rules_.lastFlags(target) : rules_.earlierFlags();
+      std::string ptx = compilePtx(source, architecture, ruleFlags);
+
+      if (job_.keepsPtx && !job_.dryRun && !isPtx(source)) {
+        const std::string extension =
+            architectures.size() == 1 ? ".ptx" : "." + architecture.ptx.name() + ".ptx";
+        writeFile(fs::path(job_.keepFolder) / renamed(source, extension), ptx);
+      }
 
       if (job_.relocatable) ptx += abi::relocatableMark;
       if (architectures.size() > 1) ptx += noteOfCodes(architecture);
       modules.push_back(std::move(ptx));
     }
     return job_.dryRun ? "" : abi::makeFatBinary(modules);
-  }
-
-  void keep(const Input &source, const std::string &extension, const std::string &ptx) const {
-    writeFile(job_.keepFolder / fs::path(source.text).stem() += extension, ptx);
   }
 
   void writeFatBinary(const Input &source) {
@@ -273,17 +317,22 @@ private:
       writeFile(fatBinary, compileFatBinary(source));
       flags = {"-Xclang", "-fcuda-include-gpubinary", "-Xclang", fatBinary};
     }
+
     flags += rules_.lastFlags(target);
-    runHost(source, flags += action, output);
+    flags += action;
+    runHost(source, flags, output);
   }
 
   /// The inputs in their order, with an object in the place of each source.
   Arguments compileAll() {
     Arguments objects;
     for (const Input &input : job_.inputs) {
-      objects.push_back(isSource(input) ? temporaries_.newFile(fs::path(input.text).stem().string() + ".o")
-                                        : input.text);
-      if (isSource(input)) compileHost(input, {"-c"}, objects.back(), outputFor(input, ".o"));
+      if (isSource(input)) {
+        objects.push_back(temporaries_.newFile(renamed(input, ".o")));
+        compileHost(input, {"-c"}, objects.back(), outputFor(input, ".o"));
+      } else {
+        objects.push_back(input.text);
+      }
     }
     return objects;
   }
@@ -291,14 +340,18 @@ private:
   void link() {
     const std::string output = outputOr("a.out");
     const Arguments inputs = compileAll();
+
     Arguments command =
         job_.goal == Goal::PartialLink ? partialLinkCommand(inputs) : linkCommand(job_, inputs);
-    runStep(job_, {.phase = "link", .command = command += {"-o", output}, .output = output});
+    command += {"-o", output};
+    runStep(job_, {.phase = "link", .command = command, .output = output});
   }
 
   void archive() {
     Arguments members = compileAll();
     std::erase_if(members, [](const std::string &member) { return member.starts_with('-'); });
+
+    // The archiver would add to an old archive.
     const std::string output = outputOr("a.a");
     if (!job_.dryRun && fs::is_regular_file(output)) fs::remove(output);
 
@@ -307,7 +360,8 @@ private:
         job_.archiver.empty() ? Arguments{findLlvmTool("llvm-ar"), "qcsL"} : Arguments{job_.archiver, "cr"};
     command += job_.archiverFlags;
     command.push_back(output);
-    runStep(job_, {.phase = "archive", .command = command += members, .output = output});
+    command += members;
+    runStep(job_, {.phase = "archive", .command = command, .output = output});
   }
 
   /// The loader links device code, so a device link has nothing to add to a program.

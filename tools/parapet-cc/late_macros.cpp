@@ -1,15 +1,23 @@
 #include "tools/parapet-cc/late_macros.h"
 
-#include <algorithm>
-#include <array>
 #include <fmt/core.h>
 
 namespace parapet::tools::cc {
 namespace {
 
 bool mayConfigureHeaders(std::string_view name) {
-  return std::ranges::any_of(std::array{"_", "CUDA", "CU_", "CURAND", "NV_", "NDEBUG"},
-                             [&](const char *prefix) { return name.starts_with(prefix); });
+  return startsWithOneOf(name, {"_", "CUDA", "CU_", "CURAND", "NV_", "NDEBUG"});
+}
+
+/// What Clang makes of a -D or a -U, whose value it ends at the first line break.
+std::string directiveFor(const std::string &flag) {
+  const std::string macro = flag.substr(2, flag.find_first_of("\r\n") - 2);
+  const size_t equals = macro.find('=');
+  const std::string name = macro.substr(0, equals);
+  if (flag.starts_with("-U")) return "#undef " + name;
+
+  const std::string value = equals == std::string::npos ? "1" : macro.substr(equals + 1);
+  return fmt::format("#define {} {}", name, value);
 }
 
 } // namespace
@@ -17,14 +25,11 @@ bool mayConfigureHeaders(std::string_view name) {
 std::string takeLateMacros(Arguments &command, const Arguments &commonFlags) {
   std::string directives;
   for (const std::string &flag : commonFlags) {
-    const bool defines = flag.starts_with("-D");
-    if ((!defines && !flag.starts_with("-U")) || mayConfigureHeaders(flag.substr(2))) continue;
+    if (!startsWithOneOf(flag, {"-D", "-U"}) || mayConfigureHeaders(flag.substr(2))) continue;
+
     std::erase(command, flag);
-    const std::string macro = flag.substr(2, flag.find_first_of("\r\n") - 2);
-    const size_t equals = macro.find('=');
-    const std::string value = !defines ? "" : equals == std::string::npos ? "1" : macro.substr(equals + 1);
     // The empty line ends a value whose last character is a backslash.
-    directives += fmt::format("#{} {} {}\n\n", defines ? "define" : "undef", macro.substr(0, equals), value);
+    directives += directiveFor(flag) + "\n\n";
   }
   return directives;
 }

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr const char *help =
+constexpr const char *helpText =
     R"(usage: parapet-cc [nvcc or clang flags] [-fparapet=LIST] FILE.cu|.cl|.c|.cpp ... -o OUT
 
 Compiles a program to run under `parapet run`. An OpenCL source compiles to PTX.
@@ -35,7 +35,7 @@ nvcc's other options are understood or refused by name, and the rest go to Clang
 )";
 
 // Build scripts read the CUDA version from the last line, which has the form of nvcc's.
-constexpr const char *version =
+constexpr const char *versionText =
     "parapet-cc " PARAPET_VERSION "\nCompatible with Cuda compilation tools, release 13.0, V13.0.0\n";
 
 int fail(const std::exception &error, int status) {
@@ -43,20 +43,28 @@ int fail(const std::exception &error, int status) {
   return status;
 }
 
+int printCudaPath() {
+  const bool printed = std::puts(parapet::tools::findCudaToolkit().c_str()) >= 0;
+  return printed ? 0 : 1;
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
   using namespace parapet::tools::cc;
   try {
-    if (argc == 2 && argv[1] == std::string_view("--print-cuda-path"))
-      return std::puts(parapet::tools::findCudaToolkit().c_str()) < 0;
-    Job job = parseCommandLine({argv + 1, argv + argc});
-    if (job.goal == Goal::Help || job.goal == Goal::Version)
-      std::fputs(job.goal == Goal::Help ? help : version, stdout);
-    else if (job.goal == Goal::ArchitectureList)
+    const Arguments arguments(argv + 1, argv + argc);
+    if (arguments == Arguments{"--print-cuda-path"}) return printCudaPath();
+
+    const Job job = parseCommandLine(arguments);
+    switch (job.goal) {
+    case Goal::Help: std::fputs(helpText, stdout); break;
+    case Goal::Version: std::fputs(versionText, stdout); break;
+    case Goal::ArchitectureList:
       std::fputs(listArchitectures(job.listsVirtual, job.listsReal).c_str(), stdout);
-    else
-      runJob(job);
+      break;
+    default: runJob(job);
+    }
     return 0;
   } catch (const ToolFailed &) {
     return 1;

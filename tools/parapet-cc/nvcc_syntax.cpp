@@ -2,100 +2,97 @@
 #include "tools/parapet-cc/nvcc_syntax.h"
 
 #include "tools/parapet-cc/process.h"
+#include "tools/parapet-cc/tokens.h"
 
 #include <algorithm>
+#include <cassert>
 #include <set>
 #include <span>
-#include <utility>
 
 namespace parapet::tools::cc {
 namespace {
 
 namespace fs = std::filesystem;
+using Tokens = std::span<const Token>;
 
-constexpr std::string_view blanks = " \t";
+bool isPlainString(const Token &token) { return token.isString && token.text.starts_with('"'); }
 
-bool followsWord(std::string_view text, size_t position, std::string_view word) {
-  std::string_view before = text.substr(0, position);
-  return before.substr(0, before.find_last_not_of(blanks) + 1).ends_with(word);
+Arguments quotedIncludes(Tokens tokens) {
+  Arguments names;
+  for (size_t i = 1; i < tokens.size(); ++i) {
+    const std::string_view literal = tokens[i].text;
+    if (tokens[i - 1].text == "include" && isPlainString(tokens[i]))
+      names.emplace_back(literal.substr(1, literal.size() - 2));
+  }
+  return names;
 }
 
-/// The last character of the comment or literal that starts at `start`, or `start` if none does.
-size_t endOfCommentOrLiteral(std::string_view text, size_t start) {
-  auto endOf = [&](std::string_view closing) {
-    return std::min(text.find(closing, start + 2), text.size()) + closing.size() - 1;
-  };
-  std::string_view rest = text.substr(start);
-  if (rest.starts_with("//")) return endOf("\n");
-  if (rest.starts_with("/*")) return endOf("*/");
-  if (rest.starts_with("R\"")) return endOf(")" + std::string(rest.substr(2, rest.find('(') - 2)) + '"');
-  if (rest[0] != '"' && rest[0] != '\'') return start;
-  size_t end = start + 1;
-  while (end < text.size() && text[end] != rest[0] && text[end] != '\n') end += text[end] == '\\' ? 2 : 1;
-  return end;
-}
-
-/// If the `chevron` at `start` is the first of three, with blanks between them or not, moves them together.
-bool join(std::string &text, size_t start, char chevron) {
-  size_t end = std::min(text.find_first_not_of(std::string(blanks) + chevron, start), text.size());
-  std::span run(text.data() + start, end - start);
+/// If three or more of `chevron` start at `start`, with blanks between them or not, moves them together.
+bool joinChevrons(std::string &text, size_t start, char chevron) {
+  const size_t end = std::min(text.find_first_not_of(std::string{' ', '\t', chevron}, start), text.size());
+  const std::span run(text.data() + start, end - start);
   if (std::ranges::count(run, chevron) < 3) return false;
+
   std::ranges::partition(run, [&](char c) { return c == chevron; });
   return true;
 }
 
-bool isWordCharacter(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
-
-/// Whether the parenthesis at `position` opens an asm statement.
-bool opensAssembly(std::string_view text, size_t position) {
-  std::string_view before = text.substr(0, position);
-  auto takeWord = [&] {
-    before = before.substr(0, before.find_last_not_of(" \t\r\n\\") + 1);
-    size_t start = before.size();
-    while (start > 0 && isWordCharacter(before[start - 1])) --start;
-    return std::exchange(before, before.substr(0, start)).substr(start);
-  };
-  std::string_view word = takeWord();
-  if (word == "volatile" || word == "__volatile__") word = takeWord();
-  return word == "asm" || word == "__asm" || word == "__asm__";
-}
-
-/// In an asm statement with operands, Clang reads a lone % as the start of one. `start` is past the parenthesis.
-void escapeRegisters(std::string &text, size_t start) {
-  std::vector<size_t> registers;
-  size_t i = start;
-  for (; i < text.size() && text[i] != ':' && text[i] != ')'; ++i) {
-    size_t end = endOfCommentOrLiteral(text, i);
-    for (size_t at = i; text[i] == '"' && at + 2 <= std::min(end, text.size()); ++at) {
-      if (text[at] != '%') continue;
-      // A letter and a digit are an operand with a modifier.
-      auto next = static_cast<unsigned char>(text[at + 1]),
-           afterNext = static_cast<unsigned char>(text[at + 2]);
-      if (std::isalpha(next) && !std::isdigit(afterNext)) registers.push_back(at);
-      ++at;
-    }
-    i = end;
-  }
-  if (i >= text.size() || text[i] != ':') return;
-  for (; !registers.empty(); registers.pop_back()) text.insert(registers.back(), 1, '%');
-}
-
-/// Respells `text`, and returns the names that it includes in quotes.
-Arguments scan(std::string &text) {
-  Arguments includes;
+/// The text keeps its length, so the tokens' offsets still hold afterwards.
+void respellLaunches(std::string &text, Tokens tokens) {
   bool inLaunch = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    size_t end = endOfCommentOrLiteral(text, i);
-    if (text[i] == '"' && followsWord(text, i, "include"))
-      includes.push_back(text.substr(i + 1, end - i - 1));
+  std::string_view previous;
+  for (const Token &token : tokens) {
     // `operator<< <T>` names a template, and is not a launch.
-    if (text[i] == '<' && !followsWord(text, i, "operator")) inLaunch |= join(text, i, '<');
-    if (text[i] == '>' && inLaunch) join(text, i, '>');
-    if (text[i] == '(' && opensAssembly(text, i)) escapeRegisters(text, i + 1);
-    if (text[i] == ';') inLaunch = false;
-    i = end;
+    if (token.text.starts_with('<') && previous != "operator")
+      inLaunch |= joinChevrons(text, token.offset, '<');
+    else if (token.text.starts_with('>') && inLaunch)
+      joinChevrons(text, token.offset, '>');
+    else if (token.text == ";")
+      inLaunch = false;
+    previous = token.text;
   }
-  return includes;
+}
+
+/// If `tokens` start with an asm statement that has operands, those between its parenthesis and its first colon.
+Tokens templateOfAssembly(Tokens tokens) {
+  assert(!tokens.empty());
+  if (!isOneOf(tokens.front().text, {"asm", "__asm", "__asm__"})) return {};
+
+  Tokens rest = tokens.subspan(1);
+  if (!rest.empty() && isOneOf(rest.front().text, {"volatile", "__volatile__"})) rest = rest.subspan(1);
+  if (rest.empty() || rest.front().text != "(") return {};
+
+  const auto end =
+      std::ranges::find_if(rest, [](const Token &token) { return isOneOf(token.text, {":", "::", ")"}); });
+  if (end == rest.end() || end->text == ")") return {};
+  return {rest.begin() + 1, end};
+}
+
+/// Adds the offset of each % that starts a register's name, such as %laneid.
+void findRegisters(const Token &literal, std::set<size_t> &offsets) {
+  const std::string_view text = literal.text;
+  // The search goes on after the character that follows a %, since that may be the second of %%.
+  for (size_t at = text.find('%'); at != text.npos && at + 2 < text.size(); at = text.find('%', at + 2)) {
+    // A letter and a digit are an operand with a modifier.
+    const auto next = static_cast<unsigned char>(text[at + 1]);
+    const auto afterNext = static_cast<unsigned char>(text[at + 2]);
+    if (std::isalpha(next) && !std::isdigit(afterNext)) offsets.insert(literal.offset + at);
+  }
+}
+
+/// In an asm statement with operands, Clang reads a lone % as the start of one.
+void escapeRegisters(std::string &text, Tokens tokens) {
+  std::set<size_t> offsets;
+  for (size_t i = 0; i < tokens.size(); ++i)
+    for (const Token &token : templateOfAssembly(tokens.subspan(i)))
+      if (isPlainString(token)) findRegisters(token, offsets);
+
+  size_t inserted = 0;
+  for (const size_t offset : offsets) {
+    assert(text[offset + inserted] == '%');
+    text.insert(offset + inserted, 1, '%');
+    ++inserted;
+  }
 }
 
 } // namespace
@@ -103,13 +100,22 @@ Arguments scan(std::string &text) {
 std::map<fs::path, std::string> respellForClang(const fs::path &source) {
   std::map<fs::path, std::string> changed;
   std::set<fs::path> seen;
-  for (std::vector<fs::path> pending{source}; !pending.empty();) {
-    fs::path path = std::move(pending.back());
+  std::vector<fs::path> pending{source};
+  while (!pending.empty()) {
+    const fs::path path = std::move(pending.back());
     pending.pop_back();
     std::error_code unreadable;
-    if (!fs::is_regular_file(path, unreadable) || !seen.insert(fs::canonical(path)).second) continue;
-    std::string original = readFile(path), text = original;
-    for (const std::string &name : scan(text)) pending.push_back(path.parent_path() / name);
+    if (!fs::is_regular_file(path, unreadable)) continue;
+    const bool isNew = seen.insert(fs::canonical(path)).second;
+    if (!isNew) continue;
+
+    const std::string original = readFile(path);
+    const std::vector<Token> tokens = tokensOf(original);
+    for (const std::string &name : quotedIncludes(tokens)) pending.push_back(path.parent_path() / name);
+
+    std::string text = original;
+    respellLaunches(text, tokens);
+    escapeRegisters(text, tokens);
     if (text != original) changed.emplace(path, std::move(text));
   }
   return changed;

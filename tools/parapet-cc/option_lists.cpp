@@ -13,12 +13,15 @@ Arguments splitAtCommas(std::string_view value) {
   bool quoted = false;
   for (size_t i = 0; i < value.size(); ++i) {
     if (value[i] == '"') quoted = !quoted;
-    if (value[i] == ',' && !quoted)
+
+    if (value[i] == ',' && !quoted) {
       items.emplace_back();
-    else if (value[i] == '\\' && i + 1 < value.size())
-      items.back() += value[++i];
-    else
+    } else if (value[i] == '\\' && i + 1 < value.size()) {
+      ++i;
       items.back() += value[i];
+    } else {
+      items.back() += value[i];
+    }
   }
   return items;
 }
@@ -49,7 +52,9 @@ Arguments splitList(std::string_view value) {
 }
 
 Arguments splitPaths(const std::string &value) {
-  if (std::error_code ignored; std::filesystem::exists(value, ignored)) return {value};
+  std::error_code ignored;
+  if (std::filesystem::exists(value, ignored)) return {value};
+
   Arguments paths = splitList(value);
   for (std::string &path : paths) std::erase(path, '"');
   return paths;
@@ -58,7 +63,8 @@ Arguments splitPaths(const std::string &value) {
 Arguments splitMacros(std::string_view value) {
   Arguments macros;
   for (const std::string &item : splitList(value)) {
-    if (macros.empty() || (startsWithMacroName(item) && !hasOpenBracket(macros.back())))
+    const bool startsMacro = macros.empty() || (startsWithMacroName(item) && !hasOpenBracket(macros.back()));
+    if (startsMacro)
       macros.push_back(item.substr(std::min(item.find_first_not_of(' '), item.size())));
     else
       macros.back() += ',' + item;

@@ -1,3 +1,4 @@
+// A function for each group of options.td, in the same order.
 #include "tools/parapet-cc/options.h"
 
 #include "sim/core/edit_distance.h"
@@ -7,470 +8,139 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 namespace parapet::tools::cc {
 namespace {
 
-using Action = Option::Action;
-using Options = std::vector<Option>;
-using Text = const std::string &;
-using enum Option::Value;
-
-bool truthOf(Text name, Text value) {
-  if (!isOneOf(value, {"true", "false"}))
-    throw UsageError(fmt::format("{} takes true or false, not '{}'", name, value));
-  return value == "true";
+bool truthOf(const ParsedOption &option) {
+  if (!isOneOf(option.value, {"true", "false"}))
+    throw UsageError(fmt::format("{} takes true or false, not '{}'", option.name, option.value));
+  return option.value == "true";
 }
 
-void ignore(Request &, Text, Text) {}
-
-Action refuse(std::string_view reason) {
-  return [=](Request &, Text name, Text) {
-    throw UsageError(fmt::format("{} is not supported: {}", name, reason));
-  };
+/// Refuses every value but one.
+void requireValue(const ParsedOption &option, std::string_view allowed, std::string_view reason) {
+  if (option.value != allowed)
+    throw UsageError(fmt::format("{} {} is not supported: {}", option.name, option.value, reason));
 }
 
-/// Refuses every value but one, which changes nothing.
-Action allowOnly(std::string_view allowed, std::string_view reason) {
-  return [=](Request &, Text name, Text value) {
-    if (value != allowed) throw UsageError(fmt::format("{} {} is not supported: {}", name, value, reason));
-  };
+void askFor(Job &job, Goal goal) { job.goal = std::max(job.goal, goal); }
+
+void applyPhaseOption(Job &job, const ParsedOption &option) {
+  switch (option.id) {
+  case OPT_link: askFor(job, Goal::Program); break;
+  case OPT_lib: askFor(job, Goal::Archive); break;
+  case OPT_device_link: askFor(job, Goal::DeviceLink); break;
+  case OPT_compile: askFor(job, Goal::Object); break;
+  case OPT_S: askFor(job, Goal::Assembly); break;
+  case OPT_ptx:
+  case OPT_cuda_device_only: askFor(job, Goal::Ptx); break;
+  case OPT_fatbin: askFor(job, Goal::FatBinary); break;
+  case OPT_preprocess: askFor(job, Goal::Preprocessed); break;
+  case OPT_fsyntax_only: askFor(job, Goal::SyntaxCheck); break;
+  case OPT_help: askFor(job, Goal::Help); break;
+  case OPT_version: askFor(job, Goal::Version); break;
+  case OPT_emit_llvm: job.emitsLlvm = true; break;
+
+  case OPT_relocatable_link:
+    askFor(job, Goal::PartialLink);
+    job.relocatable = true;
+    break;
+  case OPT_device_c:
+  case OPT_device_w:
+    askFor(job, Goal::Object);
+    job.relocatable = option.id == OPT_device_c;
+    break;
+  case OPT_list_gpu_arch:
+    askFor(job, Goal::ArchitectureList);
+    job.listsVirtual = true;
+    break;
+  case OPT_list_gpu_code:
+    askFor(job, Goal::ArchitectureList);
+    job.listsReal = true;
+    break;
+  default: assert(false && "an option of the group Phase has no case");
+  }
 }
 
-Action make(Goal goal) {
-  return [=](Request &request, Text, Text) { request.job.goal = std::max(request.job.goal, goal); };
+void applyDependencyOption(Job &job, const ParsedOption &option) {
+  Arguments &flags = job.dependencyFlags;
+  switch (option.id) {
+  case OPT_M:
+    flags.emplace_back("-M");
+    askFor(job, Goal::Dependencies);
+    break;
+  case OPT_MM:
+    flags.emplace_back("-MM");
+    askFor(job, Goal::Dependencies);
+    break;
+
+  case OPT_MD: flags.emplace_back("-MD"); break;
+  case OPT_MMD: flags.emplace_back("-MMD"); break;
+  case OPT_MP: flags.emplace_back("-MP"); break;
+  case OPT_MF: flags += {"-MF", option.value}; break;
+  case OPT_MT: flags += {"-MT", option.value}; break;
+  case OPT_MQ: flags += {"-MQ", option.value}; break;
+  default: assert(false && "an option of the group Dependency has no case");
+  }
 }
 
-template <class Field> Field &fieldOf(Request &request, Field Job::*field) { return request.job.*field; }
-template <class Field> Field &fieldOf(Request &request, Field Request::*field) { return request.*field; }
-
-Action set(auto field, bool setting = true) {
-  return [=](Request &request, Text, Text) { fieldOf(request, field) = setting; };
+void addPaths(Job &job, const std::string &flag, const std::string &paths) {
+  for (const std::string &path : splitPaths(paths)) job.commonFlags += {flag, path};
 }
 
-Action setTruth(auto field) {
-  return [=](Request &request, Text name, Text value) { fieldOf(request, field) = truthOf(name, value); };
+void addMacros(Request &request, const std::string &flag, const std::string &value) {
+  const Arguments macros = request.splitsMacros ? splitMacros(value) : Arguments{value};
+  for (const std::string &macro : macros) request.job.commonFlags.push_back(flag + macro);
 }
 
-Action setText(auto field) {
-  return [=](Request &request, Text, Text value) { fieldOf(request, field) = value; };
+/// Nothing for `-x none`, after which each file's extension decides again.
+std::optional<Language> languageNamed(const std::string &name) {
+  if (name == "cu" || name == "cuda") return Language::Cuda;
+  if (name == "cl") return Language::OpenCl;
+  if (name == "c") return Language::C;
+  if (name == "c++") return Language::Cxx;
+  if (name == "none") return std::nullopt;
+  throw UsageError(fmt::format("-x takes cu, cl, c or c++, not '{}'", name));
 }
 
-/// Adds one of Clang's flags, which ends in the option's value.
-Action add(Arguments Job::*flags, Text flag) {
-  return [=](Request &request, Text, Text value) { (request.job.*flags).push_back(flag + value); };
-}
-
-Action addToolOptions(auto field) {
-  return [=](Request &request, Text, Text value) { fieldOf(request, field) += splitToolOptions(value); };
-}
-
-Action both(const Action &first, const Action &second) {
-  return [=](Request &request, Text name, Text value) {
-    first(request, name, value);
-    second(request, name, value);
-  };
-}
-
-Action choose(void (ArchitectureChoice::*function)(Text)) {
-  return [=](Request &request, Text, Text value) { (request.architectures.*function)(value); };
-}
-
-Options phaseOptions() {
-  const Action onlyPtx = refuse("device code is compiled to PTX only (see -ptx and -fatbin)");
-  const Action useParapetRun = refuse("use `parapet run -- PROGRAM`");
-  return {
-      {"link", "", None, make(Goal::Program)},
-      {"relocatable-link", "r", None, both(make(Goal::PartialLink), set(&Job::relocatable))},
-      {"lib", "", None, make(Goal::Archive)},
-      {"device-link", "dlink", None, make(Goal::DeviceLink)},
-      {"compile", "c", None, make(Goal::Object)},
-      {"device-c", "dc", None, both(make(Goal::Object), set(&Job::relocatable))},
-      {"device-w", "dw", None, both(make(Goal::Object), set(&Job::relocatable, false))},
-      {"ptx", "", None, make(Goal::Ptx)},
-      {"fatbin", "", None, make(Goal::FatBinary)},
-      {"preprocess", "E", None, make(Goal::Preprocessed)},
-      {"list-gpu-arch", "arch-ls", None, both(make(Goal::ArchitectureList), set(&Job::listsVirtual))},
-      {"list-gpu-code", "code-ls", None, both(make(Goal::ArchitectureList), set(&Job::listsReal))},
-      {"help", "h", None, make(Goal::Help)},
-      {"version", "V", None, make(Goal::Version)},
-      {"cuda", "", None, onlyPtx},
-      {"cubin", "", None, onlyPtx},
-      {"optix-ir", "", None, onlyPtx},
-      {"ltoir", "", None, onlyPtx},
-      {"run", "", None, useParapetRun},
-      {"run-args", "", Separate, useParapetRun},
-      {"clean-targets", "clean", None, refuse("parapet-cc removes no files")},
-  };
-}
-
-Action addDependencyPair(Text flag) {
-  return [=](Request &request, Text, Text value) { request.job.dependencyFlags += {flag, value}; };
-}
-
-Options dependencyOptions() {
-  const auto flag = [](Text name) { return add(&Job::dependencyFlags, name); };
-  return {
-      {"generate-dependencies", "M", None, both(flag("-M"), make(Goal::Dependencies))},
-      {"generate-nonsystem-dependencies", "MM", None, both(flag("-MM"), make(Goal::Dependencies))},
-      {"generate-dependencies-with-compile", "MD", None, flag("-MD")},
-      {"generate-nonsystem-dependencies-with-compile", "MMD", None, flag("-MMD")},
-      {"generate-dependency-targets", "MP", None, flag("-MP")},
-      {"dependency-output", "MF", Joined, addDependencyPair("-MF")},
-      {"dependency-target-name", "MT", Joined, addDependencyPair("-MT")},
-      {"MQ", "MQ", Joined, addDependencyPair("-MQ")},
-  };
-}
-
-Action addPaths(Text flag) {
-  return [=](Request &request, Text, Text value) {
-    for (Text path : splitPaths(value)) request.job.commonFlags += {flag, path};
-  };
-}
-
-Action addMacros(Text flag) {
-  return [=](Request &request, Text, Text value) {
-    for (Text macro : request.splitsMacros ? splitMacros(value) : Arguments{value})
-      request.job.commonFlags.push_back(flag + macro);
-  };
-}
-
-void setLanguage(Request &request, Text, Text name) {
-  if (name == "cu" || name == "cuda")
-    request.language = Language::Cuda;
-  else if (name == "cl")
-    request.language = Language::OpenCl;
-  else if (name == "c")
-    request.language = Language::C;
-  else if (name == "c++")
-    request.language = Language::Cxx;
-  else if (name == "none")
-    request.language.reset();
+void setStandard(Job &job, const std::string &standard) {
+  if (standard.find("++") != std::string::npos)
+    job.cxxStandard = standard;
   else
-    throw UsageError(fmt::format("-x takes cu, cl, c or c++, not '{}'", name));
+    job.cStandard = standard;
 }
 
-void setStandard(Request &request, Text, Text value) {
-  const bool isCxx = value.find("++") != std::string::npos;
-  (isCxx ? request.job.cxxStandard : request.job.cStandard) = value;
-}
+void setDefaultStream(Job &job, const std::string &stream) {
+  if (!isOneOf(stream, {"legacy", "null", "per-thread"}))
+    throw UsageError(fmt::format("--default-stream takes legacy or per-thread, not '{}'", stream));
 
-void setDefaultStream(Request &request, Text, Text value) {
-  if (!isOneOf(value, {"legacy", "null", "per-thread"}))
-    throw UsageError(fmt::format("--default-stream takes legacy or per-thread, not '{}'", value));
   const std::string definition = fmt::format("-D{}=1", perThreadStreamMacro);
-  std::erase(request.job.commonFlags, definition);
-  if (value == "per-thread") request.job.commonFlags.push_back(definition);
+  std::erase(job.commonFlags, definition);
+  if (stream == "per-thread") job.commonFlags.push_back(definition);
 }
 
-Options sourceOptions() {
-  const auto flag = [](Text name) { return add(&Job::commonFlags, name); };
-  const auto macro = [](Text name) { return add(&Job::cudaMacros, "-D" + name); };
-  return {
-      {"pre-include", "include", Separate, addPaths("-include")},
-      {"include-path", "I", Joined, addPaths("-I")},
-      {"system-include", "isystem", Joined, addPaths("-isystem")},
-      {"define-macro", "D", Joined, addMacros("-D")},
-      {"undefine-macro", "U", Joined, addMacros("-U")},
-      {"x", "x", Joined, setLanguage},
-      {"std", "", Separate, setStandard},
-      {"default-stream", "", Separate, setDefaultStream},
-      {"no-exceptions", "noeh", None, flag("-fno-exceptions")},
-      {"ftemplate-depth", "", Separate, flag("-ftemplate-depth=")},
-      // Clang always accepts what these allow.
-      {"extended-lambda", "", None, macro("__CUDACC_EXTENDED_LAMBDA__")},
-      {"expt-extended-lambda", "", None, macro("__CUDACC_EXTENDED_LAMBDA__")},
-      {"expt-relaxed-constexpr", "", None, macro("__CUDACC_RELAXED_CONSTEXPR__")},
-      {"extensible-whole-program", "ewp", None, macro("__CUDACC_EWP__")},
-  };
-}
+void applySourceOption(Request &request, const ParsedOption &option) {
+  Job &job = request.job;
+  switch (option.id) {
+  case OPT_pre_include: addPaths(job, "-include", option.value); break;
+  case OPT_include_path: addPaths(job, "-I", option.value); break;
+  case OPT_system_include: addPaths(job, "-isystem", option.value); break;
+  case OPT_define_macro: addMacros(request, "-D", option.value); break;
+  case OPT_undefine_macro: addMacros(request, "-U", option.value); break;
+  case OPT_x: request.language = languageNamed(option.value); break;
+  case OPT_std: setStandard(job, option.value); break;
+  case OPT_default_stream: setDefaultStream(job, option.value); break;
+  case OPT_no_exceptions: job.commonFlags.emplace_back("-fno-exceptions"); break;
+  case OPT_ftemplate_depth: job.commonFlags.push_back("-ftemplate-depth=" + option.value); break;
 
-void makeWarningsErrors(Request &request, Text name, Text kinds) {
-  for (Text kind : splitList(kinds)) {
-    if (kind == "all-warnings")
-      request.job.commonFlags.emplace_back("-Werror");
-    else if (kind == "reorder")
-      request.job.commonFlags.emplace_back("-Werror=reorder-ctor");
-    else if (kind == "deprecated-declarations")
-      request.job.commonFlags.emplace_back("-Werror=deprecated-declarations");
-    else if (!isNvccWarning(kind))
-      throw UsageError(fmt::format("{} has no kind of warning '{}'", name, kind));
+  // Clang always accepts what these allow, so only their macros are left to define.
+  case OPT_extended_lambda: job.cudaMacros.emplace_back("-D__CUDACC_EXTENDED_LAMBDA__"); break;
+  case OPT_relaxed_constexpr: job.cudaMacros.emplace_back("-D__CUDACC_RELAXED_CONSTEXPR__"); break;
+  case OPT_extensible_whole_program: job.cudaMacros.emplace_back("-D__CUDACC_EWP__"); break;
+  default: assert(false && "an option of the group Source has no case");
   }
-}
-
-void setBriefDiagnostics(Request &request, Text name, Text value) {
-  request.job.commonFlags.emplace_back(truthOf(name, value) ? "-fno-caret-diagnostics"
-                                                            : "-fcaret-diagnostics");
-}
-
-Options diagnosticOptions() {
-  const auto flag = [](Text name) { return add(&Job::commonFlags, name); };
-  return {
-      {"disable-warnings", "w", None, flag("-w")},
-      {"Werror", "", Separate, makeWarningsErrors},
-      {"Wreorder", "", None, flag("-Wreorder-ctor")},
-      {"Wno-deprecated-declarations", "", None, flag("-Wno-deprecated-declarations")},
-      {"ftemplate-backtrace-limit", "", Separate, flag("-ftemplate-backtrace-limit=")},
-      {"brief-diagnostics", "brief-diag", Separate, setBriefDiagnostics},
-  };
-}
-
-void setMostRegisters(Request &request, Text name, Text value) {
-  request.job.ptxas.mostRegisters = numberFor(name, value);
-}
-
-void setFastCompile(Request &request, Text name, Text level) {
-  if (!isOneOf(level, {"0", "min", "mid", "max"}))
-    throw UsageError(fmt::format("{} takes 0, min, mid or max, not '{}'", name, level));
-  request.compilesFastest = level == "max";
-}
-
-Options deviceOptions() {
-  return {
-      {"gpu-architecture", "arch", Separate, choose(&ArchitectureChoice::setArchitecture)},
-      {"gpu-code", "code", Separate, choose(&ArchitectureChoice::addCode)},
-      {"generate-code", "gencode", Separate, choose(&ArchitectureChoice::addGeneratedCode)},
-      {"relocatable-device-code", "rdc", Separate, setTruth(&Job::relocatable)},
-      {"dlink-time-opt", "dlto", None, set(&Job::relocatable)},
-      {"lto", "", None, set(&Job::relocatable)},
-      {"device-debug", "G", None, set(&Request::debugsDevice)},
-      {"dopt", "", Separate,
-       both(allowOnly("on", "it takes only 'on'"), set(&Request::optimizesDebuggedDevice))},
-      {"Ofast-compile", "Ofc", Separate, setFastCompile},
-      {"use_fast_math", "", None, set(&Job::approximateFunctions)},
-      {"ftz", "", Separate, setTruth(&Request::flushDenormals)},
-      {"prec-div", "", Separate, setTruth(&Request::preciseDivision)},
-      {"prec-sqrt", "", Separate, setTruth(&Request::preciseSquareRoot)},
-      {"fmad", "", Separate, setTruth(&Request::fuseMultiplyAdd)},
-      {"maxrregcount", "", Separate, setMostRegisters},
-      {"restrict", "", None, set(&Job::restrictParameters)},
-      {"static-global-template-stub", "", Separate, setTruth(&Job::localTemplateStubs)},
-      {"device-entity-has-hidden-visibility", "", Separate, setTruth(&Job::protectedStubs)},
-      {"ptxas-options", "Xptxas", Separate, addToolOptions(&Request::ptxasOptions)},
-      {"entries", "e", Separate, refuse("every kernel is compiled")},
-      {"sanitize", "", Separate, refuse("use `parapet run --protect gpushield`")},
-      {"device-stack-protector", "", Separate,
-       allowOnly("false", "`--protect gpushield` checks stack arrays")},
-      {"compile-as-tools-patch", "astoolspatch", None, refuse("it is for NVIDIA's own tools")},
-      {"fdevice-time-trace", "", Separate, refuse("use Clang's -ftime-trace")},
-  };
-}
-
-/// nvcc preprocesses device code with the host compiler, so what bears on the source applies to both sides.
-void addHostCompilerOptions(Request &request, Text, Text value) {
-  // The commas of -Wl,... are its own.
-  const bool hasLinkerOption = value.find("-Wl,") != std::string::npos;
-  const Arguments options = hasLinkerOption ? splitWords(value) : splitToolOptions(value);
-
-  for (size_t i = 0; i < options.size(); ++i) {
-    Text option = options[i];
-    const bool takesNext = isOneOf(option, {"-D", "-U", "-I", "-isystem", "-include", "-MF", "-MT"});
-    const Arguments words =
-        takesNext && i + 1 < options.size() ? Arguments{option, options[++i]} : Arguments{option};
-    if (startsWithOneOf(option, {"-D", "-U"}) && option.size() + words.size() > 3)
-      request.job.commonFlags.push_back(words.size() == 1 ? option : option + words.back());
-    else if (startsWithOneOf(option, {"-D", "-U", "-I", "-isystem", "-include", "-std=", "-W", "-l", "-M"}) ||
-             isOneOf(option, {"-w", "-fopenmp", "-pthread", "-fsigned-char", "-funsigned-char"}))
-      request.readNext += words;
-    else
-      request.job.hostFlags += words;
-  }
-}
-
-void setOptimization(Request &request, Text name, Text level) {
-  request.job.optimization = fmt::format("-O{}", std::min(numberFor(name, level), 3U));
-}
-
-Options hostOptions() {
-  const std::string_view only64 = "Parapet runs 64-bit programs only";
-  const std::string_view ownToolkit = "name a whole toolkit with --cuda-path";
-  return {
-      {"compiler-options", "Xcompiler", Separate, addHostCompilerOptions},
-      {"optimize", "O", JoinedNumber, setOptimization},
-      {"debug", "g", None, add(&Job::hostFlags, "-g")},
-      {"profile", "pg", None, add(&Job::hostFlags, "-pg")},
-      {"machine", "m", Separate, allowOnly("64", only64)},
-      {"m32", "", None, refuse(only64)},
-      {"qpp-config", "", Separate, refuse("the host compiler is always Clang")},
-      {"target-directory", "target-dir", Separate, refuse(ownToolkit)},
-      {"libdevice-directory", "ldir", Separate, refuse(ownToolkit)},
-  };
-}
-
-void addLinkerInput(Request &request, Text text) {
-  request.job.inputs.push_back({text, Language::LinkerInput});
-}
-
-void addLibraries(Request &request, Text, Text value) {
-  for (Text library : splitWords(value, ",")) {
-    if (library == "gomp")
-      addLinkerInput(request, "-fopenmp"); // Clang's OpenMP code calls LLVM's runtime, not GCC's.
-    else if (!isNvidiaRuntime(library))
-      addLinkerInput(request, "-l" + library);
-  }
-}
-
-void addLibraryFolders(Request &request, Text, Text value) {
-  for (Text folder : splitPaths(value)) addLinkerInput(request, "-L" + folder);
-}
-
-void addLinkerOptions(Request &request, Text, Text value) {
-  for (Text option : splitWords(value, ",")) addLinkerInput(request, "-Wl," + option);
-}
-
-void makeSharedLibrary(Request &request, Text, Text) {
-  request.job.hostFlags.emplace_back("-fPIC");
-  addLinkerInput(request, "-shared");
-}
-
-Options linkOptions() {
-  const std::string_view noScript = "Parapet's objects need no linker script";
-  return {
-      {"library", "l", Joined, addLibraries},
-      {"library-path", "L", Joined, addLibraryFolders},
-      {"linker-options", "Xlinker", Separate, addLinkerOptions},
-      {"shared", "", None, makeSharedLibrary},
-      {"archiver-binary", "arbin", Separate, setText(&Job::archiver)},
-      {"archive-options", "Xarchive", Separate, addToolOptions(&Job::archiverFlags)},
-      {"host-linker-script", "hls", Separate, allowOnly("use-lcs", noScript)},
-      {"augment-host-linker-script", "aug-hls", None, refuse(noScript)},
-  };
-}
-
-void insertOptionsFiles(Request &request, Text, Text value) {
-  for (Text path : splitPaths(value)) request.readNext += readOptionsFile(request, path, Quotes::Double);
-}
-
-Options driverOptions() {
-  return {
-      {"output-file", "o", Joined, setText(&Job::output)},
-      {"output-directory", "odir", Separate, setText(&Job::outputFolder)},
-      {"options-file", "optf", Separate, insertOptionsFiles},
-      {"verbose", "v", None, set(&Job::verbose)},
-      {"dryrun", "###", None, both(set(&Job::verbose), set(&Job::dryRun))},
-      {"time", "", Separate, setText(&Job::timeFile)},
-      {"keep", "", None, set(&Job::keepsPtx)},
-      {"save-temps", "", None, set(&Job::keepsPtx)},
-      {"keep-dir", "", Separate, setText(&Job::keepFolder)},
-  };
-}
-
-/// None of these can change what a program computes.
-Options ignoredOptions() {
-  return {
-      // For tools that parapet-cc does not run.
-      {"compiler-bindir", "ccbin", Separate, ignore},
-      {"allow-unsupported-compiler", "", None, ignore},
-      {"cudart", "", Separate, ignore},
-      {"cudadevrt", "", Separate, ignore},
-      {"nvlink-options", "Xnvlink", Separate, ignore},
-      {"no-device-link", "nodlink", None, ignore},
-      {"relocatable-ptx", "reloc-ptx", None, ignore},
-      {"no-compress", "", None, ignore},
-      {"compress-mode", "", Separate, ignore},
-      {"dont-use-profile", "noprof", None, ignore},
-      {"Xfatbin", "", Separate, ignore},
-      {"Xcudafe", "", Separate, ignore},
-      {"Xcicc", "", Separate, ignore},
-      // For NVIDIA's optimiser, and for how the compiler does its work.
-      {"gen-opt-lto", "", None, ignore},
-      {"extra-device-vectorization", "", None, ignore},
-      {"jump-table-density", "jtd", Separate, ignore},
-      {"threads", "t", JoinedNumber, ignore},
-      {"split-compile", "", Separate, ignore},
-      {"split-compile-extended", "", Separate, ignore},
-      {"jobserver", "", None, ignore},
-      {"objdir-as-tempdir", "objtemp", None, ignore},
-      {"fdevice-syntax-only", "", None, ignore},
-      // What parapet-cc always does.
-      {"generate-line-info", "lineinfo", None, ignore},
-      {"keep-device-functions", "", None, ignore},
-      {"m64", "", None, ignore},
-      {"frandom-seed", "", Separate, ignore},
-      {"forward-unknown-to-host-compiler", "", None, ignore},
-      {"forward-unknown-to-host-linker", "", None, ignore},
-      {"forward-unknown-opts", "", None, ignore},
-      // nvcc's own messages and checks.
-      {"optimization-info", "opt-info", Separate, ignore},
-      {"resource-usage", "res-usage", None, ignore},
-      {"source-in-ptx", "src-in-ptx", None, ignore},
-      {"no-host-device-initializer-list", "nohdinitlist", None, ignore},
-      {"no-host-device-move-forward", "nohdmoveforward", None, ignore},
-      {"Wdefault-stream-launch", "", None, ignore},
-      {"Wmissing-launch-bounds", "", None, ignore},
-      {"Wext-lambda-captures-this", "", None, ignore},
-      {"Wno-deprecated-gpu-targets", "", None, ignore},
-      {"display-error-number", "err-no", None, ignore},
-      {"no-display-error-number", "no-err-no", None, ignore},
-      {"diag-error", "", Separate, ignore},
-      {"diag-suppress", "", Separate, ignore},
-      {"diag-warn", "", Separate, ignore},
-      // For Windows, and for 32-bit hosts.
-      {"use-local-env", "", None, ignore},
-      {"force-cl-env-setup", "", None, ignore},
-      {"input-drive-prefix", "idp", Separate, ignore},
-      {"dependency-drive-prefix", "ddp", Separate, ignore},
-      {"drive-prefix", "dp", Separate, ignore},
-      {"no-align-double", "", None, ignore},
-  };
-}
-
-void enablePass(Job &job, std::string name) {
-  for (char &letter : name) letter = char(std::tolower(static_cast<unsigned char>(letter)));
-  Names known = {"bounds", "bounds-soft", "secrets", "secrets-soft", "cpu-trace", "softvn", "none"};
-  if (!isOneOf(name, known)) {
-    auto nearest =
-        std::ranges::min(known, {}, [&](std::string_view valid) { return sim::editDistance(name, valid); });
-    throw UsageError(fmt::format("-fparapet has no pass '{}'; did you mean '{}'?", name, nearest));
-  }
-
-  if (name == "none") {
-    job.passes.clear();
-    job.boundsByDefault = false;
-    return;
-  }
-  if (name == "softvn") job.passes.insert("cpu-trace");
-  job.passes.insert(name);
-  if (name == "bounds-soft" || name == "secrets" || name == "secrets-soft") job.passes.insert("bounds");
-}
-
-void enablePasses(Request &request, Text, Text value) {
-  const Arguments names = splitWords(value, ",");
-  if (names.empty()) throw UsageError("-fparapet needs a value");
-  for (Text name : names) enablePass(request.job, name);
-}
-
-/// Parapet's own, and those of Clang that bear on the steps of a job.
-Options otherOptions() {
-  return {
-      {"fparapet", "", Separate, enablePasses},
-      {"cuda-path", "", Separate, setText(&Job::cudaRoot)},
-      {"S", "", None, make(Goal::Assembly)},
-      {"emit-llvm", "", None, set(&Job::emitsLlvm)},
-      {"fsyntax-only", "", None, make(Goal::SyntaxCheck)},
-      {"cuda-device-only", "", None, make(Goal::Ptx)},
-      {"offload-device-only", "", None, make(Goal::Ptx)},
-      {"cuda-gpu-arch", "", Separate, choose(&ArchitectureChoice::addArchitecture)},
-      {"offload-arch", "", Separate, choose(&ArchitectureChoice::addArchitecture)},
-      {"fgpu-rdc", "", None, set(&Job::relocatable)},
-      {"fcuda-rdc", "", None, set(&Job::relocatable)},
-      {"Xcuda-ptxas", "", Separate, addToolOptions(&Request::ptxasOptions)},
-      {"cl-opt-disable", "", None, set(&Job::unoptimizedDevice)},
-  };
-}
-
-} // namespace
-
-std::span<const Option> allOptions() {
-  static const Options all = [] {
-    Options options;
-    for (const Options &group :
-         {phaseOptions(), dependencyOptions(), sourceOptions(), diagnosticOptions(), deviceOptions(),
-          hostOptions(), linkOptions(), driverOptions(), ignoredOptions(), otherOptions()})
-      options.insert(options.end(), group.begin(), group.end());
-    return options;
-  }();
-  return all;
 }
 
 bool isNvccWarning(std::string_view kind) {
@@ -478,16 +148,265 @@ bool isNvccWarning(std::string_view kind) {
                         "missing-launch-bounds", "ext-lambda-captures-this", "deprecated-declarations"});
 }
 
-bool isNvidiaRuntime(std::string_view library) {
-  return isOneOf(library, {"cudart", "cudart_static", "cudadevrt", "cuda"});
+void makeWarningsErrors(Job &job, const ParsedOption &option) {
+  const bool isClangs = option.name == "-Werror" && !startsWithNvccWarning(option.value);
+  if (isClangs) {
+    job.clangFlags += option.words;
+    return;
+  }
+
+  for (const std::string &kind : splitList(option.value)) {
+    if (kind == "all-warnings")
+      job.commonFlags.emplace_back("-Werror");
+    else if (kind == "reorder")
+      job.commonFlags.emplace_back("-Werror=reorder-ctor");
+    else if (kind == "deprecated-declarations")
+      job.commonFlags.emplace_back("-Werror=deprecated-declarations");
+    else if (!isNvccWarning(kind))
+      throw UsageError(fmt::format("{} has no kind of warning '{}'", option.name, kind));
+  }
 }
 
-Arguments readOptionsFile(Request &request, const std::string &path, Quotes quotes) {
-  if (++request.optionsFiles > 100)
+void applyDiagnosticOption(Job &job, const ParsedOption &option) {
+  Arguments &flags = job.commonFlags;
+  switch (option.id) {
+  case OPT_disable_warnings: flags.emplace_back("-w"); break;
+  case OPT_Werror: makeWarningsErrors(job, option); break;
+  case OPT_Wreorder: flags.emplace_back("-Wreorder-ctor"); break;
+  case OPT_Wno_deprecated_declarations: flags.emplace_back("-Wno-deprecated-declarations"); break;
+  case OPT_ftemplate_backtrace_limit: flags.push_back("-ftemplate-backtrace-limit=" + option.value); break;
+  case OPT_brief_diagnostics:
+    flags.emplace_back(truthOf(option) ? "-fno-caret-diagnostics" : "-fcaret-diagnostics");
+    break;
+  default: assert(false && "an option of the group Diagnostic has no case");
+  }
+}
+
+void setFastCompile(Request &request, const ParsedOption &option) {
+  if (!isOneOf(option.value, {"0", "min", "mid", "max"}))
+    throw UsageError(fmt::format("{} takes 0, min, mid or max, not '{}'", option.name, option.value));
+  request.compilesFastest = option.value == "max";
+}
+
+void applyDeviceOption(Request &request, const ParsedOption &option) {
+  Job &job = request.job;
+  switch (option.id) {
+  case OPT_gpu_architecture: request.architectures.setArchitecture(option.value); break;
+  case OPT_offload_arch: request.architectures.addArchitecture(option.value); break;
+  case OPT_gpu_code: request.architectures.addCode(option.value); break;
+  case OPT_generate_code: request.architectures.addGeneratedCode(option.value); break;
+
+  case OPT_relocatable_device_code: job.relocatable = truthOf(option); break;
+  case OPT_dlink_time_opt:
+  case OPT_lto:
+  case OPT_fgpu_rdc: job.relocatable = true; break;
+
+  case OPT_device_debug: request.debugsDevice = true; break;
+  case OPT_cl_opt_disable: job.unoptimizedDevice = true; break;
+  case OPT_Ofast_compile: setFastCompile(request, option); break;
+  case OPT_dopt:
+    requireValue(option, "on", "it takes only 'on'");
+    request.optimizesDebuggedDevice = true;
+    break;
+
+  case OPT_use_fast_math: job.approximateFunctions = true; break;
+  case OPT_ftz: request.flushDenormals = truthOf(option); break;
+  case OPT_prec_div: request.preciseDivision = truthOf(option); break;
+  case OPT_prec_sqrt: request.preciseSquareRoot = truthOf(option); break;
+  case OPT_fmad: request.fuseMultiplyAdd = truthOf(option); break;
+
+  case OPT_maxrregcount: job.ptxas.mostRegisters = numberFor(option.name, option.value); break;
+  case OPT_ptxas_options: request.ptxasOptions += splitToolOptions(option.value); break;
+  case OPT_restrict: job.restrictParameters = true; break;
+  case OPT_static_global_template_stub: job.localTemplateStubs = truthOf(option); break;
+  case OPT_hidden_visibility: job.protectedStubs = truthOf(option); break;
+  case OPT_device_stack_protector:
+    requireValue(option, "false", "`--protect gpushield` checks stack arrays");
+    break;
+  default: assert(false && "an option of the group Device has no case");
+  }
+}
+
+/// nvcc preprocesses device code with the host compiler, so what bears on the source applies to both sides.
+bool appliesToBothSides(const std::string &hostOption) {
+  return startsWithOneOf(hostOption, {"-D", "-U", "-I", "-isystem", "-include", "-std=", "-W", "-l", "-M"}) ||
+         isOneOf(hostOption, {"-w", "-fopenmp", "-pthread", "-fsigned-char", "-funsigned-char"});
+}
+
+void addHostCompilerOptions(Request &request, const std::string &value) {
+  // The commas of -Wl,... are its own.
+  const bool hasLinkerOption = value.find("-Wl,") != std::string::npos;
+  const Arguments options = hasLinkerOption ? splitWords(value) : splitToolOptions(value);
+
+  for (size_t i = 0; i < options.size(); ++i) {
+    const std::string &option = options[i];
+    Arguments words{option};
+    const bool takesNext = isOneOf(option, {"-D", "-U", "-I", "-isystem", "-include", "-MF", "-MT"});
+    if (takesNext && i + 1 < options.size()) {
+      ++i;
+      words.push_back(options[i]);
+    }
+
+    // A macro is not read again as nvcc's -D, which would split it as a list.
+    const std::string joined = words.size() == 1 ? option : option + words.back();
+    if (startsWithOneOf(option, {"-D", "-U"}) && joined.size() > 2)
+      request.job.commonFlags.push_back(joined);
+    else if (appliesToBothSides(option))
+      request.readNext += words;
+    else
+      request.job.hostFlags += words;
+  }
+}
+
+std::string optimizationFlag(const ParsedOption &option) {
+  const bool isClangs = option.id == OPT_O && !isNumber(option.value);
+  if (isClangs) return "-O" + option.value;
+  return fmt::format("-O{}", std::min(numberFor(option.name, option.value), 3U));
+}
+
+void applyHostOption(Request &request, const ParsedOption &option) {
+  Job &job = request.job;
+  switch (option.id) {
+  case OPT_compiler_options: addHostCompilerOptions(request, option.value); break;
+  case OPT_debug: job.hostFlags.emplace_back("-g"); break;
+  case OPT_profile: job.hostFlags.emplace_back("-pg"); break;
+  case OPT_machine: requireValue(option, "64", "Parapet runs 64-bit programs only"); break;
+  case OPT_optimize:
+  case OPT_O: job.optimization = optimizationFlag(option); break;
+  default: assert(false && "an option of the group Host has no case");
+  }
+}
+
+void addLinkerInput(Job &job, const std::string &text) {
+  job.inputs.push_back({text, Language::LinkerInput});
+}
+
+void addLibraries(Job &job, const std::string &libraries) {
+  for (const std::string &library : splitWords(libraries, ",")) {
+    if (library == "gomp")
+      addLinkerInput(job, "-fopenmp"); // Clang's OpenMP code calls LLVM's runtime, not GCC's.
+    else if (!isNvidiaRuntime(library))
+      addLinkerInput(job, "-l" + library);
+  }
+}
+
+void applyLinkOption(Job &job, const ParsedOption &option) {
+  switch (option.id) {
+  case OPT_library: addLibraries(job, option.value); break;
+  case OPT_library_path:
+    for (const std::string &folder : splitPaths(option.value)) addLinkerInput(job, "-L" + folder);
+    break;
+  case OPT_linker_options:
+    for (const std::string &word : splitWords(option.value, ",")) addLinkerInput(job, "-Wl," + word);
+    break;
+  case OPT_Wl: addLinkerInput(job, "-Wl," + option.value); break;
+  case OPT_shared:
+    job.hostFlags.emplace_back("-fPIC");
+    addLinkerInput(job, "-shared");
+    break;
+  case OPT_host_linker_script:
+    requireValue(option, "use-lcs", "Parapet's objects need no linker script");
+    break;
+
+  case OPT_archiver_binary: job.archiver = option.value; break;
+  case OPT_archive_options: job.archiverFlags += splitToolOptions(option.value); break;
+  default: assert(false && "an option of the group Link has no case");
+  }
+}
+
+std::string readOptionsFile(Request &request, const std::string &path) {
+  constexpr int mostOptionsFiles = 100;
+  ++request.optionsFiles;
+  if (request.optionsFiles > mostOptionsFiles)
     throw UsageError(fmt::format("the options file '{}' includes itself", path));
+
   constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-  const std::string text = readFile(path);
-  return splitWords(text.substr(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0), "", quotes);
+  std::string text = readFile(path);
+  if (text.starts_with(byteOrderMark)) text.erase(0, byteOrderMark.size());
+  return text;
+}
+
+void enablePass(Job &job, std::string name) {
+  for (char &letter : name) letter = char(std::tolower(static_cast<unsigned char>(letter)));
+  const Names known = {"bounds", "bounds-soft", "secrets", "secrets-soft", "cpu-trace", "softvn", "none"};
+  if (!isOneOf(name, known)) {
+    const auto distanceTo = [&](std::string_view valid) { return sim::editDistance(name, valid); };
+    throw UsageError(fmt::format("-fparapet has no pass '{}'; did you mean '{}'?", name,
+                                 std::ranges::min(known, {}, distanceTo)));
+  }
+
+  if (name == "none") {
+    job.passes.clear();
+    job.boundsByDefault = false;
+    return;
+  }
+
+  job.passes.insert(name);
+  if (name == "softvn") job.passes.insert("cpu-trace");
+  if (isOneOf(name, {"bounds-soft", "secrets", "secrets-soft"})) job.passes.insert("bounds");
+}
+
+void enablePasses(Job &job, const std::string &list) {
+  const Arguments names = splitWords(list, ",");
+  if (names.empty()) throw UsageError("-fparapet needs a value");
+  for (const std::string &name : names) enablePass(job, name);
+}
+
+void applyDriverOption(Request &request, const ParsedOption &option) {
+  Job &job = request.job;
+  switch (option.id) {
+  case OPT_output_file: job.output = option.value; break;
+  case OPT_output_directory: job.outputFolder = option.value; break;
+  case OPT_options_file:
+    for (const std::string &path : splitPaths(option.value))
+      request.readNext += splitWords(readOptionsFile(request, path), "", Quotes::Double);
+    break;
+
+  case OPT_verbose: job.verbose = true; break;
+  case OPT_dryrun:
+    job.verbose = true;
+    job.dryRun = true;
+    break;
+  case OPT_time: job.timeFile = option.value; break;
+  case OPT_keep: job.keepsPtx = true; break;
+  case OPT_keep_dir: job.keepFolder = option.value; break;
+
+  case OPT_fparapet: enablePasses(job, option.value); break;
+  case OPT_cuda_path: job.cudaRoot = option.value; break;
+  default: assert(false && "an option of the group Driver has no case");
+  }
+}
+
+} // namespace
+
+void applyOption(Request &request, const ParsedOption &option) {
+  Job &job = request.job;
+  switch (option.group) {
+  case OPT_Phase: applyPhaseOption(job, option); break;
+  case OPT_Dependency: applyDependencyOption(job, option); break;
+  case OPT_Source: applySourceOption(request, option); break;
+  case OPT_Diagnostic: applyDiagnosticOption(job, option); break;
+  case OPT_Device: applyDeviceOption(request, option); break;
+  case OPT_Host: applyHostOption(request, option); break;
+  case OPT_Link: applyLinkOption(job, option); break;
+  case OPT_Driver: applyDriverOption(request, option); break;
+  case OPT_ForHostClang: job.hostFlags += option.words; break;
+  case OPT_Refused: throw UsageError(fmt::format("{} is not supported: {}", option.name, option.reason));
+  case OPT_Ignored: break;
+  default:
+    assert(option.group == OPT_ForClang || option.id == OPT_UNKNOWN || option.value == "-");
+    job.clangFlags += option.words;
+  }
+}
+
+void insertResponseFile(Request &request, const std::string &path) {
+  request.readNext += splitResponseFile(readOptionsFile(request, path));
+}
+
+bool startsWithNvccWarning(std::string_view kinds) { return isNvccWarning(kinds.substr(0, kinds.find(','))); }
+
+bool isNvidiaRuntime(std::string_view library) {
+  return isOneOf(library, {"cudart", "cudart_static", "cudadevrt", "cuda"});
 }
 
 } // namespace parapet::tools::cc

@@ -1,10 +1,8 @@
-// Every option that parapet-cc reads for itself, and what it does. Any other goes to Clang.
+// What each option of options.td does.
 #pragma once
 
 #include "tools/parapet-cc/command_line.h"
-
-#include <functional>
-#include <span>
+#include "tools/parapet-cc/option_table.h"
 
 namespace parapet::tools::cc {
 
@@ -21,32 +19,18 @@ struct Request {
 
   bool splitsMacros = true; ///< OpenCL's -D is not a list.
   Arguments readNext;       ///< An option may stand for others, which are read before the rest.
-  int optionsFiles = 0;
+  int optionsFiles = 0;     ///< How many have been read.
 };
 
-struct Option {
-  enum class Value {
-    None,
-    Separate,     ///< `NAME VALUE` or `NAME=VALUE`.
-    Joined,       ///< Or the short name and the value in one word: `-Ifolder`.
-    JoinedNumber, ///< The same, if the value starts with a digit: `-t4`.
-  };
-  /// `name` is as the user has written it. Throws UsageError.
-  using Action = std::function<void(Request &, const std::string &name, const std::string &value)>;
+/// Takes any option, but no input file. Throws UsageError.
+void applyOption(Request &request, const ParsedOption &option);
 
-  std::string_view longName, shortName; ///< Without their dashes. The short name may be empty.
-  Value value;
-  Action action;
-};
+/// Has the words of `@path` read next. Throws UsageError.
+void insertResponseFile(Request &request, const std::string &path);
 
-std::span<const Option> allOptions();
-
-/// Whether nvcc's -Werror has this kind.
-bool isNvccWarning(std::string_view kind);
+/// Whether this is a value for nvcc's -Werror, and not for Clang's.
+bool startsWithNvccWarning(std::string_view kinds);
 /// Parapet's runtime takes the place of these libraries.
 bool isNvidiaRuntime(std::string_view library);
-
-/// The words of a file of options.
-Arguments readOptionsFile(Request &request, const std::string &path, Quotes quotes);
 
 } // namespace parapet::tools::cc

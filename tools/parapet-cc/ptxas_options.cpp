@@ -19,12 +19,13 @@ unsigned registerCount(const std::string &value) {
 CacheOperator cacheOperator(const std::string &option, const std::string &value, Names allowed) {
   if (!isOneOf(value, allowed))
     throw UsageError(fmt::format("-Xptxas {} takes {}, not '{}'", option, fmt::join(allowed, ", "), value));
-  return {value, option.starts_with('f')};
+  return {.name = value, .isForced = option.starts_with('f')};
 }
 
 /// Volatile, ordered and read-only accesses have other modifiers, and stay as they are.
 std::string withOperator(std::string ptx, std::string_view opcode, const CacheOperator &wanted) {
   if (wanted.name.empty()) return ptx;
+
   const std::string_view own = wanted.isForced ? R"((?:\.(?:ca|cg|cs|lu|cv|wb|wt))?)" : "";
   const std::regex access(fmt::format(R"((\s{}(?:\.global)?){}(?=(?:\.v\d)?\.[bsuf]\d+\s))", opcode, own));
   return std::regex_replace(ptx, access, "$1." + wanted.name);
@@ -37,6 +38,7 @@ PtxasOptions readPtxasOptions(const Arguments &options) {
   for (size_t i = 0; i < options.size(); ++i) {
     const std::string &option = options[i];
     if (!option.starts_with('-')) continue; // The value of an option that is ignored.
+
     const size_t start = option.starts_with("--") ? 2 : 1;
     const size_t equals = option.find('=');
     const std::string name = option.substr(start, equals - start);
@@ -58,7 +60,8 @@ PtxasOptions readPtxasOptions(const Arguments &options) {
 }
 
 std::string withCacheOperators(std::string ptx, const PtxasOptions &options) {
-  return withOperator(withOperator(std::move(ptx), "ld", options.loads), "st", options.stores);
+  ptx = withOperator(std::move(ptx), "ld", options.loads);
+  return withOperator(std::move(ptx), "st", options.stores);
 }
 
 } // namespace parapet::tools::cc

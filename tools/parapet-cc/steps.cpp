@@ -17,14 +17,20 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 bool clangAcceptsOptions(const Job &job) {
   Arguments probe{findLlvmTool("clang"), "-###", "-Qunused-arguments", "-w", "-c", "-x", "c", "/dev/null"};
   probe += job.clangFlags;
-  return runProcess(probe += job.hostFlags, Output::Discarded);
+  probe += job.hostFlags;
+  return runProcess(probe, Output::Discarded);
+}
+
+bool hasContents(const std::string &file) {
+  std::error_code missing;
+  const uintmax_t bytes = fs::file_size(file, missing);
+  return !missing && bytes != 0;
 }
 
 /// Adds a row to the table of -time, which has nvcc's columns.
 void recordTime(const std::string &file, const Step &step, Milliseconds time) {
   static bool printedBefore = false;
-  std::error_code missing;
-  const bool hasHeadings = file == "-" ? printedBefore : fs::file_size(file, missing) != 0 && !missing;
+  const bool hasHeadings = file == "-" ? printedBefore : hasContents(file);
   printedBefore = true;
 
   std::string text;
@@ -34,10 +40,14 @@ void recordTime(const std::string &file, const Step &step, Milliseconds time) {
   text += fmt::format("{0} , {1} , {0} , {2} , {3} , parapet-cc , {4:.4f} , ms\n", step.source, step.phase,
                       step.output, step.architecture, time.count());
 
-  if (file == "-")
+  if (file == "-") {
     fmt::print("{}", text);
-  else if (!(std::ofstream(file, std::ios::app) << text << std::flush))
-    throw UsageError(fmt::format("cannot write '{}'", file));
+    return;
+  }
+
+  std::ofstream table(file, std::ios::app);
+  table << text << std::flush;
+  if (!table) throw UsageError(fmt::format("cannot write '{}'", file));
 }
 
 } // namespace
@@ -45,6 +55,7 @@ void recordTime(const std::string &file, const Step &step, Milliseconds time) {
 void printToolkitSettings(const Job &job) {
   const fs::path toolkit = findCudaToolkit(job.cudaRoot);
   const fs::path compatibility = findOwnFile("compat");
+
   fmt::print(stderr, "#$ TOP={}\n", toolkit.string());
   fmt::print(stderr, "#$ INCLUDES=\"-I{}\" \"-I{}\"\n", compatibility.string(),
              (toolkit / "include").string());
@@ -63,6 +74,7 @@ void runStep(const Job &job, const Step &step) {
     if (!clangAcceptsOptions(job)) throw UsageError("an option is neither nvcc's nor Clang's (see --help)");
     throw ToolFailed();
   }
+
   if (!job.timeFile.empty()) recordTime(job.timeFile, step, std::chrono::steady_clock::now() - start);
 }
 

@@ -3,6 +3,8 @@
 #include "tools/parapet-cc/errors.h"
 
 #include <fmt/core.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/StringSaver.h>
 
 #include <algorithm>
 #include <charconv>
@@ -23,8 +25,8 @@ bool isNumber(std::string_view text) {
 
 unsigned numberFor(std::string_view option, std::string_view value) {
   unsigned number = 0;
-  if (!isNumber(value) ||
-      std::from_chars(value.data(), value.data() + value.size(), number).ec != std::errc())
+  const std::errc error = std::from_chars(value.data(), value.data() + value.size(), number).ec;
+  if (!isNumber(value) || error != std::errc())
     throw UsageError(fmt::format("{} takes a number, not '{}'", option, value));
   return number;
 }
@@ -34,6 +36,7 @@ std::string quoteCommand(const Arguments &command) {
   for (const std::string &argument : command) {
     if (!line.empty()) line += ' ';
     if (argument.empty()) line += "''";
+
     for (char c : argument) {
       if (std::strchr(" \t\"'\\$`<>|&;()*?#", c)) line += '\\';
       line += c;
@@ -45,24 +48,38 @@ std::string quoteCommand(const Arguments &command) {
 Arguments splitWords(std::string_view text, std::string_view separators, Quotes quotes) {
   Arguments words;
   std::string word;
-  char quote = 0;
+  char openQuote = 0;
   for (size_t i = 0; i < text.size(); ++i) {
-    char c = text[i];
-    bool separates =
-        std::isspace(static_cast<unsigned char>(c)) || separators.find(c) != std::string_view::npos;
-    if (c == '\\' && quote != '\'' && i + 1 < text.size())
-      word += text[++i];
-    else if (c == quote)
-      quote = 0;
-    else if (!quote && (c == '"' || (c == '\'' && quotes == Quotes::SingleOrDouble)))
-      quote = c;
-    else if (quote || !separates)
+    const char c = text[i];
+    const bool escapes = c == '\\' && openQuote != '\'' && i + 1 < text.size();
+    const bool isQuote = c == '"' || (c == '\'' && quotes == Quotes::SingleOrDouble);
+    const bool separates =
+        std::isspace(static_cast<unsigned char>(c)) || separators.find(c) != separators.npos;
+
+    if (escapes) {
+      ++i;
+      word += text[i];
+    } else if (c == openQuote) {
+      openQuote = 0;
+    } else if (!openQuote && isQuote) {
+      openQuote = c;
+    } else if (openQuote || !separates) {
       word += c;
-    else if (!word.empty())
+    } else if (!word.empty()) {
       words.push_back(std::exchange(word, {}));
+    }
   }
+
   if (!word.empty()) words.push_back(word);
   return words;
+}
+
+Arguments splitResponseFile(std::string_view text) {
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  llvm::SmallVector<const char *> words;
+  llvm::cl::TokenizeGNUCommandLine(text, saver, words);
+  return {words.begin(), words.end()};
 }
 
 } // namespace parapet::tools::cc

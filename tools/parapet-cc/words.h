@@ -31,4 +31,7 @@ enum class Quotes { SingleOrDouble, Double };
 Arguments splitWords(std::string_view text, std::string_view separators = "",
                      Quotes quotes = Quotes::SingleOrDouble);
 
+/// Splits the text of an @FILE as Clang and GCC do.
+Arguments splitResponseFile(std::string_view text);
+
 } // namespace parapet::tools::cc

@@ -23,7 +23,8 @@ bool isToolkit(const fs::path &root) {
 /// Where a user who has no toolkit is told to put NVIDIA's packages.
 fs::path ownPackages() {
   const std::string data = environment("XDG_DATA_HOME");
-  return (data.empty() ? fs::path(environment("HOME")) / ".local/share" : fs::path(data)) / "parapet/cuda";
+  if (!data.empty()) return fs::path(data) / "parapet/cuda";
+  return fs::path(environment("HOME")) / ".local/share/parapet/cuda";
 }
 
 fs::path require(const fs::path &path, std::string_view remedy) {
@@ -34,7 +35,7 @@ fs::path require(const fs::path &path, std::string_view remedy) {
 } // namespace
 
 fs::path findCudaToolkit(const std::string &requested) {
-  std::string chosen = requested.empty() ? environment("PARAPET_CUDA_ROOT") : requested;
+  const std::string chosen = requested.empty() ? environment("PARAPET_CUDA_ROOT") : requested;
   if (!chosen.empty()) {
     if (isToolkit(chosen)) return fs::absolute(chosen);
     throw ConfigurationError(
@@ -42,10 +43,13 @@ fs::path findCudaToolkit(const std::string &requested) {
                     "nvvm/libdevice/libdevice.10.bc",
                     chosen));
   }
-  for (const fs::path &root :
-       std::initializer_list<fs::path>{PARAPET_CUDA_ROOT, environment("CUDA_HOME"), environment("CUDA_PATH"),
-                                       ownPackages() / "nvidia/cu13", "/usr/local/cuda", "/opt/cuda"})
+
+  const fs::path usualPlaces[] = {PARAPET_CUDA_ROOT,        environment("CUDA_HOME"),
+                                  environment("CUDA_PATH"), ownPackages() / "nvidia/cu13",
+                                  "/usr/local/cuda",        "/opt/cuda"};
+  for (const fs::path &root : usualPlaces)
     if (isToolkit(root)) return fs::absolute(root);
+
   throw ConfigurationError(fmt::format(
       "found no CUDA toolkit. Set PARAPET_CUDA_ROOT, or get NVIDIA's headers from PyPI:\n"
       "  python3 -m pip install --target '{}' -r '{}'",
@@ -66,7 +70,8 @@ fs::path installationRoot() { return fs::read_symlink("/proc/self/exe").parent_p
 
 void prependToVariable(const char *variable, const std::string &entry) {
   const std::string old = environment(variable);
-  setenv(variable, (old.empty() ? entry : entry + ":" + old).c_str(), 1);
+  const std::string list = old.empty() ? entry : entry + ":" + old;
+  setenv(variable, list.c_str(), /*overwrite=*/1);
 }
 
 std::string python() {
