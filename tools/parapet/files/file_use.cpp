@@ -12,7 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using follow::isWithin;
-using Kind = abi::FileEvent::Kind;
 
 bool isLinkedStatically(const std::string &program) {
   const ElfFile file(program);
@@ -32,6 +31,7 @@ public:
     const bool inView = isWithin(resolved, tree_);
     if (isIgnored(path) || (!inView && isIgnored(resolved))) return;
 
+    using Kind = abi::FileEvent::Kind;
     const bool isOwn = made_.contains(name) || made_.contains(resolved);
     const FileVersion version{event.size, event.modifiedNanoseconds};
     switch (event.kind) {
@@ -40,7 +40,7 @@ public:
         use_.workFiles.insert(resolved);
       else if (extended_.contains(resolved))
         use_.stateFiles.insert(resolved);
-      if (!isOwn && !inView) inputs_.emplace(resolved, std::pair(path, version));
+      if (!isOwn && !inView) inputs_.insert({resolved, path, version});
       break;
     case Kind::Executed: programs_.insert(path); break;
     case Kind::Listed: use_.listed.insert(path); break;
@@ -51,42 +51,60 @@ public:
       if (!isOwn) use_.missed.insert(path);
       break;
     case Kind::Rewritten:
-    case Kind::Extended:
-      if (!isOwn && !inView) (event.kind == Kind::Rewritten ? rewritten_ : extended_).insert(resolved);
-      [[fallthrough]];
-    case Kind::Made:
-      made_.insert(name);
-      if (!resolved.empty()) made_.insert(resolved);
+      if (!isOwn && !inView) rewritten_.insert(resolved);
+      markMade(name, resolved);
       break;
+    case Kind::Extended:
+      if (!isOwn && !inView) extended_.insert(resolved);
+      markMade(name, resolved);
+      break;
+    case Kind::Made: markMade(name, resolved); break;
     }
   }
 
   FileUse finish() && {
-    for (const auto &[resolved, input] : inputs_) {
-      if (made_.contains(resolved) && versionOf(resolved) != input.second)
-        use_.stateFiles.insert(resolved);
+    for (const Input &input : inputs_) {
+      if (made_.contains(input.resolved) && versionOf(input.resolved) != input.version)
+        use_.stateFiles.insert(input.resolved);
       else
-        use_.read.insert(input);
+        use_.read.emplace(input.path, input.version);
     }
+
     // A file that is opened for writing may be left as it was.
     std::erase_if(use_.stateFiles, [&](const std::string &path) {
-      const auto input = inputs_.lower_bound({path, {}});
-      return input != inputs_.end() && input->first == path && versionOf(path) == input->second.second;
+      const auto input = inputs_.lower_bound({.resolved = path});
+      return input != inputs_.end() && input->resolved == path && versionOf(path) == input->version;
     });
 
+    // The next run would find what this one has made or removed, and that must not count as a change.
     std::error_code error;
     std::erase_if(use_.found, [&](const auto &entry) {
-      return made_.contains(entry.first) || !fs::exists(fs::symlink_status(entry.first, error));
+      const std::string &path = entry.first;
+      return made_.contains(path) || !fs::exists(fs::symlink_status(path, error));
     });
     std::erase_if(use_.missed, [&](const std::string &path) {
       return made_.contains(path) && fs::is_directory(path, error);
     });
-    std::ranges::copy_if(programs_, std::inserter(use_.unseenPrograms, use_.unseenPrograms.end()),
-                         isLinkedStatically);
+
+    for (const std::string &program : programs_)
+      if (isLinkedStatically(program)) use_.unseenPrograms.insert(program);
     return std::move(use_);
   }
 
 private:
+  struct Input {
+    std::string resolved;
+    std::string path; ///< As the run has named it.
+    FileVersion version;
+
+    auto operator<=>(const Input &) const = default;
+  };
+
+  void markMade(const std::string &name, const std::string &resolved) {
+    made_.insert(name);
+    if (!resolved.empty()) made_.insert(resolved);
+  }
+
   bool isIgnored(const std::string &path) const {
     // OpenCL's kernel cache is keyed by content.
     return path.find("/parapet/opencl") != std::string::npos ||
@@ -96,7 +114,7 @@ private:
   std::string tree_;
   std::vector<std::string> ignored_;
   std::set<std::string> made_, rewritten_, extended_, programs_;
-  std::set<std::pair<std::string, std::pair<std::string, FileVersion>>> inputs_; ///< By their resolved paths.
+  std::set<Input> inputs_;
   FileUse use_;
 };
 
@@ -115,9 +133,12 @@ FileUse readFileLog(const fs::path &log, const std::string &tree, std::vector<st
                                   log.parent_path().string() + "'");
 
   LogReader reader(tree, std::move(ignored));
-  for (abi::FileEvent event{}; file.read(reinterpret_cast<char *>(&event), sizeof event);) {
-    std::string given(event.givenBytes, '\0'), resolved(event.resolvedBytes, '\0');
-    file.read(given.data(), event.givenBytes).read(resolved.data(), event.resolvedBytes);
+  abi::FileEvent event{};
+  while (file.read(reinterpret_cast<char *>(&event), sizeof event)) {
+    std::string given(event.givenBytes, '\0');
+    std::string resolved(event.resolvedBytes, '\0');
+    file.read(given.data(), event.givenBytes);
+    file.read(resolved.data(), event.resolvedBytes);
     reader.add(event, given, resolved);
   }
   return std::move(reader).finish();

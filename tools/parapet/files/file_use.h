@@ -27,10 +27,10 @@ struct FileUse {
   std::set<std::string> unseenPrograms;
 
   // Files outside its view.
-  std::set<std::string>
-      workFiles; ///< It wrote them anew, and read them. Two runs at once would disturb each other.
-  std::set<std::string>
-      stateFiles; ///< It read what they held, and changed that. The next run starts from there.
+  /// It wrote them anew, and read them. Two runs at once would disturb each other.
+  std::set<std::string> workFiles;
+  /// It read what they held, and changed that. The next run starts from there.
+  std::set<std::string> stateFiles;
 };
 
 /// `tree` holds the run's view. What lies in the `ignored` folders is left out. Throws ConfigurationError if the log

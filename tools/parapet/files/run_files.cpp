@@ -5,12 +5,14 @@
 #include "sim/core/files.h"
 #include "tools/support/installation.h"
 
+#include <cassert>
+
 namespace parapet::tools {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::recursive_directory_iterator walk(const fs::path &folder) {
+fs::recursive_directory_iterator walkTree(const fs::path &folder) {
   return {folder, fs::directory_options::skip_permission_denied};
 }
 
@@ -24,7 +26,8 @@ int64_t changedAt(const fs::path &path) {
 fs::path logicalDirectory() {
   const char *named = std::getenv("PWD");
   std::error_code error;
-  return named && *named == '/' && fs::equivalent(named, ".", error) ? named : fs::current_path();
+  if (named && *named == '/' && fs::equivalent(named, ".", error)) return named;
+  return fs::current_path();
 }
 
 } // namespace
@@ -41,15 +44,18 @@ void RunFiles::create() const {
   fs::create_symlink(realRoot_ + "/", tree_);
   fs::create_symlink(fs::current_path(), folder_.string() + abi::privateDirectory);
   fs::create_symlink(logicalDirectory(), folder_.string() + abi::privateDirectoryAlias);
+
   if (!follow::makeOwn(folder_.native(), {tree_, fs::current_path().native()}, follow::Own::Folder))
     throw std::system_error(errno, std::generic_category(),
                             "cannot give the run a directory of its own in '" + folder_.string() + "'");
 }
 
 bool RunFiles::enter(const fs::path &program) const {
+  // A statically linked program cannot log its own start.
   const std::string path = fs::absolute(program);
   const abi::FileEvent event{abi::FileEvent::Kind::Executed, uint16_t(path.size())};
   std::ofstream(log_, std::ios::app).write(reinterpret_cast<const char *>(&event), sizeof event) << path;
+
   setenv(abi::fileLogVariable, log_.c_str(), 1);
   prependToVariable("LD_AUDIT", findOwnFile("libparapet-audit.so"));
   if (view_ == View::Real) return true;
@@ -64,8 +70,12 @@ FileUse RunFiles::use(const fs::path &session) const {
   return readFileLog(log_, tree_, {folder_, session, "/proc", "/sys", "/dev"});
 }
 
-fs::path RunFiles::realPathOf(const fs::path &own) const { return own.native().substr(tree_.size()); }
+fs::path RunFiles::realPathOf(const fs::path &own) const {
+  assert(own.native().starts_with(tree_));
+  return own.native().substr(tree_.size());
+}
 
+/// create() makes this link just before the run, so its time is the start by the file system's own clock.
 int64_t RunFiles::startNanoseconds() const { return changedAt(realRoot_); }
 
 bool RunFiles::changedMeanwhile(const fs::path &real) const { return changedAt(real) > startNanoseconds(); }
@@ -73,8 +83,10 @@ bool RunFiles::changedMeanwhile(const fs::path &real) const { return changedAt(r
 /// A folder that the run has renamed still holds stand-ins, for files whose old place may get something else.
 void RunFiles::copyMovedFiles() const {
   std::vector<std::pair<fs::path, fs::path>> moved;
-  for (const fs::directory_entry &entry : walk(tree_)) {
-    const std::string target = entry.is_symlink() ? fs::read_symlink(entry) : "";
+  for (const fs::directory_entry &entry : walkTree(tree_)) {
+    if (!entry.is_symlink()) continue;
+
+    const std::string target = fs::read_symlink(entry);
     if (target.starts_with(realRoot_ + "/") && target.substr(realRoot_.size()) != realPathOf(entry).native())
       moved.emplace_back(entry, target);
   }
@@ -107,10 +119,11 @@ bool RunFiles::differsFromReal(const fs::directory_entry &entry) const {
 }
 
 WrittenFiles RunFiles::written() const {
-  WrittenFiles files;
-  if (view_ == View::Real) return files;
+  if (view_ == View::Real) return {};
   copyMovedFiles();
-  for (const fs::directory_entry &entry : walk(tree_))
+
+  WrittenFiles files;
+  for (const fs::directory_entry &entry : walkTree(tree_))
     if (differsFromReal(entry)) files.emplace(realPathOf(entry), entry);
   return files;
 }

@@ -15,16 +15,16 @@
 namespace parapet::tools {
 namespace {
 
-using Buffer = std::array<char, 1 << 16>;
+using SpoolBuffer = std::array<char, 1 << 16>;
 
-template <class Result> Result checked(Result result) {
+template <class Result> Result orThrow(Result result) {
   if (result < 0)
     throw std::system_error(errno, std::generic_category(), "cannot pass the input on to a run");
   return result;
 }
 
 void writeAll(int file, const char *bytes, size_t count) {
-  for (size_t done = 0; done < count;) done += checked(write(file, bytes + done, count - done));
+  for (size_t done = 0; done < count;) done += orThrow(write(file, bytes + done, count - done));
 }
 
 } // namespace
@@ -42,28 +42,33 @@ std::vector<int> SharedInput::descriptorsFor(const std::vector<std::string> &com
   for (const std::string &word : command) {
     std::smatch match;
     if (!std::regex_search(word, match, named)) continue;
-    if (const int number = std::stoi(match[1]); (fcntl(number, F_GETFL) & O_ACCMODE) == O_RDONLY)
-      descriptors.insert(number);
+
+    const int descriptor = std::stoi(match[1]);
+    const bool isInput = (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY;
+    if (isInput) descriptors.insert(descriptor);
   }
   return {descriptors.begin(), descriptors.end()};
 }
 
 int SharedInput::openForRun(std::vector<pid_t> &feeders) const {
-  if (type_ == 0) return checked(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (type_ == 0) return orThrow(open("/dev/null", O_RDONLY | O_CLOEXEC));
+
+  // Opened anew, a file has a position of its own, which a duplicate would share with the other runs.
   if (type_ != S_IFIFO && type_ != S_IFSOCK) {
-    const int file =
-        checked(open(("/proc/self/fd/" + std::to_string(descriptor_)).c_str(), O_RDONLY | O_CLOEXEC));
+    const std::string path = "/proc/self/fd/" + std::to_string(descriptor_);
+    const int file = orThrow(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     lseek(file, lseek(descriptor_, 0, SEEK_CUR), SEEK_SET);
     return file;
   }
 
   std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC));
+  orThrow(pipe2(ends.data(), O_CLOEXEC));
   const pid_t feeder = forkHelper();
   if (feeder == 0) {
     close(ends[0]);
     feed(ends[1]);
   }
+
   close(ends[1]);
   feeders.push_back(feeder);
   return ends[0];
@@ -73,11 +78,12 @@ int SharedInput::openForRun(std::vector<pid_t> &feeders) const {
 void SharedInput::feed(int pipe) const {
   std::signal(SIGPIPE, SIG_DFL);
   try {
-    const int spool = checked(open(spool_.c_str(), O_RDWR | O_APPEND));
-    Buffer buffer;
+    const int spool = orThrow(open(spool_.c_str(), O_RDWR | O_APPEND));
+    SpoolBuffer buffer;
     for (off_t offset = 0;;) {
-      const ssize_t bytes = checked(pread(spool, buffer.data(), buffer.size(), offset));
+      const ssize_t bytes = orThrow(pread(spool, buffer.data(), buffer.size(), offset));
       if (bytes == 0 && !extendSpool(spool, offset)) std::_Exit(0);
+
       writeAll(pipe, buffer.data(), bytes);
       offset += bytes;
     }
@@ -89,17 +95,21 @@ void SharedInput::feed(int pipe) const {
 
 /// Makes the spool longer than `known`, unless another feeder has. False at the input's end.
 bool SharedInput::extendSpool(int spool, off_t known) const {
-  checked(flock(spool, LOCK_EX));
-  bool extended = checked(lseek(spool, 0, SEEK_END)) > known;
+  orThrow(flock(spool, LOCK_EX));
+  const off_t length = orThrow(lseek(spool, 0, SEEK_END));
+
+  bool extended = length > known;
   if (!extended) {
     pollfd readable{descriptor_, POLLIN};
-    checked(poll(&readable, 1, -1));
-    Buffer buffer;
-    const ssize_t bytes = checked(read(descriptor_, buffer.data(), buffer.size()));
+    orThrow(poll(&readable, 1, -1));
+
+    SpoolBuffer buffer;
+    const ssize_t bytes = orThrow(read(descriptor_, buffer.data(), buffer.size()));
     writeAll(spool, buffer.data(), bytes);
     extended = bytes != 0;
   }
-  checked(flock(spool, LOCK_UN));
+
+  orThrow(flock(spool, LOCK_UN));
   return extended;
 }
 

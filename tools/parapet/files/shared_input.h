@@ -27,7 +27,7 @@ private:
 
   int descriptor_;
   std::filesystem::path spool_;
-  mode_t type_ = 0;
+  mode_t type_ = 0; ///< Such as S_IFIFO. 0 for a terminal, or a descriptor that is not open.
 };
 
 } // namespace parapet::tools

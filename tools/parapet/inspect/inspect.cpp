@@ -7,6 +7,7 @@
 #include "sim/core/files.h"
 #include "tools/parapet/commands.h"
 
+#include <cassert>
 #include <cstring>
 #include <fmt/format.h>
 
@@ -17,7 +18,7 @@ constexpr unsigned newestCapability = ~0U;
 const std::string_view fatBinaryMagic(reinterpret_cast<const char *>(&abi::fatBinaryMagic),
                                       sizeof abi::fatBinaryMagic);
 
-std::map<std::string, InspectedPass::Print> &passes() {
+std::map<std::string, InspectedPass::Print> &inspectedPasses() {
   static std::map<std::string, InspectedPass::Print> all;
   return all;
 }
@@ -40,20 +41,27 @@ void addFatBinaries(std::string_view bytes, const std::string &name, InspectedFi
   }
 }
 
-InspectedFile load(const std::string &path) {
+bool looksLikePtx(const std::string &text) {
+  // A binary file may have PTX somewhere within it, but only after a null byte.
+  return text.starts_with(".version") || text.find("\n.version ") < text.find('\0');
+}
+
+InspectedFile loadInspectedFile(const std::string &path) {
   InspectedFile file{ElfFile(path)};
   if (!file.host.sections().empty()) {
     for (const char *section : {".nv_fatbin", "__nv_relfatbin"})
       addFatBinaries(file.host.contents(section), path, file);
     return file;
   }
+
   std::optional<std::string> contents = sim::readFile(path);
   if (!contents)
     throw sim::ConfigurationError(fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
+
   std::string &text = *contents;
   if (text.starts_with(fatBinaryMagic))
     addFatBinaries(text, path, file);
-  else if (text.starts_with(".version") || text.find("\n.version ") < text.find('\0'))
+  else if (looksLikePtx(text))
     file.modules.push_back(std::make_unique<sim::ptx::Module>(path, std::move(text)));
   else
     throw sim::ConfigurationError(
@@ -63,16 +71,21 @@ InspectedFile load(const std::string &path) {
 
 } // namespace
 
-InspectedPass::InspectedPass(std::string name, Print print) { passes().emplace(std::move(name), print); }
+InspectedPass::InspectedPass(std::string name, Print print) {
+  assert(!inspectedPasses().contains(name));
+  inspectedPasses().emplace(std::move(name), print);
+}
 
 int inspect(const std::string &path) {
-  const InspectedFile file = load(path);
+  const InspectedFile file = loadInspectedFile(path);
+
   bool found = false;
   std::vector<std::string> names;
-  for (const auto &[name, print] : passes()) {
+  for (const auto &[name, print] : inspectedPasses()) {
     found |= print(file);
     names.push_back(name);
   }
+
   if (!found)
     fmt::print("No pass has left anything in {}. Build it with parapet-cc -fparapet=LIST, from: {}.\n", path,
                fmt::join(names, ", "));

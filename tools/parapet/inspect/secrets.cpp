@@ -4,29 +4,39 @@
 #include "tools/parapet/table.h"
 
 #include <fmt/core.h>
-#include <utility>
 
 namespace parapet::tools {
 namespace {
 
-const InspectedPass secrets("secrets", [](const InspectedFile &file) {
+void printKernelSecrets(const abi::KernelSecrets &kernel) {
+  std::vector<Row> rows;
+  for (const abi::SecretUse &use : kernel.uses) {
+    if (!use.isCertain()) continue;
+
+    const char *fate = use.kind == abi::SecretUse::LoadAddress ? "padded" : "NOT HIDDEN";
+    rows.push_back({fmt::format("{}:{}", use.file, use.line), std::string(use.subject()), fate, use.path});
+  }
+
+  fmt::print("  kernel {}{}\n", sim::readableName(kernel.kernel),
+             rows.empty() ? ": no address or branch depends on a secret that is marked here" : "");
+  printTable(rows, "    ");
+}
+
+bool printSecretsPass(const InspectedFile &file) {
   bool found = false;
-  for (const auto &module : file.modules)
+  for (const auto &module : file.modules) {
     for (const abi::KernelSecrets &kernel : module->boundsTable.secrets) {
       if (!kernel.hasMarks) continue;
 
-      if (!std::exchange(found, true)) fmt::print("secrets\n");
-      std::vector<Row> rows;
-      for (const abi::SecretUse &use : kernel.uses)
-        if (use.isCertain())
-          rows.push_back({fmt::format("{}:{}", use.file, use.line), std::string(use.subject()),
-                          use.kind == abi::SecretUse::LoadAddress ? "padded" : "NOT HIDDEN", use.path});
-      fmt::print("  kernel {}{}\n", sim::readableName(kernel.kernel),
-                 rows.empty() ? ": no address or branch depends on a secret that is marked here" : "");
-      printTable(rows, "    ");
+      if (!found) fmt::print("secrets\n");
+      found = true;
+      printKernelSecrets(kernel);
     }
+  }
   return found;
-});
+}
+
+const InspectedPass secretsPass("secrets", printSecretsPass);
 
 } // namespace
 } // namespace parapet::tools
