@@ -2,6 +2,7 @@
 #   Parapet::parapet, Parapet::cc   the two commands
 #   Parapet::headers                <parapet/*.h>
 #   Parapet::passes                 the LLVM plugin
+#   Parapet::plugin                 what a MODULE library links with to be one for --plugin
 #   Parapet_TOOLCHAIN_FILE          makes parapet-cc a project's CUDA compiler
 
 get_filename_component(_parapet_root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
@@ -15,5 +16,14 @@ if(NOT TARGET Parapet::parapet)
   set_target_properties(Parapet::passes PROPERTIES IMPORTED_LOCATION "${_parapet_root}/lib/parapet/libparapet-passes.so")
   add_library(Parapet::headers INTERFACE IMPORTED)
   set_target_properties(Parapet::headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${_parapet_root}/include")
+
+  add_library(Parapet::plugin SHARED IMPORTED)
+  set_target_properties(Parapet::plugin PROPERTIES
+    IMPORTED_LOCATION "${_parapet_root}/lib/parapet/libparapet.so"
+    IMPORTED_SONAME libparapet.so
+    INTERFACE_INCLUDE_DIRECTORIES "${_parapet_root}/include/parapet/plugin"
+    INTERFACE_SOURCES "${_parapet_root}/lib/parapet/interface_version.cpp"
+    INTERFACE_COMPILE_FEATURES cxx_std_20
+    INTERFACE_COMPILE_OPTIONS -fno-strict-aliasing)
 endif()
 unset(_parapet_root)

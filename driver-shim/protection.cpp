@@ -1,6 +1,7 @@
 #include "driver-shim/protection.h"
 
 #include "sim/core/error.h"
+#include "sim/core/registration.h"
 #include "sim/core/text.h"
 
 #include <algorithm>
@@ -40,7 +41,7 @@ void putBasesFirst(std::vector<const ProtectionInfo *> &chosen) {
 } // namespace
 
 ProtectionRegistration::ProtectionRegistration(const ProtectionInfo &info) {
-  registry().emplace(info.name, info);
+  if (!registry().emplace(info.name, info).second) sim::noteRegisteredTwice("protection", info.name);
 }
 
 const std::map<std::string, ProtectionInfo> &registeredProtections() { return registry(); }

@@ -52,7 +52,9 @@ def commands_by_source(build: Path) -> dict[Path, str]:
 
 
 def write_database(commands: dict[Path, str], build: Path) -> Path:
-    entries = [{"directory": str(build), "file": str(file), "command": text} for file, text in commands.items()]
+    entries = [
+        {"directory": str(build), "file": str(file), "command": text} for file, text in commands.items()
+    ]
     path = build / "tidy/compile_commands.json"
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(entries))
@@ -63,8 +65,9 @@ def included_files(database: Path) -> dict[Path, list[Path]]:
     """Maps each source to all that its compilation reads."""
     scan = output_of("clang-scan-deps-22", "-format=experimental-full", f"-compilation-database={database}")
     commands = [command for unit in json.loads(scan)["translation-units"] for command in unit["commands"]]
-    return {Path(each["input-file"]).resolve(): [Path(file) for file in each["file-deps"]] for each in commands}
-
+    return {
+        Path(each["input-file"]).resolve(): [Path(file) for file in each["file-deps"]] for each in commands
+    }
 
 
 @functools.cache

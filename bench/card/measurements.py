@@ -100,9 +100,7 @@ class Recorder:
 
     def software_checks(self, deadline: Deadline) -> None:
         """The same compiler builds both sides of the cost."""
-        self.time_workloads(
-            self.selection.at_larger_size(), ["parapet-cc", "bounds-soft"], deadline
-        )
+        self.time_workloads(self.selection.at_larger_size(), ["parapet-cc", "bounds-soft"], deadline)
 
     def profile_workloads(self, workloads: list[str], caches: str, deadline: Deadline) -> None:
         def profile(workload: str) -> list[Row]:

@@ -1,6 +1,7 @@
 #include "driver-shim/report/protocol.h"
 
 #include "abi/follow.h"
+#include "driver-shim/plugins.h"
 #include "sim/core/processes.h"
 
 #include <nlohmann/json.hpp>
@@ -30,13 +31,24 @@ json toJson(const sim::Configuration &configuration) {
   json options;
   for (const auto &[name, option] : sim::Option::all())
     std::visit([&](const auto &value) { options[name] = value; }, configuration.valueOf(*option));
-  return {{"machine", configuration.machine}, {"protect", configuration.protections},
-          {"gpus", configuration.gpus},       {"functional", configuration.functional},
-          {"seed", configuration.seed},       {"options", std::move(options)}};
+
+  json plugins = json::array();
+  for (const sim::Plugin &plugin : configuration.plugins)
+    plugins.push_back({{"path", plugin.path}, {"digest", plugin.digest}});
+
+  return {{"machine", configuration.machine},       {"plugins", std::move(plugins)},
+          {"protect", configuration.protections},   {"gpus", configuration.gpus},
+          {"functional", configuration.functional}, {"seed", configuration.seed},
+          {"options", std::move(options)}};
 }
 
 sim::Configuration configurationFromJson(const json &json) {
   sim::Configuration configuration;
+  for (const auto &plugin : json.at("plugins")) {
+    configuration.plugins.push_back({plugin.at("path"), plugin.at("digest")});
+    loadPlugin(configuration.plugins.back().path);
+  }
+
   json.at("machine").get_to(configuration.machine);
   json.at("protect").get_to(configuration.protections);
   json.at("gpus").get_to(configuration.gpus);

@@ -36,6 +36,7 @@ std::string findSessionFolder();
 
 /// With the value of every option, defaults included.
 nlohmann::json toJson(const sim::Configuration &configuration);
+/// Loads its plug-ins, which declare some of its options.
 sim::Configuration configurationFromJson(const nlohmann::json &json);
 
 /// Compact, or indented. Bytes that are no UTF-8, as paths may have, are replaced.

@@ -5,7 +5,7 @@
 
 namespace parapet::driver {
 
-inline const sim::Slot<uint32_t> repeatSlot;
+extern const sim::Slot<uint32_t> repeatSlot;
 
 /// 0 for the launch that the program made. Random choices differ by it.
 inline uint32_t repeatOf(const sim::ptx::Launch &launch) {

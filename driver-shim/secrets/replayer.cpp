@@ -26,6 +26,8 @@ uint64_t shapeOf(const Launch &launch) {
 
 } // namespace
 
+const sim::Slot<uint32_t> repeatSlot;
+
 std::unique_ptr<Replayer> Replayer::ifAsked(sim::System &system, const std::string &folder) {
   uint64_t samples = 0;
   if (folder.empty() || !(std::ifstream(folder + "/" + replayRequestFile) >> samples)) return nullptr;

@@ -19,10 +19,15 @@ public:
         decrypted_(simulation.counters[decrypted]) {}
 
   void access(Request *request, Cycle at) override {
-    if (request->kind == Request::Kind::Write) return memory_.toDram(request, at + latency_);
+    if (request->kind == Request::Kind::Write) {
+      memory_.toDram(request, at + latency_);
+      return;
+    }
+
     // A read of our own, so that its answer comes here first.
-    Request *read = &(*memory_.requests().take() = *request);
-    read->requester = this, read->cookie = request;
+    Request *read = memory_.requests().copyOf(*request);
+    read->requester = this;
+    read->cookie = request;
     memory_.toDram(read, at);
   }
   bool acceptsWrites() override { return true; }

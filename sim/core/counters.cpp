@@ -1,9 +1,27 @@
 #include "sim/core/counters.h"
 
+#include "sim/core/registration.h"
+
 #include <algorithm>
 #include <cassert>
 
 namespace parapet::sim {
+namespace {
+
+std::map<std::string, std::string_view> &declaredCounters() {
+  static std::map<std::string, std::string_view> counters;
+  return counters;
+}
+
+} // namespace
+
+Counter::Counter(std::string_view name, std::string_view help) {
+  const auto [entry, isNew] = declaredCounters().emplace(name, help);
+  if (!isNew) noteRegisteredTwice("counter", name);
+  this->name = entry->first;
+}
+
+const std::map<std::string, std::string_view> &Counter::all() { return declaredCounters(); }
 
 uint64_t &Counters::operator[](const Counter &counter) {
   if (const auto known = byName_.find(counter.name); known != byName_.end()) return known->second;

@@ -11,13 +11,10 @@
 namespace parapet::sim {
 
 struct Counter {
-  Counter(std::string_view name, std::string_view help) : name(all().emplace(name, help).first->first) {}
+  Counter(std::string_view name, std::string_view help);
 
   /// The help text of every declared counter, by name.
-  static std::map<std::string, std::string_view> &all() {
-    static std::map<std::string, std::string_view> declared;
-    return declared;
-  }
+  static const std::map<std::string, std::string_view> &all();
 
   std::string_view name;
 };

@@ -1,6 +1,7 @@
 #include "sim/core/options.h"
 
 #include "sim/core/error.h"
+#include "sim/core/registration.h"
 #include "sim/core/text.h"
 #include "sim/core/units.h"
 
@@ -40,7 +41,7 @@ std::optional<uint64_t> parseWhole(std::string_view text, uint64_t unit) {
 
 Option::Option(std::string name, OptionValue defaultValue, std::string help)
     : name(std::move(name)), help(std::move(help)), defaultValue(std::move(defaultValue)) {
-  if (!declared().emplace(this->name, this).second) throw std::logic_error(this->name + " is declared twice");
+  if (!declared().emplace(this->name, this).second) noteRegisteredTwice("option", this->name);
 }
 
 const std::map<std::string, const Option *> &Option::all() { return declared(); }

@@ -96,6 +96,12 @@ struct ProtectionOption {
   const std::vector<std::string> groups;
 };
 
+/// A library that declares further options, counters and protections.
+struct Plugin {
+  std::string path;
+  std::string digest; ///< Of its contents, by which results say which build of it they came from.
+};
+
 /// All that decides a run's result, apart from the program.
 class Configuration {
 public:
@@ -110,6 +116,7 @@ public:
   }
 
   std::string machine;
+  std::vector<Plugin> plugins;
   std::vector<std::string> protections;
   unsigned gpus = 1;
   bool functional = false;

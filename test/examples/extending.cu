@@ -1,19 +1,19 @@
 // The protection of docs/extending.md.
 // RUN: rm -rf %t && mkdir %t && cd %t && parapet-cc -O2 %s -o chase
 // RUN: %exits 2 parapet run --protect xts -- ./chase
-// RUN: export LD_PRELOAD=%preload%build/test/examples/libexample-xts.so
-// RUN: parapet list protections | grep "^xts  *gpu-memory"
-// RUN: parapet list options | grep "^xts.aes_latency  *40"
-// RUN: %exits 2 parapet run --protect xts,sc128 -- ./chase
-// RUN: %exits 2 parapet run --protect xts,common-counters -- ./chase 2>&1 | grep "that has counters"
+// DEFINE: %{plugin} = --plugin %build/test/examples/libexample-xts.so
+// RUN: parapet list protections %{plugin} | grep "^xts  *gpu-memory"
+// RUN: parapet list options %{plugin} | grep "^xts.aes_latency  *40"
+// RUN: %exits 2 parapet run %{plugin} --protect xts,sc128 -- ./chase
+// RUN: %exits 2 parapet run %{plugin} --protect xts,common-counters -- ./chase 2>&1 | grep "that has counters"
 
 // Each of 64 dependent loads waits 40 cycles longer. DRAM's clock is the cores', so that nothing is rounded.
 // DEFINE: %{set} = --set tlb.enabled=false --set l2.sectored=false --set dram.clock_mhz=1417
 // RUN: parapet run %{set} --stats plain.json -- ./chase
-// RUN: parapet run %{set} --protect xts --stats xts.json -- ./chase
+// RUN: parapet run %{plugin} %{set} --protect xts --stats xts.json -- ./chase
 // RUN: %holds "xts['xts.decrypted'] == 64" "xts['cycles'] - plain['cycles'] == 64 * 40"
 
-// RUN: parapet sweep %root/examples/xts/sweep.toml --cache cache | FileCheck %s
+// RUN: parapet sweep %root/examples/xts/sweep.toml %{plugin} --cache cache | FileCheck %s
 // CHECK: XTS {{[0-9.]+$}}
 // CHECK: SC_128 {{[0-9.]+$}}
 __global__ void chase(const int *zeros) {

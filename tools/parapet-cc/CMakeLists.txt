@@ -10,6 +10,7 @@ list(TRANSFORM llvm_libraries REPLACE ".+" "${PARAPET_LLVM_ROOT}/lib/lib\\0.a")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(parapet-cc ${sources} ${generated}/options.inc)
+parapet_unity(parapet-cc)
 target_compile_definitions(parapet-cc PRIVATE PARAPET_VERSION="${PROJECT_VERSION}")
 target_include_directories(parapet-cc SYSTEM PRIVATE ${PARAPET_LLVM_ROOT}/include ${generated})
 target_link_libraries(parapet-cc PRIVATE parapet-tools-support ${llvm_libraries})

@@ -2,6 +2,7 @@ find_library(PARAPET_LIBELF elf REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(parapet-command ${sources})
+parapet_unity(parapet-command)
 set_target_properties(parapet-command PROPERTIES OUTPUT_NAME parapet)
 target_link_libraries(parapet-command PRIVATE parapet-tools-support parapet-stand-ins parapet CLI11::CLI11
                       nlohmann_json::nlohmann_json ${PARAPET_LIBELF})

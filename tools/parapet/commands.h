@@ -1,6 +1,8 @@
 // The subcommands. Each returns the exit status, and throws ConfigurationError or Unsupported to refuse.
 #pragma once
 
+#include "sim/core/options.h"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,6 +11,8 @@ namespace parapet::tools {
 
 struct RunArguments {
   std::string machine;
+  std::vector<std::string> pluginFiles;
+  std::vector<sim::Plugin> plugins;     ///< Those files, once they are loaded.
   std::vector<std::string> protections; ///< Each a list, with commas.
   std::vector<std::string> settings;
   unsigned gpus = 1;

@@ -19,6 +19,7 @@ using driver::ProtectionInfo;
 
 sim::Configuration machineFor(const RunArguments &arguments) {
   sim::Configuration configuration = sim::loadMachine(arguments.machine);
+  configuration.plugins = arguments.plugins;
   configuration.gpus = arguments.gpus;
   configuration.functional = arguments.functional;
   configuration.seed = arguments.seed;

@@ -5,6 +5,7 @@
 #include "sim/machines/machine.h"
 #include "tools/parapet/commands.h"
 #include "tools/parapet/output_file.h"
+#include "tools/parapet/plugins.h"
 #include "tools/parapet/signals.h"
 
 #include <CLI/CLI.hpp>
@@ -31,6 +32,13 @@ const CLI::Validator
 /// The group of what only sweeps use, which the help leaves out.
 constexpr const char *hidden = "";
 
+void declarePlugins(CLI::App &command, RunArguments &arguments) {
+  command.add_option("--plugin", arguments.pluginFiles, "Load protections that were built outside Parapet")
+      ->check(named)
+      ->type_name("FILE.so")
+      ->allow_extra_args(false);
+}
+
 void declareRun(CLI::App &command, RunArguments &arguments) {
   command.add_option("--machine", arguments.machine, "A built-in machine, or a TOML file that extends one")
       ->type_name("NAME|FILE.toml")
@@ -38,6 +46,7 @@ void declareRun(CLI::App &command, RunArguments &arguments) {
   command.add_option("--gpus", arguments.gpus, "How many GPUs: one large device, unless gpus.mode=separate")
       ->transform(decimal)
       ->type_name("N");
+  declarePlugins(command, arguments);
   command.add_option("--protect", arguments.protections, "Protections, separated by commas")
       ->type_name("LIST")
       ->allow_extra_args(false);
@@ -73,6 +82,19 @@ std::vector<std::string> programFrom(const CLI::App &command, const std::vector<
     throw sim::ConfigurationError(
         fmt::format("no program to run; usage: parapet {} [OPTIONS] -- PROGRAM [ARGS]", command.get_name()));
   return words.empty() ? afterDashes : words;
+}
+
+void requireOutputsApart(const RunArguments &arguments, const LeakArguments &leak) {
+  const auto requireApartFrom = [&](const char *role, const std::string &input) {
+    requireApart(
+        {{"--stats", arguments.statsFile}, {"--trace", arguments.traceFile}, {"--plot", leak.plotFile}},
+        {{role, input}});
+  };
+
+  const std::string &program = arguments.command.front();
+  requireApartFrom("--machine", sim::isMachineFile(arguments.machine) ? arguments.machine : "");
+  requireApartFrom("the program", program.find('/') == std::string::npos ? "" : program);
+  for (const std::string &plugin : arguments.pluginFiles) requireApartFrom("--plugin", plugin);
 }
 
 int dispatch(int argc, char **argv) {
@@ -117,6 +139,7 @@ int dispatch(int argc, char **argv) {
   CLI::App &listCommand = *app.add_subcommand("list", "Print the machines, protections, options or counters");
   listCommand.add_option("what", what, "machines, protections, options or counters")->required();
   listCommand.add_option("--machine", arguments.machine, "Show the options' values on this machine");
+  declarePlugins(listCommand, arguments);
   CLI::App &inspectCommand = *app.add_subcommand("inspect", "Print what the passes found in a program");
   inspectCommand.add_option("program", what, "A program, library, object file, fat binary or file of PTX")
       ->required();
@@ -144,6 +167,8 @@ int dispatch(int argc, char **argv) {
     if (error.get_exit_code() == 0) return app.exit(error);
     throw sim::ConfigurationError(fmt::format("{}; --help has the usage", error.what()));
   }
+
+  arguments.plugins = checkAndLoadPlugins(arguments.pluginFiles);
   if (doctorCommand.parsed()) return doctor(true);
   if (listCommand.parsed()) return list(what, arguments.machine);
   if (inspectCommand.parsed()) return inspect(what);
@@ -151,12 +176,7 @@ int dispatch(int argc, char **argv) {
   if (setupCommand.parsed()) return printSetup(arguments);
   arguments.command = programFrom(*app.get_subcommands().front(), arguments.command);
   if (trackCommand.parsed()) return track(arguments.sweepFolder, arguments.command);
-  requireApart(
-      {{"--stats", arguments.statsFile},
-       {"--trace", arguments.traceFile},
-       {"--plot", leakArguments.plotFile}},
-      {{"--machine", sim::isMachineFile(arguments.machine) ? arguments.machine : ""},
-       {"the program", arguments.command[0].find('/') == std::string::npos ? "" : arguments.command[0]}});
+  requireOutputsApart(arguments, leakArguments);
   if (leakCommand.parsed()) return leak(arguments, leakArguments);
   return compareCommand.parsed() ? compare(arguments, jobs) : run(arguments);
 }

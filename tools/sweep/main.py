@@ -47,6 +47,9 @@ def parse(command: str, words: list[str]) -> argparse.Namespace:
         "--programs", type=Path, metavar="FILE.toml", help="use the programs of this sweep file instead"
     )
     parser.add_argument(
+        "--plugin", type=Path, action="append", default=[], metavar="FILE.so", help="load it in every run"
+    )
+    parser.add_argument(
         "--output", type=Path, metavar="FOLDER", help="where results go; NAME-results by default"
     )
     parser.add_argument(
@@ -84,7 +87,7 @@ def check_figures(sweep: Sweep, installation: Installation) -> None:
             f"figures need matplotlib, which {sys.executable} lacks;"
             " install python3-matplotlib, or set PARAPET_PYTHON"
         )
-    counters = installation.counters()
+    counters = installation.counters(sweep.runs()[0].setup)
     known = NAMES | counters | {f"host.{name}" for name in counters if name.startswith("dram.")}
     for figure in sweep.figures:
         with within(f"figure '{figure.name}'"):
@@ -111,7 +114,7 @@ def publish(plan: Plan, records: Records, cache: Cache, version: str, output: Ou
 
 
 def run_sweep(path: Path, quick: bool, installation: Installation, arguments: argparse.Namespace) -> int:
-    sweep = read_sweep(path, quick, arguments.programs)
+    sweep = read_sweep(path, quick, arguments.programs, arguments.plugin)
     cache = Cache(arguments.cache or default_folder())
     environment = visible_environment()
     cluster = (

@@ -34,6 +34,7 @@ class Setup:
     protect: str = UNPROTECTED
     seed: int = 0
     options: Options = ()
+    plugins: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # For parapet-cc, after the program's own.
     attack_samples: int = 0  # If not 0, the run is `parapet leak --aes`.
 
@@ -52,8 +53,12 @@ class Setup:
             else ["run"]
         )
 
+    def plugin_arguments(self) -> list[str]:
+        return [word for path in self.plugins for word in ("--plugin", path)]
+
     def arguments(self) -> list[str]:
         words = ["--machine", self.machine, "--gpus", str(self.gpus), "--seed", str(self.seed)]
+        words += self.plugin_arguments()
         words += [] if self.protect == UNPROTECTED else ["--protect", self.protect]
         return words + [word for key, value in self.options for word in ("--set", f"{key}={value}")]
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,7 @@ TOP_KEYS = {
     "programs",
     "flags",
     "machine",
+    "plugins",
     "set",
     "tuning",
     "timeout",
@@ -107,13 +108,17 @@ def _program(name: str, table: Table, folder: Path, flags: tuple[str, ...], quic
 
 
 class Reader:
-    def __init__(self, path: Path, quick: bool, own_programs: Programs | None) -> None:
+    def __init__(
+        self, path: Path, quick: bool, own_programs: Programs | None, plugins: Sequence[Path]
+    ) -> None:
         self._folder = path.absolute().parent
         self._top = top = read_top(path)
         self._programs = Programs(top, self._folder, quick)
         self._own = own_programs
         self._usual = (own_programs or self._programs).usual
-        self._defaults = replace(self._setup(top, Setup()), flags=())
+        all_plugins = [*(self._folder / each for each in top.several("plugins", str, [])), *plugins]
+        plain = Setup(plugins=tuple(str(each.absolute()) for each in all_plugins))
+        self._defaults = replace(self._setup(top, plain), flags=())
         timeout = top.get("timeout", float)
         if timeout is not None and not 0 < timeout < 1e6:
             raise UsageError("timeout takes seconds, above 0 and below a million")
@@ -246,11 +251,13 @@ def read_top(path: Path) -> Table:
     return Table(values, TOP_KEYS)
 
 
-def read_sweep(path: Path, quick: bool, programs_file: Path | None = None) -> Sweep:
+def read_sweep(
+    path: Path, quick: bool, programs_file: Path | None = None, plugins: Sequence[Path] = ()
+) -> Sweep:
     """The programs of `programs_file` replace the usual ones, and figures that name theirs are left out."""
     own = None
     if programs_file:
         with within(programs_file):
             own = Programs(read_top(programs_file), programs_file.absolute().parent, quick=False)
     with within(path):
-        return Reader(path, quick, own).read()
+        return Reader(path, quick, own, plugins).read()

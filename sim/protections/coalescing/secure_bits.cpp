@@ -175,6 +175,9 @@ private:
 
 } // namespace
 
+const Slot<LaunchState> launchState;
+const Slot<uint8_t> addressOrigins;
+
 bool mayBePadded(const DraftInstruction &instruction) {
   return instruction.unit == Unit::Memory && !onlyStores(instruction) &&
          !instruction.form().is(Opcode::Atom, Opcode::Red);

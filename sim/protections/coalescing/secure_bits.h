@@ -20,10 +20,10 @@ struct LaunchState {
   Shaper *shaper = nullptr;
   abi::SecretCondition secretInputs = abi::alwaysSecret; ///< The condition that holds for this launch.
 };
-inline const Slot<LaunchState> launchState;
+extern const Slot<LaunchState> launchState;
 
 /// The origins of the address of the global or local load that a warp is making.
-inline const Slot<uint8_t> addressOrigins;
+extern const Slot<uint8_t> addressOrigins;
 
 inline bool holdsFor(const ptx::Warp &warp, abi::SecretCondition condition) {
   return condition != 0 && (launchState.find(warp.block().grid().launch)->secretInputs & condition) != 0;

@@ -232,7 +232,7 @@ void printSoftChecks(const abi::SoftTable &table) {
 bool printBoundsPass(const InspectedFile &file) {
   bool found = false;
   for (const auto &module : file.modules) {
-    if (module->boundsTable.ranges.empty()) continue;
+    if (compilerTableOf(*module).ranges.empty()) continue;
 
     if (!found) fmt::print("bounds\n");
     found = true;

@@ -26,7 +26,7 @@ void printKernelSecrets(const abi::KernelSecrets &kernel) {
 bool printSecretsPass(const InspectedFile &file) {
   bool found = false;
   for (const auto &module : file.modules) {
-    for (const abi::KernelSecrets &kernel : module->boundsTable.secrets) {
+    for (const abi::KernelSecrets &kernel : compilerTableOf(*module).secrets) {
       if (!kernel.hasMarks) continue;
 
       if (!found) fmt::print("secrets\n");
