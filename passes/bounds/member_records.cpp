@@ -14,7 +14,7 @@ namespace parapet::passes {
 namespace {
 
 /// Each record has a variable of its own, with this name. The variable's annotations hold the constants.
-constexpr StringLiteral variableName = "parapet.member";
+constexpr StringLiteral recordVariableName = "parapet.member";
 constexpr StringLiteral lastArraysRequest = "parapet.last-arrays";
 enum Annotation : unsigned {
   Operand,
@@ -30,14 +30,14 @@ enum Annotation : unsigned {
 /// The values of a record. The size is that of the access, and 0 for a call.
 enum RecordValue : unsigned { Pointer, Base, Size, recordValues };
 
-Value *sizeOf(Instruction &instruction) {
+Value *accessSizeOf(Instruction &instruction) {
   if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction)) return bulk->getLength();
   const std::optional<Access> access = asAccess(instruction);
   return ConstantInt::get(Type::getInt64Ty(instruction.getContext()), access ? access->bytes : 0);
 }
 
 bool staysInside(const MemberPath &path, Instruction &instruction) {
-  const auto *size = dyn_cast<ConstantInt>(sizeOf(instruction));
+  const auto *size = dyn_cast<ConstantInt>(accessSizeOf(instruction));
   return !path.isParameter() && path.distance && size && !size->isZero() &&
          uint64_t(*path.distance) <= path.bytes && size->getZExtValue() <= path.bytes - *path.distance;
 }
@@ -99,12 +99,12 @@ void record(Use &pointer, const MemberPath &path) {
   annotations.push_back(MDString::get(context, path.name));
   const DILocation *location = instruction.getDebugLoc();
   auto *variable =
-      DILocalVariable::getDistinct(context, location->getScope(), variableName, nullptr, 0, nullptr, 0,
+      DILocalVariable::getDistinct(context, location->getScope(), recordVariableName, nullptr, 0, nullptr, 0,
                                    DINode::FlagArtificial, 0, MDTuple::get(context, annotations));
 
   using namespace dwarf;
   auto *values = DIArgList::get(context, {ValueAsMetadata::get(pointer.get()), ValueAsMetadata::get(base),
-                                          ValueAsMetadata::get(sizeOf(instruction))});
+                                          ValueAsMetadata::get(accessSizeOf(instruction))});
   auto *expression = DIExpression::get(
       context, {DW_OP_LLVM_arg, Pointer, DW_OP_LLVM_arg, Base, DW_OP_LLVM_arg, Size, DW_OP_stack_value});
   instruction.getParent()->insertDbgRecordBefore(
@@ -142,7 +142,7 @@ bool isWithin(const LinearForm &pointer, const LinearForm &size, const LinearFor
          size.constant <= recordedSize.constant - distance->constant;
 }
 
-bool isOurs(const DbgVariableRecord &record) { return record.getVariable()->getName() == variableName; }
+bool isOurs(const DbgVariableRecord &record) { return record.getVariable()->getName() == recordVariableName; }
 
 void splitConstantAddresses(DbgVariableRecord &record, const DataLayout &layout) {
   for (unsigned index = 0; index < record.getNumVariableLocationOps(); ++index) {
@@ -325,7 +325,7 @@ SmallVector<Confinement, 1> MemberRecords::confinementsOf(Use &use, bool withLas
   if (empty()) return found;
   auto &instruction = *cast<Instruction>(use.getUser());
   const LinearForm pointer = LinearForm::ofAddress(use.get(), layout_),
-                   size = LinearForm::of(sizeOf(instruction), layout_);
+                   size = LinearForm::of(accessSizeOf(instruction), layout_);
 
   std::vector<const Record *> candidates;
   if (const DILocation *location = instruction.getDebugLoc())

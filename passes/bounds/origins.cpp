@@ -89,7 +89,7 @@ private:
   SmallSetVector<const Value *, 16> reached_;
 };
 
-std::string variableName(const GlobalVariable &variable) {
+std::string nameOfVariable(const GlobalVariable &variable) {
   StringRef symbol = variable.getName();
   if (!symbol.starts_with("_Z")) {
     // OpenCL's local arrays are `kernel.name`, and the initialisers of arrays `__const.function.name`.
@@ -114,7 +114,7 @@ StringRef debugName(const Value &object) {
   return declarations.empty() ? "" : declarations.front()->getVariable()->getName();
 }
 
-StringRef nameOf(OriginKind kind) {
+StringRef nameOfOrigin(OriginKind kind) {
   switch (kind) {
   case OriginKind::Unknown: return "unknown";
   case OriginKind::Argument: return "argument";
@@ -150,7 +150,7 @@ std::optional<uint64_t> fixedSizeOf(const Value &variable, const DataLayout &lay
 }
 
 std::string sourceNameOf(const Value &object) {
-  if (const auto *variable = dyn_cast<GlobalVariable>(&object)) return variableName(*variable);
+  if (const auto *variable = dyn_cast<GlobalVariable>(&object)) return nameOfVariable(*variable);
   // Inlining and splitting add suffixes such as `.i` and `.sroa.0`.
   return (object.hasName() ? object.getName().split('.').first : debugName(object)).str();
 }
@@ -168,7 +168,7 @@ PreservedAnalyses OriginPrinterPass::run(Function &function, FunctionAnalysisMan
   errs() << "Accesses of " << function.getName() << ":\n";
   for (const auto &[access, object] : analyses.getResult<OriginAnalysis>(function)) {
     errs() << "  " << nameOf(access.kind) << " of " << access.bytes
-           << " bytes: " << nameOf(originKindOf(object));
+           << " bytes: " << nameOfOrigin(originKindOf(object));
     if (const auto *argument = dyn_cast_or_null<Argument>(object)) errs() << ' ' << argument->getArgNo();
     if (object) errs() << " '" << sourceNameOf(*object) << "'";
     if (const DILocation *location = userLocation(*access.instruction))

@@ -47,7 +47,7 @@ Address decompose(Value *pointer, const DataLayout &layout) {
   return address;
 }
 
-std::optional<int64_t> sizeOf(const Value *object, const DataLayout &layout) {
+std::optional<int64_t> knownSizeOf(const Value *object, const DataLayout &layout) {
   if (const auto *slot = dyn_cast_or_null<AllocaInst>(object))
     if (auto size = slot->getAllocationSize(layout)) return size->getFixedValue();
   if (const auto *argument = dyn_cast_or_null<Argument>(object); argument && argument->hasByValAttr())
@@ -108,7 +108,7 @@ std::optional<Overflow> findOverflow(const Access &access, Use &pointer, const M
                                      FunctionAnalysisManager &analyses) {
   const DataLayout &layout = access.instruction->getDataLayout();
   const Address address = decompose(pointer.get(), layout);
-  const std::optional<int64_t> size = sizeOf(address.object, layout);
+  const std::optional<int64_t> size = knownSizeOf(address.object, layout);
   if (!size || access.bytes == 0) return std::nullopt;
   if (auto warning = warningFor(access, address, sourceNameOf(*address.object), *size, analyses))
     return Overflow{&pointer, *warning};

@@ -26,7 +26,7 @@ namespace {
 
 constexpr StringLiteral siteRequest = "parapet.site";
 
-abi::Site describe(const TracedAccess &traced) {
+abi::Site describeAccess(const TracedAccess &traced) {
   const auto &[access, object] = traced;
   const Function &function = *access.instruction->getFunction();
   abi::Site site{.function = function.getName().str(),
@@ -108,7 +108,7 @@ abi::Site describeAlloca(AllocaInst &block) {
   const DataLayout &layout = block.getDataLayout();
   const unsigned zeros = computeKnownBits(block.getArraySize(), layout).countMinTrailingZeros() +
                          countr_zero(layout.getTypeAllocSize(block.getAllocatedType()).getFixedValue());
-  return describe({{&block, abi::AccessKind::Alloca, zeros < 3 ? 1U : 0U}, &block});
+  return describeAccess({{&block, abi::AccessKind::Alloca, zeros < 3 ? 1U : 0U}, &block});
 }
 
 /// Adds the sites that are no accesses through pointers, and then the parts of all.
@@ -120,9 +120,9 @@ void addOtherSites(Module &module, abi::BoundsTable &table, std::vector<Instruct
       if (block && !block->isStaticAlloca())
         table.sites.push_back(describeAlloca(*block));
       else if (const std::optional<abi::AccessKind> kind = imageAccessOf(instruction))
-        table.sites.push_back(describe({{&instruction, *kind, 0}, nullptr}));
+        table.sites.push_back(describeAccess({{&instruction, *kind, 0}, nullptr}));
       else if ((parts.has(instruction) || instruction.hasMetadata(siteRequest)) && !asAccess(instruction))
-        table.sites.push_back(describe({{&instruction, abi::AccessKind::Call, 0}, nullptr}));
+        table.sites.push_back(describeAccess({{&instruction, abi::AccessKind::Call, 0}, nullptr}));
       else
         continue;
       sites.push_back(&instruction);
@@ -134,7 +134,7 @@ void addOtherSites(Module &module, abi::BoundsTable &table, std::vector<Instruct
     if (parts.has(*site)) table.sites[index].parts = parts.of(*site, numbers);
 }
 
-void print(const abi::Part &part) {
+void printPart(const abi::Part &part) {
   errs() << "  pointer " << part.pointer << " stays in ";
   if (part.kind == abi::Part::Kind::Passed) {
     errs() << "what parameter " << part.parameter << " is given\n";
@@ -171,7 +171,7 @@ PreservedAnalyses AssignSitesPass::run(Module &module, ModuleAnalysisManager &an
     for (Instruction &instruction : function.getEntryBlock())
       if (auto *slot = dyn_cast<AllocaInst>(&instruction); slot && needsCheck(*slot)) arrays.insert(slot);
     for (const TracedAccess &traced : functionAnalyses.getResult<OriginAnalysis>(function)) {
-      table.sites.push_back(describe(traced));
+      table.sites.push_back(describeAccess(traced));
       accesses.push_back(traced.access.instruction);
       if (needsClaim(traced.access, arrays)) claimed[traced.access.instruction] = accesses.size();
     }
@@ -197,7 +197,7 @@ PreservedAnalyses TablePrinterPass::run(Module &module, ModuleAnalysisManager &)
     errs() << "site " << index + 1 << ": " << nameOf(site.access) << " of " << site.bytes
            << " bytes through '" << site.originName << "' in " << site.function << " at " << site.file << ':'
            << site.line << '\n';
-    for_each(site.parts, print);
+    for_each(site.parts, printPart);
   }
   return PreservedAnalyses::all();
 }

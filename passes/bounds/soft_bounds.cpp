@@ -18,7 +18,7 @@ BasicBlock::iterator after(Value *value, Function &kernel) {
   return instruction ? *instruction->getInsertionPointAfterDef() : kernel.getEntryBlock().begin();
 }
 
-Value *sizeOf(Value *object, IRBuilder<> &builder) {
+Value *emitSizeOf(Value *object, IRBuilder<> &builder) {
   const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
   Type *word = builder.getInt64Ty();
   if (auto *allocation = dyn_cast<CallInst>(object)) return allocation->getArgOperand(0);
@@ -46,7 +46,7 @@ Position SoftBounds::positionOf(Value *pointer, IRBuilder<> &builder) {
   Value *base = BaseAndOffset(pointer, kernel_.getDataLayout()).base;
   const SoftOrigin &origin = origins_.originOf(pointer);
   if (origin.object == base && !origin.varies && origins_.derivationOf(base).kind == Derivation::Variable)
-    return {offsetFromBase(pointer), sizeOf(base, builder)};
+    return {offsetFromBase(pointer), emitSizeOf(base, builder)};
 
   const Bounds bounds = boundsOf(pointer);
   while (!incomplete_.empty()) complete(*incomplete_.pop_back_val());
@@ -87,7 +87,7 @@ SoftBounds::Bounds SoftBounds::make(Value *value) {
 
 SoftBounds::Bounds SoftBounds::ofObject(Value *object) {
   IRBuilder<> builder(&*after(object, kernel_));
-  return {genericAddressOf(object, builder), sizeOf(object, builder)};
+  return {genericAddressOf(object, builder), emitSizeOf(object, builder)};
 }
 
 SoftBounds::Bounds SoftBounds::ofChoice(Instruction &choice) {

@@ -18,9 +18,9 @@ constexpr unsigned lineBytes = 64, mostMaskBits = 64;
 
 unsigned lanesOf(const Value *vector) { return cast<FixedVectorType>(vector->getType())->getNumElements(); }
 
-class Describer {
+class CallDescriber {
 public:
-  explicit Describer(CallBase &call) : call_(call), builder_(&call) {}
+  explicit CallDescriber(CallBase &call) : call_(call), builder_(&call) {}
 
   std::optional<MemoryCall> intrinsic(Intrinsic::ID id) {
     if (auto *copy = dyn_cast<AnyMemTransferInst>(&call_))
@@ -190,9 +190,9 @@ private:
 
 std::optional<MemoryCall> describeMemoryCall(CallBase &call) {
   if (const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
-    return isa<CallInst>(call) ? Describer(call).assembly(assembly->getAsmString()) : std::nullopt;
+    return isa<CallInst>(call) ? CallDescriber(call).assembly(assembly->getAsmString()) : std::nullopt;
   if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&call))
-    return Describer(call).intrinsic(intrinsic->getIntrinsicID());
+    return CallDescriber(call).intrinsic(intrinsic->getIntrinsicID());
   return std::nullopt;
 }
 

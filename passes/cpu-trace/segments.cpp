@@ -130,9 +130,10 @@ SmallVector<Value *> wordsOfCall(CallBase &call) {
   return words;
 }
 
-class Describer {
+class FunctionDescriber {
 public:
-  Describer(Function &function, TraceFiles &files) : layout_(function.getDataLayout()), files_(files) {
+  FunctionDescriber(Function &function, TraceFiles &files)
+      : layout_(function.getDataLayout()), files_(files) {
     for (BasicBlock &block : function) {
       if (isa<CatchSwitchInst>(block.getTerminator())) continue;
       for (Instruction &instruction : block) {
@@ -263,7 +264,7 @@ uint8_t TraceFiles::indexOf(StringRef name) {
 
 FunctionTrace describeFunction(Function &function, TraceFiles &files) {
   separateReturns(function);
-  return Describer(function, files).trace;
+  return FunctionDescriber(function, files).trace;
 }
 
 } // namespace parapet::passes

@@ -15,7 +15,7 @@ namespace {
 using abi::BytePattern;
 
 /// A pointer as its root and a fixed offset. An index counts as 0, so an element stands for its whole array.
-struct Position {
+struct RootAndOffset {
   Value *root;
   int64_t offset;
 };
@@ -46,7 +46,7 @@ public:
 
 private:
   /// Until variables are promoted, a pointer parameter is read from its slot at each use.
-  Position positionOf(Value *pointer) const {
+  RootAndOffset positionOf(Value *pointer) const {
     const LinearForm form = LinearForm::of(pointer, layout_);
     const auto *load = dyn_cast_if_present<LoadInst>(form.root);
     Value *held = load ? onlyValueIn(*load->getPointerOperand()) : nullptr;
@@ -64,14 +64,14 @@ private:
   }
 
   void note(CallInst &call, MemoryMark mark) {
-    const Position position = positionOf(call.getArgOperand(0));
+    const RootAndOffset position = positionOf(call.getArgOperand(0));
     calls_[position.root].push_back(&call);
     mark.bytes = mark.bytes.shifted(position.offset);
     add(position.root, mark);
   }
 
   void noteWrite(Instruction &write) {
-    const Position position = positionOf(write.getOperand(isa<StoreInst>(write) ? 1 : 0));
+    const RootAndOffset position = positionOf(write.getOperand(isa<StoreInst>(write) ? 1 : 0));
     writes_[position.root].emplace_back(&write, position.offset);
 
     if (const auto *variable = dyn_cast_if_present<GlobalVariable>(position.root))
@@ -131,7 +131,7 @@ private:
   }
 
   void addMark(IRBuilder<> &builder, Value *pointer, const MemoryMark &mark) {
-    const Position position = positionOf(pointer);
+    const RootAndOffset position = positionOf(pointer);
     MemoryMark placed = mark;
     placed.bytes = mark.bytes.shifted(position.offset);
     if (!position.root || isa<ConstantData>(position.root) ||

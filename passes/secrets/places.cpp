@@ -56,7 +56,7 @@ BytePattern opened(const BytePattern &grown, const BytePattern &before) {
                            grown.bytes);
 }
 
-ConstantRange rangeOf(Value &index, ScalarEvolution *evolution) {
+ConstantRange signedRangeOf(Value &index, ScalarEvolution *evolution) {
   const unsigned bits = index.getType()->getScalarSizeInBits();
   ConstantRange range = computeConstantRange(&index, true);
   if (evolution && evolution->isSCEVable(index.getType()) && index.getType()->isIntegerTy())
@@ -424,7 +424,7 @@ BytePattern PlaceAnalysis::offsetsOf(const LinearForm &sum, Function *function) 
 
     ScalarEvolution *evolution =
         function ? &analyses_.getResult<ScalarEvolutionAnalysis>(*function) : nullptr;
-    const ConstantRange range = rangeOf(*index, evolution);
+    const ConstantRange range = signedRangeOf(*index, evolution);
     const unsigned zeros = std::min(computeKnownBits(index, layout_).countMinTrailingZeros(), 16U);
     const int64_t step = std::abs(scale) << zeros;
 

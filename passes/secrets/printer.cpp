@@ -15,19 +15,19 @@ namespace {
 
 using abi::SecretInput;
 
-std::string describe(const abi::BytePattern &pattern) {
+std::string describeBytes(const abi::BytePattern &pattern) {
   if (pattern.period != 0)
     return formatv("{0} bytes at {1}, every {2}", pattern.bytes, pattern.start, pattern.period);
   if (pattern.isBounded()) return formatv("{0} bytes at {1}", pattern.bytes, pattern.start);
   return pattern.start < 0 ? "all bytes" : formatv("all bytes from {0}", pattern.start).str();
 }
 
-std::string describe(ArrayRef<SecretInput> inputs, const SecretInput &input) {
+std::string describeInput(ArrayRef<SecretInput> inputs, const SecretInput &input) {
   switch (input.kind) {
   case SecretInput::Argument: return formatv("argument {0}", input.index);
   case SecretInput::Variable: return "@" + input.variable;
   case SecretInput::Pointee:
-    return formatv("*({0} + {1})", describe(inputs, inputs[input.index]), input.pointers.start);
+    return formatv("*({0} + {1})", describeInput(inputs, inputs[input.index]), input.pointers.start);
   case SecretInput::Elsewhere: return "elsewhere";
   }
   llvm_unreachable("unknown kind of input");
@@ -40,11 +40,12 @@ void printKernel(Function &kernel, const EffectAnalysis &effects, FunctionAnalys
   const std::vector<SecretInput> inputs = taint.inputs();
   for (const SecretInput &input : inputs) {
     for (const abi::MarkedBytes &marked : input.marked)
-      errs() << formatv("  marked '{0}': {1} of {2}\n", marked.name, describe(marked.bytes),
-                        describe(inputs, input));
+      errs() << formatv("  marked '{0}': {1} of {2}\n", marked.name, describeBytes(marked.bytes),
+                        describeInput(inputs, input));
     for (const abi::ConditionalBytes &written : input.writes)
       if (written.when & abi::alwaysSecret)
-        errs() << formatv("  makes secret: {0} of {1}\n", describe(written.bytes), describe(inputs, input));
+        errs() << formatv("  makes secret: {0} of {1}\n", describeBytes(written.bytes),
+                          describeInput(inputs, input));
   }
 
   ModuleSlotTracker names(kernel.getParent());

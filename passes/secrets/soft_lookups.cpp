@@ -45,7 +45,7 @@ ConstantRange rangeOfIntrinsic(const Value &value) {
 }
 
 /// LLVM's own analysis looks only one step past a choice.
-ConstantRange rangeOf(const Value &value, const DataLayout &layout, unsigned depth = 0) {
+ConstantRange unsignedRangeOf(const Value &value, const DataLayout &layout, unsigned depth = 0) {
   const KnownBits known = computeKnownBits(&value, layout);
   ConstantRange range =
       computeConstantRange(&value, false).intersectWith(ConstantRange::fromKnownBits(known, false));
@@ -58,7 +58,7 @@ ConstantRange rangeOf(const Value &value, const DataLayout &layout, unsigned dep
     ConstantRange any = ConstantRange::getEmpty(range.getBitWidth());
     for (const Value *operand : drop_begin(instruction->operand_values(), isa<SelectInst>(value)))
       any = any.unionWith(
-          rangeOf(*operand, layout, depth + !isa<ZExtInst>(value)).zextOrTrunc(range.getBitWidth()));
+          unsignedRangeOf(*operand, layout, depth + !isa<ZExtInst>(value)).zextOrTrunc(range.getBitWidth()));
     range = range.intersectWith(any);
   }
   return range.isEmptySet() ? ConstantRange::getFull(known.getBitWidth()) : range;
@@ -116,7 +116,7 @@ Scan::Scan(Instruction &access, IsSecret isSecret) : access_(&access) {
 std::optional<Scan::Index> Scan::indexFor(Value *value, const DataLayout &layout) {
   if (!value->getType()->isIntegerTy()) return std::nullopt;
 
-  const ConstantRange range = rangeOf(*value, layout);
+  const ConstantRange range = unsignedRangeOf(*value, layout);
   const unsigned bits = range.getBitWidth();
   const unsigned shift = std::min(computeKnownBits(value, layout).countMinTrailingZeros(), bits - 1);
   const APInt lowBits = APInt::getLowBitsSet(bits, shift);

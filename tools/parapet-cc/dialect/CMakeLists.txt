@@ -5,6 +5,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(parapet-dialect MODULE ${sources})
+parapet_unity(parapet-dialect)
 set_target_properties(parapet-dialect PROPERTIES PARAPET_FOREIGN ON)
 target_include_directories(parapet-dialect SYSTEM PRIVATE ${PARAPET_LLVM_ROOT}/include)
 target_link_libraries(parapet-dialect PRIVATE layer-tools layer-passes)
