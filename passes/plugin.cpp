@@ -60,20 +60,25 @@ bool enabled(Feature feature) {
 void addFirstPasses(ModulePassManager &passes, OptimizationLevel) {
   if (enabled(Cuda)) passes.addPass(RestoreMemberStepsPass());
   if (enabled(Secrets)) passes.addPass(ReadSecretMarksPass());
+
   if (enabled(Cuda)) {
     passes.addPass(CudaDevicePass());
     passes.addPass(CudaHostPass());
     passes.addPass(KernelOptionsPass());
     passes.addPass(DeviceSymbolsPass());
   }
+
   if (enabled(OpenCl)) {
     passes.addPass(KernelMetadataPass());
     passes.addPass(OpenClLoweringPass(enabled(Linkable)));
   }
+
   passes.addPass(InlineWrappersPass());
-  if (enabled(Bounds)) passes.addPass(KnownLaunchesPass());
-  if (enabled(Bounds)) passes.addPass(RecordMembersPass());
-  if (enabled(Bounds)) passes.addPass(createModuleToFunctionPassAdaptor(KeepMemberRecordsPass()));
+  if (enabled(Bounds)) {
+    passes.addPass(KnownLaunchesPass());
+    passes.addPass(RecordMembersPass());
+    passes.addPass(createModuleToFunctionPassAdaptor(KeepMemberRecordsPass()));
+  }
   if (enabled(BoundsSoft)) passes.addPass(SoftLaunchesPass());
   if (enabled(Bounds)) passes.addPass(createModuleToFunctionPassAdaptor(KeepOverflowsPass()));
 }
@@ -81,19 +86,23 @@ void addFirstPasses(ModulePassManager &passes, OptimizationLevel) {
 void addLastPasses(ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
   if (enabled(OpenCl)) passes.addPass(GlobalDCEPass());
   if (enabled(Secrets)) passes.addPass(createModuleToFunctionPassAdaptor(MarkStoresPass()));
+
   // These three read the records of members, which placing them erases.
   if (enabled(SecretsSoft)) passes.addPass(SoftSecretsPass());
   if (enabled(BoundsSoft)) passes.addPass(SoftChecksPass());
   if (enabled(Secrets)) passes.addPass(FollowSecretsPass(enabled(Linkable)));
   if (enabled(Bounds)) passes.addPass(createModuleToFunctionPassAdaptor(PlaceMembersPass()));
   passes.addPass(createModuleToFunctionPassAdaptor(ExpandLongCopiesPass()));
+
   if (enabled(Bounds)) {
     passes.addPass(ReportOverflowsPass());
     passes.addPass(AssignSitesPass());
   }
+
   if (enabled(Secrets)) passes.addPass(AttachSecretsPass());
   // The marks are calls until now.
   if (enabled(OpenCl) && !enabled(Linkable)) passes.addPass(OpenClUnresolvedPass());
+
   if (enabled(SoftVn)) passes.addPass(RequestSoftVnPass());
   if (enabled(CpuTrace) && !enabled(SoftVn)) passes.addPass(CpuTracePass());
 }
@@ -108,9 +117,11 @@ void keepOverflowsThroughout(PassBuilder &builder) {
         passes.addPass(createModuleToFunctionPassAdaptor(KeepReturnedFramesPass()));
         passes.addPass(createModuleToFunctionPassAdaptor(KeepMemberRecordsPass()));
       });
+
   builder.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &passes, OptimizationLevel) {
     if (enabled(Bounds)) passes.addPass(createCGSCCToFunctionPassAdaptor(KeepOverflowsPass()));
   });
+
   builder.registerPeepholeEPCallback([](FunctionPassManager &passes, OptimizationLevel) {
     if (!enabled(Bounds)) return;
     passes.addPass(KeepOverflowsPass());
@@ -141,18 +152,21 @@ bool addSecretsPasses(StringRef name, ModulePassManager &passes, ArrayRef<PassBu
 template <class Manager, class Pass> void registerName(PassBuilder &builder, StringRef name) {
   builder.registerPipelineParsingCallback(
       [name](StringRef wanted, Manager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (wanted == name) passes.addPass(Pass());
-        return wanted == name;
+        if (wanted != name) return false;
+        passes.addPass(Pass());
+        return true;
       });
 }
 
 void registerPasses(PassBuilder &builder) {
   builder.registerAnalysisRegistrationCallback(
       [](FunctionAnalysisManager &analyses) { analyses.registerPass([] { return OriginAnalysis(); }); });
+
   builder.registerPipelineStartEPCallback(addFirstPasses);
   keepOverflowsThroughout(builder);
   markStoresThroughout(builder);
   builder.registerOptimizerLastEPCallback(addLastPasses);
+
   // A linker takes no options for a plugin, so these ask the module whether they are wanted.
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [](ModulePassManager &passes, OptimizationLevel) { passes.addPass(InlineAllocatorsPass()); });
@@ -170,6 +184,7 @@ void registerPasses(PassBuilder &builder) {
   registerName<ModulePassManager, CpuTracePass>(builder, "parapet-cpu-trace");
   registerName<ModulePassManager, TablePrinterPass>(builder, "print<parapet-table>");
   registerName<ModulePassManager, TaintPrinterPass>(builder, "print<parapet-taint>");
+
   builder.registerPipelineParsingCallback(addSecretsPasses);
 }
 

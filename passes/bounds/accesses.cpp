@@ -27,13 +27,16 @@ Access throughPointerArguments(CallBase &call, AccessKind kind, uint64_t bytes) 
 /// Only the text says what assembly does. Its size stays unknown, so it is never taken as proved.
 std::optional<Access> assemblyAccess(CallBase &call, StringRef text) {
   if (!text.contains('[')) return std::nullopt;
+
   const auto has = [&](StringRef opcode) {
     return Regex(("(^|[^[:alnum:]_.:])" + opcode + "[[:space:]]*\\.").str()).match(text);
   };
   if (has("atom") || has("red")) return throughPointerArguments(call, AccessKind::Atomic, 0);
-  bool loads = has("ld"), stores = has("st");
-  AccessKind kind = loads == stores ? AccessKind::Bulk : loads ? AccessKind::Load : AccessKind::Store;
-  return throughPointerArguments(call, kind, 0);
+
+  const bool loads = has("ld");
+  const bool stores = has("st");
+  if (loads == stores) return throughPointerArguments(call, AccessKind::Bulk, 0);
+  return throughPointerArguments(call, loads ? AccessKind::Load : AccessKind::Store, 0);
 }
 
 std::optional<Access> callAccess(CallBase &call) {
@@ -48,6 +51,7 @@ std::optional<Access> callAccess(CallBase &call) {
   Access access = throughPointerArguments(call, AccessKind::Bulk, 0);
   bool isAccessIntrinsic = name.starts_with("llvm.nvvm.") || name.starts_with("llvm.masked.");
   if (!isAccessIntrinsic || !call.mayReadOrWriteMemory() || access.pointers.empty()) return std::nullopt;
+
   bool isAtomic = name.starts_with("llvm.nvvm.atomic.");
   if (isAtomic || name.starts_with("llvm.nvvm.ldu.") || name.starts_with("llvm.nvvm.ldg.")) {
     access.kind = isAtomic ? AccessKind::Atomic : AccessKind::Load;
@@ -63,6 +67,7 @@ std::optional<Access> asAccess(Instruction &instruction) {
     return Access{
         &instruction, kind, bytesOf(instruction, type), {&instruction.getOperandUse(pointerOperand)}};
   };
+
   if (isa<LoadInst>(instruction))
     return plain(AccessKind::Load, instruction.getType(), LoadInst::getPointerOperandIndex());
   if (auto *store = dyn_cast<StoreInst>(&instruction))

@@ -25,6 +25,7 @@ bool addStep(LinearForm &form, const GEPOperator &step, const DataLayout &layout
   if (step.getType()->isVectorTy() || layout.getIndexTypeSizeInBits(step.getType()) != 64 ||
       !step.collectOffset(layout, 64, indices, constant))
     return false;
+
   form.constant += constant.getZExtValue();
   for (const auto &[index, scale] : indices) form.add(LinearForm::of(index, layout), scale.getZExtValue());
   return true;
@@ -66,9 +67,11 @@ LinearForm LinearForm::of(Value *value, const DataLayout &layout) {
   }
 
   for (unsigned steps = 0; steps < mostSteps; ++steps) {
-    const auto *step = dyn_cast<GEPOperator>(value);
-    if (step ? !addStep(form, *step, layout) : !isa<AddrSpaceCastOperator>(value) && !isOverflowMark(*value))
+    if (const auto *step = dyn_cast<GEPOperator>(value)) {
+      if (!addStep(form, *step, layout)) break;
+    } else if (!isa<AddrSpaceCastOperator>(value) && !isOverflowMark(*value)) {
       break;
+    }
     value = cast<User>(value)->getOperand(0);
   }
   form.root = value;
@@ -97,6 +100,7 @@ uint64_t LinearForm::stride() const {
 
 std::optional<LinearForm> LinearForm::distanceFrom(const LinearForm &start) const {
   if (root != start.root) return std::nullopt;
+
   LinearForm distance = *this;
   distance.root = nullptr;
   distance.add(start, -uint64_t{1});
@@ -110,6 +114,7 @@ bool LinearForm::equals(const LinearForm &other) const {
 
 std::optional<Anchoring> anchoringOf(const LinearForm &pointer, const DataLayout &layout, const Value *stop) {
   if (!pointer.root) return std::nullopt;
+
   Anchoring result{.period = pointer.stride()};
   // For each value, how far past it the pointer is. Where two ways to it disagree, the difference is a period.
   SmallMapVector<Value *, uint64_t, 8> distances;
@@ -121,22 +126,28 @@ std::optional<Anchoring> anchoringOf(const LinearForm &pointer, const DataLayout
   for (size_t next = 0; next < distances.size(); ++next) {
     const auto [value, distance] = distances.begin()[next];
     if (isa<UndefValue, ConstantPointerNull>(value)) continue;
+
     if (value == stop || isAnchor(*value)) {
       if (result.anchors.empty()) result.offset = int64_t(distance);
       agree(result.offset, distance);
       result.anchors.insert(value);
       continue;
     }
+
     if (!isa<PHINode, SelectInst>(value) || next == mostChoices) return std::nullopt;
 
     for (Value *choice : drop_begin(cast<User>(value)->operand_values(), isa<SelectInst>(value) ? 1 : 0)) {
       const LinearForm form = LinearForm::of(choice, layout);
       result.period = std::gcd(result.period, form.stride());
-      agree(distances.try_emplace(form.root, distance + form.constant).first->second,
-            distance + form.constant);
+
+      const uint64_t fromRoot = distance + form.constant;
+      const uint64_t known = distances.try_emplace(form.root, fromRoot).first->second;
+      agree(known, fromRoot);
     }
   }
-  return result.anchors.empty() ? std::nullopt : std::optional(std::move(result));
+
+  if (result.anchors.empty()) return std::nullopt;
+  return result;
 }
 
 } // namespace parapet::passes

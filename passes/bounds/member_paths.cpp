@@ -8,12 +8,14 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ValueSymbolTable.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
 namespace {
 
-constexpr unsigned mostDepth = 200;
+constexpr unsigned deepestSearch = 200;
 /// A variable with more uses than this is not followed, which keeps the analysis linear.
 constexpr unsigned mostUses = 512;
 
@@ -28,11 +30,13 @@ bool isTrailing(StructType &structure, unsigned field, const DataLayout &layout)
   unsigned last = structure.getNumElements() - 1;
   while (last > field && layout.getTypeAllocSize(structure.getElementType(last)) == 0) --last;
   if (field + 1 != last) return field == last;
+
   const auto *tail = dyn_cast<ArrayType>(structure.getElementType(last));
   if (!tail || !tail->getElementType()->isIntegerTy(8)) return false;
 
   // Padding is shorter than the alignment, and is written out only where LLVM's own layout would lack it.
-  const uint64_t size = layout.getTypeAllocSize(&structure), end = size - tail->getNumElements();
+  const uint64_t size = layout.getTypeAllocSize(&structure);
+  const uint64_t end = size - tail->getNumElements();
   if (structure.isPacked()) return tail->getNumElements() < 8;
   const uint64_t natural = alignTo(end, layout.getABITypeAlign(&structure));
   return natural != size && tail->getNumElements() < uint64_t{1} << countr_zero(size);
@@ -66,6 +70,7 @@ std::optional<MemberPath> memberAt(StructType &structure, unsigned field, Value 
   // by room for the rest.
   const bool isFlexible = type->isArrayTy() && type->getArrayNumElements() == 1;
   if (isFlexible && isTrailing(structure, field, layout)) return std::nullopt;
+
   return MemberPath{.base = &address,
                     .bytes = bytes,
                     .structureBytes = layout.getTypeAllocSize(&structure),
@@ -78,6 +83,7 @@ std::optional<MemberPath> memberAt(StructType &structure, unsigned field, Value 
 std::optional<MemberPath> firstMemberOfVariable(GEPOperator &step, const DataLayout &layout) {
   Value *address = step.getPointerOperand();
   if (!isa<Constant>(address) || !step.getSourceElementType()->isArrayTy()) return std::nullopt;
+
   const LinearForm form = LinearForm::of(address, layout);
   const auto *variable = dyn_cast<GlobalVariable>(form.root);
   if (!variable) return std::nullopt;
@@ -89,12 +95,15 @@ std::optional<MemberPath> firstMemberOfVariable(GEPOperator &step, const DataLay
       offset %= layout.getTypeAllocSize(type);
       continue;
     }
+
     auto *structure = dyn_cast<StructType>(type);
     if (!structure) break;
+
     const StructLayout &fields = *layout.getStructLayout(structure);
     const unsigned field = fields.getElementContainingOffset(offset);
     offset -= fields.getElementOffset(field);
     type = structure->getElementType(field);
+
     // A structure without a name is the type of an initial value, and says nothing of members.
     if (type == step.getSourceElementType() && offset == 0 && field == 0 && !structure->isLiteral())
       return memberAt(*structure, field, *address, layout);
@@ -134,6 +143,7 @@ void rebaseOn(Value &pointer, MemberPath &path) {
 SmallVector<StoreInst *> storesTo(Value &memory) {
   SmallVector<StoreInst *> stores;
   if (!isa<AllocaInst>(memory) || memory.hasNUsesOrMore(mostUses)) return {};
+
   for (User *user : memory.users()) {
     auto *store = dyn_cast<StoreInst>(user);
     if (store && store->getValueOperand() != &memory && mayHoldAddress(*store->getValueOperand()->getType()))
@@ -153,8 +163,10 @@ std::optional<uint64_t> viewOfIncrement(const StoreInst &store, const DataLayout
     view = std::max(view, viewOf(*step, layout));
     value = step->getPointerOperand();
   }
+
   const auto *load = dyn_cast<LoadInst>(value);
-  return load && load->getPointerOperand() == store.getPointerOperand() ? std::optional(view) : std::nullopt;
+  if (!load || load->getPointerOperand() != store.getPointerOperand()) return std::nullopt;
+  return view;
 }
 
 } // namespace
@@ -170,12 +182,15 @@ std::string memberName(const Value &address) {
 
 MemberPaths::Paths MemberPaths::of(Value *pointer) {
   // The entry stays empty while the search is under way, which ends any cycle.
-  if (const auto [entry, isNew] = known_.try_emplace(pointer); !isNew || depth_ == mostDepth)
+  if (const auto [entry, isNew] = known_.try_emplace(pointer); !isNew || depth_ == deepestSearch)
     return entry->second;
+
   ++depth_;
   Paths paths = find(pointer);
   --depth_;
-  return known_[pointer] = std::move(paths);
+
+  known_[pointer] = paths;
+  return paths;
 }
 
 MemberPaths::Paths MemberPaths::find(Value *pointer) {
@@ -219,15 +234,18 @@ MemberPaths::Paths MemberPaths::throughVariable(LoadInst &load) {
   StoreInst *initial = nullptr;
   std::optional<uint64_t> steppedView;
   for (StoreInst *store : storesTo(*load.getPointerOperand())) {
-    if (const std::optional<uint64_t> view = viewOfIncrement(*store, layout_))
+    if (const std::optional<uint64_t> view = viewOfIncrement(*store, layout_)) {
       steppedView = std::max(steppedView.value_or(0), *view);
-    else if (std::exchange(initial, store))
-      return {};
+      continue;
+    }
+    if (initial) return {};
+    initial = store;
   }
   if (!initial) return {};
 
   Paths paths = of(initial->getValueOperand());
   if (steppedView) advance(paths, std::nullopt, *steppedView);
+
   // The base that the load sees must be the one from which the variable was last set.
   erase_if(paths, [&](const MemberPath &path) {
     const auto *base = dyn_cast<Instruction>(path.base);
@@ -242,14 +260,18 @@ MemberPaths::Paths MemberPaths::throughVariable(LoadInst &load) {
 MemberPaths::Paths MemberPaths::throughCall(CallInst &call) {
   Function *callee = call.getCalledFunction();
   if (!callee || callee->isDeclaration()) return {};
+
   Value *result = nullptr;
-  for (BasicBlock &block : *callee)
-    if (auto *exit = dyn_cast<ReturnInst>(block.getTerminator());
-        exit && std::exchange(result, exit->getReturnValue()))
-      return {};
+  for (BasicBlock &block : *callee) {
+    auto *exit = dyn_cast<ReturnInst>(block.getTerminator());
+    if (!exit) continue;
+    if (result) return {};
+    result = exit->getReturnValue();
+  }
   if (!result) return {};
 
   const auto argumentFor = [&](const MemberPath &parameter) {
+    assert(parameter.isParameter());
     return call.getArgOperand(cast<Argument>(parameter.base)->getArgNo());
   };
   Paths paths;
@@ -267,6 +289,7 @@ MemberPaths::Paths MemberPaths::throughCall(CallInst &call) {
       paths.push_back(inner);
     }
   }
+
   for (MemberPath &path : paths) rebaseOn(call, path);
   return paths;
 }

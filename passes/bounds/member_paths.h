@@ -23,8 +23,8 @@ struct MemberPath {
   int64_t offset = 0;
   uint64_t bytes = 0;
   uint64_t structureBytes = 0;
-  bool isFirst =
-      false; ///< Of its structure. Then a copy of `structureBytes` from it is a copy of the structure.
+  /// It is the first member of its structure. Then a copy of `structureBytes` from it is a copy of the structure.
+  bool isFirst = false;
   bool isLast = false; ///< It ends its structure. Programs may allocate more for that, so it is not checked.
   std::string name;
   /// For a parameter, the largest structure that the pointer has been taken for on the way.

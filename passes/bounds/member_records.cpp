@@ -8,6 +8,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -81,9 +83,10 @@ bool standsForStructure(const MemberPath &path, Instruction &instruction) {
   });
 }
 
-void record(Use &pointer, const MemberPath &path) {
+void addRecord(Use &pointer, const MemberPath &path) {
   auto &instruction = *cast<Instruction>(pointer.getUser());
   LLVMContext &context = instruction.getContext();
+
   // The optimiser deletes steps that only a record uses, and cannot always describe them.
   const DataLayout &layout = instruction.getDataLayout();
   Type *type = path.base->getType();
@@ -97,6 +100,7 @@ void record(Use &pointer, const MemberPath &path) {
         path.structureBytes, uint64_t{path.isFirst}, uint64_t{path.isLast}, path.viewBytes})
     annotations.push_back(ConstantAsMetadata::get(ConstantInt::get(Type::getInt64Ty(context), number)));
   annotations.push_back(MDString::get(context, path.name));
+
   const DILocation *location = instruction.getDebugLoc();
   auto *variable =
       DILocalVariable::getDistinct(context, location->getScope(), recordVariableName, nullptr, 0, nullptr, 0,
@@ -117,6 +121,7 @@ void recordUses(Function &function, const Argument *parameter, bool isLast, Memb
                 SetVector<Argument *> &given) {
   for (Instruction &instruction : instructions(function)) {
     if (!instruction.getDebugLoc()) continue;
+
     for (Use *pointer : confinablePointers(instruction))
       for (MemberPath path : paths.of(pointer->get())) {
         if (path.isParameter()) path.isLast = isLast;
@@ -124,7 +129,8 @@ void recordUses(Function &function, const Argument *parameter, bool isLast, Memb
             staysInside(path, instruction) || startsStretch(path, *pointer) ||
             standsForStructure(path, instruction))
           continue;
-        record(*pointer, path);
+
+        addRecord(*pointer, path);
         if (!asAccess(instruction))
           given.insert(cast<CallInst>(instruction).getCalledFunction()->getArg(pointer->getOperandNo()));
       }
@@ -142,7 +148,9 @@ bool isWithin(const LinearForm &pointer, const LinearForm &size, const LinearFor
          size.constant <= recordedSize.constant - distance->constant;
 }
 
-bool isOurs(const DbgVariableRecord &record) { return record.getVariable()->getName() == recordVariableName; }
+bool isMemberRecord(const DbgVariableRecord &record) {
+  return record.getVariable()->getName() == recordVariableName;
+}
 
 void splitConstantAddresses(DbgVariableRecord &record, const DataLayout &layout) {
   for (unsigned index = 0; index < record.getNumVariableLocationOps(); ++index) {
@@ -157,13 +165,14 @@ void splitConstantAddresses(DbgVariableRecord &record, const DataLayout &layout)
   }
 }
 
-LinearForm combine(uint64_t operation, LinearForm a, LinearForm b) {
+LinearForm applyOperator(uint64_t operation, LinearForm a, LinearForm b) {
   using namespace dwarf;
   if (operation == DW_OP_mul && a.isConstant()) std::swap(a, b);
   if ((operation == DW_OP_plus || operation == DW_OP_minus) && !b.root) {
     a.add(b, operation == DW_OP_plus ? 1 : -uint64_t{1});
     return a;
   }
+
   if (operation != DW_OP_mul || a.root || !b.isConstant()) return LinearForm::unknown();
   LinearForm product;
   product.add(a, b.constant);
@@ -174,6 +183,7 @@ LinearForm combine(uint64_t operation, LinearForm a, LinearForm b) {
 std::optional<SmallVector<LinearForm>> evaluate(const DbgVariableRecord &record, const DataLayout &layout) {
   using namespace dwarf;
   if (record.isKillLocation() || !record.hasArgList()) return std::nullopt;
+
   SmallVector<LinearForm> stack;
   for (const DIExpression::ExprOperand &step : record.getExpression()->expr_ops()) {
     switch (step.getOp()) {
@@ -188,9 +198,10 @@ std::optional<SmallVector<LinearForm>> evaluate(const DbgVariableRecord &record,
     default:
       if (step.getNumArgs() != 0 || stack.size() < 2) return std::nullopt;
       LinearForm second = stack.pop_back_val();
-      stack.back() = combine(step.getOp(), stack.back(), std::move(second));
+      stack.back() = applyOperator(step.getOp(), stack.back(), std::move(second));
     }
   }
+
   if (stack.size() != recordValues || !stack[Pointer].root || !stack[Base].root) return std::nullopt;
   return stack;
 }
@@ -200,14 +211,16 @@ std::optional<SmallVector<LinearForm>> evaluate(const DbgVariableRecord &record,
 SmallVector<Use *, 2> confinablePointers(Instruction &instruction) {
   if (SmallVector<Use *, 2> addresses = addressesInAssembly(instruction); !addresses.empty())
     return addresses;
-  if (const std::optional<Access> access = asAccess(instruction))
-    return access->pointers.size() == 1 || isa<MemIntrinsic>(instruction) ? access->pointers
-                                                                          : SmallVector<Use *, 2>();
+  if (const std::optional<Access> access = asAccess(instruction)) {
+    if (access->pointers.size() != 1 && !isa<MemIntrinsic>(instruction)) return {};
+    return access->pointers;
+  }
 
   SmallVector<Use *, 2> pointers;
   auto *call = dyn_cast<CallInst>(&instruction);
   Function *callee = call ? call->getCalledFunction() : nullptr;
   if (!callee || callee->isDeclaration()) return pointers;
+
   for (const Argument &parameter : callee->args())
     if (mayHoldAddress(*parameter.getType()) && !parameter.hasByValAttr())
       pointers.push_back(&call->getArgOperandUse(parameter.getArgNo()));
@@ -218,6 +231,7 @@ void requestLastArrays(Module &module) { module.getOrInsertNamedMetadata(lastArr
 
 PreservedAnalyses RecordMembersPass::run(Module &module, ModuleAnalysisManager &) {
   if (!isDeviceModule(module)) return PreservedAnalyses::all();
+
   MemberPaths paths(module.getDataLayout());
   SetVector<Argument *> given; // The parameters in which some call passes a member.
   size_t next = 0;
@@ -236,9 +250,10 @@ PreservedAnalyses RecordMembersPass::run(Module &module, ModuleAnalysisManager &
 
 PreservedAnalyses KeepMemberRecordsPass::run(Function &function, FunctionAnalysisManager &) {
   if (!isDeviceModule(*function.getParent())) return PreservedAnalyses::all();
+
   for (Instruction &instruction : instructions(function))
     for (DbgVariableRecord &each : filterDbgVars(instruction.getDbgRecordRange()))
-      if (isOurs(each) && each.hasArgList()) splitConstantAddresses(each, function.getDataLayout());
+      if (isMemberRecord(each) && each.hasArgList()) splitConstantAddresses(each, function.getDataLayout());
   return PreservedAnalyses::all();
 }
 
@@ -249,31 +264,40 @@ MemberRecords::Place MemberRecords::placeOf(const DILocation &location) {
 MemberRecords::MemberRecords(Function &function) : layout_(function.getDataLayout()) {
   for (Instruction &instruction : instructions(function))
     for (const DbgVariableRecord &each : filterDbgVars(instruction.getDbgRecordRange())) {
-      auto values = isOurs(each) ? evaluate(each, layout_) : std::nullopt;
+      auto values = isMemberRecord(each) ? evaluate(each, layout_) : std::nullopt;
       if (!values) continue;
 
       const MDTuple &annotations = *each.getVariable()->getAnnotations().get();
+      assert(annotations.getNumOperands() == Name + 1 && "addRecord() writes every annotation");
       const auto number = [&](Annotation which) {
         return mdconst::extract<ConstantInt>(annotations.getOperand(which))->getZExtValue();
       };
       (*values)[Base].constant += number(Offset);
-      const Record record{each.getDebugLoc(),
-                          instruction.getParent(),
-                          unsigned(number(Operand)),
-                          unsigned(number(Parameter)),
-                          (*values)[Pointer],
-                          (*values)[Size],
-                          {(*values)[Base], number(Bytes), number(StructureBytes), number(IsFirst) != 0,
-                           number(IsLast) != 0, number(ViewBytes),
-                           cast<MDString>(annotations.getOperand(Name))->getString()}};
-      byRoot_.emplace(record.pointer.root, &byPlace_.emplace(placeOf(*record.location), record)->second);
+
+      const Confinement confinement{.start = (*values)[Base],
+                                    .bytes = number(Bytes),
+                                    .structureBytes = number(StructureBytes),
+                                    .isFirst = number(IsFirst) != 0,
+                                    .isLast = number(IsLast) != 0,
+                                    .viewBytes = number(ViewBytes),
+                                    .name = cast<MDString>(annotations.getOperand(Name))->getString()};
+      const Record record{.location = each.getDebugLoc(),
+                          .block = instruction.getParent(),
+                          .operand = unsigned(number(Operand)),
+                          .parameter = unsigned(number(Parameter)),
+                          .pointer = (*values)[Pointer],
+                          .size = (*values)[Size],
+                          .confinement = confinement};
+
+      const auto entry = byPlace_.emplace(placeOf(*record.location), record);
+      byRoot_.emplace(record.pointer.root, &entry->second);
     }
 }
 
 void MemberRecords::erase(Function &function) {
   for (Instruction &instruction : instructions(function))
     for (DbgVariableRecord &each : make_early_inc_range(filterDbgVars(instruction.getDbgRecordRange())))
-      if (isOurs(each)) each.eraseFromParent();
+      if (isMemberRecord(each)) each.eraseFromParent();
 }
 
 std::vector<const MemberRecords::Record *> MemberRecords::recordsAt(const DILocation &location) const {
@@ -289,6 +313,7 @@ std::vector<const MemberRecords::Record *> MemberRecords::recordsOfHoisted(const
                                                                            const LinearForm &pointer) const {
   std::vector<const Record *> found;
   if (!isa<LoadInst>(access) || pointer.stride() == 0) return found;
+
   for (const auto &[root, record] : make_range(byRoot_.equal_range(pointer.root))) {
     if (!record->pointer.equals(pointer)) continue;
     if (record->block == access.getParent() ||
@@ -303,9 +328,12 @@ std::vector<const MemberRecords::Record *> MemberRecords::recordsOfHoisted(const
 void MemberRecords::follow(const Record &record, uint64_t viewBytes,
                            SmallVectorImpl<Confinement> &found) const {
   Confinement confinement = record.confinement;
+  if (confinement.isParameter()) {
+    viewBytes = std::max(viewBytes, confinement.viewBytes);
+    confinement.viewBytes = viewBytes;
+  }
+
   const DILocation *call = record.location->getInlinedAt();
-  if (confinement.isParameter())
-    confinement.viewBytes = viewBytes = std::max(viewBytes, confinement.viewBytes);
   if (confinement.isParameter() && call) {
     for (const Record *outer : recordsAt(*call))
       if (outer->operand == record.parameter && outer->pointer.equals(confinement.start))
@@ -323,9 +351,10 @@ void MemberRecords::follow(const Record &record, uint64_t viewBytes,
 SmallVector<Confinement, 1> MemberRecords::confinementsOf(Use &use, bool withLastArrays) const {
   SmallVector<Confinement, 1> found;
   if (empty()) return found;
+
   auto &instruction = *cast<Instruction>(use.getUser());
-  const LinearForm pointer = LinearForm::ofAddress(use.get(), layout_),
-                   size = LinearForm::of(accessSizeOf(instruction), layout_);
+  const LinearForm pointer = LinearForm::ofAddress(use.get(), layout_);
+  const LinearForm size = LinearForm::of(accessSizeOf(instruction), layout_);
 
   std::vector<const Record *> candidates;
   if (const DILocation *location = instruction.getDebugLoc())
@@ -339,6 +368,8 @@ SmallVector<Confinement, 1> MemberRecords::confinementsOf(Use &use, bool withLas
     if (!isOwn || !isWithin(pointer, size, record->pointer, record->size)) continue;
 
     follow(*record, 0, found);
+
+    // An access of the structure's size at its first member is an access of the structure.
     erase_if(found, [&](const Confinement &member) {
       return member.isFirst && record->size.isConstant() && record->size.constant == member.structureBytes &&
              record->pointer.equals(member.start);

@@ -27,17 +27,20 @@ public:
   /// The one object behind all of `pointers`, or null.
   const Value *trace(ArrayRef<Use *> pointers) {
     for (const Use *pointer : pointers) reached_.insert(pointer->get());
+
     const Value *object = nullptr;
     for (size_t next = 0; next < reached_.size(); ++next) {
       const Value *value = reached_[next];
       if (next == searchLimit) return nullptr;
+
       // No access goes through these, so they agree with any object.
       if (isa<UndefValue, ConstantPointerNull>(value)) continue;
       if (originKindOf(value) == OriginKind::Unknown) {
         if (!addSources(*value)) return nullptr;
-      } else if (std::exchange(object, value)) {
-        return nullptr;
+        continue;
       }
+      if (object) return nullptr;
+      object = value;
     }
     return object;
   }
@@ -67,6 +70,7 @@ private:
   bool addSpilledValues(const LoadInst &load) {
     const auto *slot = dyn_cast<AllocaInst>(load.getPointerOperand());
     if (!slot) return false;
+
     for (const User *user : slot->users()) {
       const auto *store = dyn_cast<StoreInst>(user);
       if (store && store->getValueOperand() != slot && store->getValueOperand()->getType() == load.getType())
@@ -80,6 +84,7 @@ private:
   bool addCallArguments(const Argument &parameter) {
     const Function &function = *parameter.getParent();
     if (!function.hasLocalLinkage() || function.hasAddressTaken() || parameter.hasByValAttr()) return false;
+
     for (const User *user : function.users())
       if (const auto *call = dyn_cast<CallBase>(user))
         reached_.insert(call->getArgOperand(parameter.getArgNo()));
@@ -98,6 +103,7 @@ std::string nameOfVariable(const GlobalVariable &variable) {
     while (parts.size() > 1 && all_of(parts.back(), isDigit)) parts.pop_back();
     return parts.back().str();
   }
+
   std::string name = demangle(symbol.split('.').first);
   return symbol.starts_with("_ZZ") ? StringRef(name).rsplit("::").second.str() : name;
 }
@@ -110,6 +116,7 @@ StringRef debugName(const Value &object) {
             local && local->getArg() == argument->getArgNo() + 1)
           return local->getName();
   }
+
   auto declarations = findDVRDeclares(const_cast<Value *>(&object));
   return declarations.empty() ? "" : declarations.front()->getVariable()->getName();
 }
@@ -142,11 +149,13 @@ std::optional<uint64_t> fixedSizeOf(const Value &variable, const DataLayout &lay
   if (const auto *slot = dyn_cast<AllocaInst>(&variable)) return slot->getAllocationSize(layout);
   if (const auto *structure = dyn_cast<Argument>(&variable))
     return layout.getTypeAllocSize(structure->getParamByValType());
+
   const auto &global = cast<GlobalVariable>(variable);
   const uint64_t size = layout.getTypeAllocSize(global.getValueType());
   const bool isDynamicShared =
       global.isDeclaration() && global.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
-  return isDynamicShared || (global.isDeclaration() && size == 0) ? std::nullopt : std::optional(size);
+  if (isDynamicShared || (global.isDeclaration() && size == 0)) return std::nullopt;
+  return size;
 }
 
 std::string sourceNameOf(const Value &object) {

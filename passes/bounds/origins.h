@@ -8,8 +8,8 @@ namespace parapet::passes {
 
 struct TracedAccess {
   Access access;
-  const llvm::Value
-      *object; ///< A kernel's Argument, a GlobalVariable or an AllocaInst; null if not just one.
+  /// A kernel's Argument, a GlobalVariable or an AllocaInst; null if not just one.
+  const llvm::Value *object;
 };
 
 /// The one object that a pointer is derived from, as in TracedAccess.

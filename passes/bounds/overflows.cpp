@@ -25,7 +25,7 @@ namespace parapet::passes {
 namespace {
 
 /// The mark's metadata, which holds the text of its warning.
-constexpr StringLiteral markKind = "parapet.overflow";
+constexpr StringLiteral overflowMetadata = "parapet.overflow";
 
 /// An address as `object + constant + the sum of index * scale`.
 struct Address {
@@ -52,6 +52,7 @@ std::optional<int64_t> knownSizeOf(const Value *object, const DataLayout &layout
     if (auto size = slot->getAllocationSize(layout)) return size->getFixedValue();
   if (const auto *argument = dyn_cast_or_null<Argument>(object); argument && argument->hasByValAttr())
     return layout.getTypeAllocSize(argument->getParamByValType()).getFixedValue();
+
   const auto *variable = dyn_cast_or_null<GlobalVariable>(object);
   if (!variable || variable->isDeclaration() || variable->isInterposable()) return std::nullopt;
   return layout.getTypeAllocSize(variable->getValueType()).getFixedValue();
@@ -63,6 +64,7 @@ SmallVector<int64_t, 2> offsetsInLoop(const Address &address, Instruction &acces
   Function &function = *access.getFunction();
   const Loop *loop = analyses.getResult<LoopAnalysis>(function).getLoopFor(access.getParent());
   if (!loop || !loop->getLoopLatch() || !loop->getExitingBlock()) return {};
+
   auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);
   if (!dominators.dominates(access.getParent(), loop->getLoopLatch())) return {};
 
@@ -72,8 +74,10 @@ SmallVector<int64_t, 2> offsetsInLoop(const Address &address, Instruction &acces
     const SCEV *wide = evolution.getTruncateOrSignExtend(evolution.getSCEV(index), offset->getType());
     offset = evolution.getAddExpr(offset, evolution.getMulExpr(wide, evolution.getConstant(scale)));
   }
+
   const auto *recurrence = dyn_cast<SCEVAddRecExpr>(offset);
   if (!recurrence || recurrence->getLoop() != loop) return {};
+
   // The last trip ends at the exit, and so reaches only what comes before that.
   unsigned trips = evolution.getSmallConstantTripCount(loop);
   if (trips > 0 && !dominators.dominates(access.getParent(), loop->getExitingBlock())) --trips;
@@ -98,6 +102,7 @@ std::optional<std::string> warningFor(const Access &access, const Address &addre
                                       int64_t size, FunctionAnalysisManager &analyses) {
   auto offsets = address.indices.empty() ? SmallVector<int64_t, 2>{address.constant.getSExtValue()}
                                          : offsetsInLoop(address, *access.instruction, analyses);
+
   for (int64_t offset : offsets)
     if (offset < 0 || offset > size || access.bytes > static_cast<uint64_t>(size - offset))
       return describeOverflow(access.kind, access.bytes, offset, name, size);
@@ -110,6 +115,7 @@ std::optional<Overflow> findOverflow(const Access &access, Use &pointer, const M
   const Address address = decompose(pointer.get(), layout);
   const std::optional<int64_t> size = knownSizeOf(address.object, layout);
   if (!size || access.bytes == 0) return std::nullopt;
+
   if (auto warning = warningFor(access, address, sourceNameOf(*address.object), *size, analyses))
     return Overflow{&pointer, *warning};
 
@@ -117,6 +123,7 @@ std::optional<Overflow> findOverflow(const Access &access, Use &pointer, const M
   if (isa<GlobalVariable>(address.object)) return std::nullopt;
   for (const Confinement &member : members.confinementsOf(pointer)) {
     if (member.isParameter() || member.start.root != address.object || member.start.stride() != 0) continue;
+
     Address inMember = address;
     inMember.constant -= member.start.constant;
     if (auto warning = warningFor(access, inMember, member.name.str(), int64_t(member.bytes), analyses))
@@ -138,12 +145,12 @@ Value *rebuildOnMark(Value *pointer, StringRef warning, IRBuilder<> &builder) {
   auto *type = FunctionType::get(pointer->getType(), {pointer->getType()}, false);
   CallInst *mark = builder.CreateCall(InlineAsm::get(type, "mov.b64 $0, $1;", "=l,l", true), {pointer});
   mark->setDoesNotThrow();
-  mark->setMetadata(markKind,
+  mark->setMetadata(overflowMetadata,
                     MDNode::get(builder.getContext(), MDString::get(builder.getContext(), warning)));
   return mark;
 }
 
-void keep(const Overflow &overflow) {
+void keepOverflow(const Overflow &overflow) {
   auto *access = cast<Instruction>(overflow.pointer->getUser());
   IRBuilder<> builder(access);
   overflow.pointer->set(rebuildOnMark(overflow.pointer->get(), overflow.warning, builder));
@@ -161,11 +168,12 @@ std::string describeOverflow(abi::AccessKind kind, uint64_t bytes, int64_t offse
 
 bool isOverflowMark(const Value &value) {
   const auto *call = dyn_cast<CallInst>(&value);
-  return call && call->isInlineAsm() && call->hasMetadata(markKind);
+  return call && call->isInlineAsm() && call->hasMetadata(overflowMetadata);
 }
 
 PreservedAnalyses KeepOverflowsPass::run(Function &function, FunctionAnalysisManager &analyses) {
   if (!isDeviceModule(*function.getParent())) return PreservedAnalyses::all();
+
   std::vector<Overflow> overflows;
   const MemberRecords members(function);
   // Only reachable blocks: elsewhere an address may be defined in terms of itself.
@@ -175,7 +183,8 @@ PreservedAnalyses KeepOverflowsPass::run(Function &function, FunctionAnalysisMan
         for (Use *pointer : access->pointers)
           if (auto overflow = findOverflow(*access, *pointer, members, analyses))
             overflows.push_back(*overflow);
-  for_each(overflows, keep);
+
+  for_each(overflows, keepOverflow);
   return preservedUnless(!overflows.empty());
 }
 
@@ -185,10 +194,13 @@ PreservedAnalyses ReportOverflowsPass::run(Module &module, ModuleAnalysisManager
   for (Function &function : module) {
     for (Instruction &instruction : instructions(function)) {
       if (!isOverflowMark(instruction)) continue;
-      StringRef warning = cast<MDString>(instruction.getMetadata(markKind)->getOperand(0))->getString();
+
+      StringRef warning =
+          cast<MDString>(instruction.getMetadata(overflowMetadata)->getOperand(0))->getString();
       const DILocation *location = userLocation(instruction);
       if (location && !reported.emplace(location->getFilename(), location->getLine(), warning).second)
         continue;
+
       module.getContext().diagnose(
           DiagnosticInfoUnsupported(function, warning, DebugLoc(location), DS_Warning));
     }

@@ -7,6 +7,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -14,17 +16,19 @@ namespace {
 
 using Kind = abi::Part::Kind;
 
-constexpr StringLiteral partsKind = "parapet.parts";
+constexpr StringLiteral partsMetadata = "parapet.parts";
 
 /// As in abi::Part::pointer. Nothing for an instruction that does not say whether it reads or writes.
 std::optional<uint32_t> roleOf(const Use &pointer) {
   auto &instruction = *cast<Instruction>(pointer.getUser());
   const std::optional<Access> access = asAccess(instruction);
   if (!access) return pointer.getOperandNo();
+
   if (isa<MemIntrinsic>(instruction))
     return pointer.getOperandNo() == 0 ? abi::Part::writtenPointer : abi::Part::readPointer;
   if (const SmallVector<Use *, 2> addresses = addressesInAssembly(instruction); addresses.size() == 2)
     return &pointer == addresses[0] ? abi::Part::writtenPointer : abi::Part::readPointer;
+
   if (access->kind == abi::AccessKind::Bulk) return std::nullopt;
   return access->kind == abi::AccessKind::Load ? abi::Part::readPointer : abi::Part::writtenPointer;
 }
@@ -72,6 +76,7 @@ MDNode *asMetadata(const abi::Part &part, LLVMContext &context) {
 }
 
 abi::Part fromMetadata(const MDNode &fields) {
+  assert(fields.getNumOperands() == 8 && "asMetadata() writes a name and seven numbers");
   unsigned field = 0;
   const auto next = [&] { return mdconst::extract<ConstantInt>(fields.getOperand(++field))->getZExtValue(); };
   return {.kind = Kind(next()),
@@ -112,6 +117,7 @@ SmallPtrSet<const Value *, 8> variablesThatMayShare(Function &function) {
 
 PreservedAnalyses PlaceMembersPass::run(Function &function, FunctionAnalysisManager &) {
   if (!isDeviceModule(*function.getParent())) return PreservedAnalyses::all();
+
   const MemberRecords records(function);
   for (Instruction &instruction : instructions(function)) {
     if (records.empty()) break;
@@ -121,11 +127,14 @@ PreservedAnalyses PlaceMembersPass::run(Function &function, FunctionAnalysisMana
         std::optional<abi::Part> part = partFor(*pointer, confinement);
         const std::optional<uint32_t> role = roleOf(*pointer);
         if (!part || !role) continue;
+
         part->pointer = *role;
         parts.push_back(asMetadata(*part, function.getContext()));
       }
-    if (!parts.empty()) instruction.setMetadata(partsKind, MDTuple::get(function.getContext(), parts));
+
+    if (!parts.empty()) instruction.setMetadata(partsMetadata, MDTuple::get(function.getContext(), parts));
   }
+
   MemberRecords::erase(function);
   return PreservedAnalyses::all();
 }
@@ -138,7 +147,7 @@ ModuleParts::ModuleParts(Module &module) {
 
   for (Function &function : module)
     for (Instruction &instruction : instructions(function)) {
-      const MDNode *members = instruction.getMetadata(partsKind);
+      const MDNode *members = instruction.getMetadata(partsMetadata);
       if (!members || confinablePointers(instruction).empty()) continue;
       for (const MDOperand &member : members->operands())
         parts_[&instruction].push_back(fromMetadata(*cast<MDNode>(member)));
@@ -170,6 +179,7 @@ void ModuleParts::addVariables(Function &function, const Argument *parameter) {
         if (isCertainlyInside(pointer, {.start = {.root = &variable}, .bytes = part.bytes}, instruction))
           continue;
       }
+
       parts_[&instruction].push_back(part);
       if (!asAccess(instruction))
         givenVariables_.insert(cast<CallInst>(instruction).getCalledFunction()->getArg(use->getOperandNo()));
@@ -185,9 +195,10 @@ std::vector<abi::Part> ModuleParts::of(Instruction &instruction, const SiteNumbe
       const std::optional<Anchoring> way = anchoringOf(LinearForm::ofAddress(pointer->get(), layout), layout);
       if (!way && part.kind != Kind::Passed) continue;
 
-      for (Value *anchor : part.kind == Kind::Passed ? ArrayRef<Value *>() : way->anchors.getArrayRef())
-        if (auto *load = dyn_cast<LoadInst>(anchor); load && mayBeForwarded(*load))
-          part.anchorLoads.push_back(sites.lookup(load));
+      if (part.kind != Kind::Passed)
+        for (Value *anchor : way->anchors)
+          if (auto *load = dyn_cast<LoadInst>(anchor); load && mayBeForwarded(*load))
+            part.anchorLoads.push_back(sites.lookup(load));
       result.push_back(std::move(part));
     }
   return result;

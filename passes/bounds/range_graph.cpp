@@ -11,6 +11,8 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -19,7 +21,7 @@ namespace {
 using abi::ClaimKind;
 using abi::RangeOp;
 
-constexpr unsigned deepest = 200;
+constexpr unsigned deepestExpression = 200;
 
 std::optional<RangeOp> rangeOpOf(unsigned opcode) {
   switch (opcode) {
@@ -53,6 +55,12 @@ uint8_t flagsOf(const Instruction &instruction) {
   return isa<PossiblyExactOperator>(instruction) && instruction.isExact() ? abi::Exact : 0;
 }
 
+RangeOp rangeOpOf(const MinMaxIntrinsic &extreme) {
+  const bool isMinimum = ICmpInst::isLT(extreme.getPredicate());
+  if (extreme.isSigned()) return isMinimum ? RangeOp::MinSigned : RangeOp::MaxSigned;
+  return isMinimum ? RangeOp::MinUnsigned : RangeOp::MaxUnsigned;
+}
+
 bool isOnlyRead(const Value *address) {
   return all_of(address->users(), [](const User *user) {
     return isa<LoadInst>(user) || (isa<GEPOperator, AddrSpaceCastOperator>(user) && isOnlyRead(user));
@@ -84,32 +92,38 @@ uint32_t RangeNodes::constant(int64_t value, unsigned bits) {
   return shared({RangeOp::Constant, uint8_t(bits), 0, value});
 }
 
-Shape::Shape(Function &function) : dominators(function), postDominators(function), loops(dominators) {
+ControlFlow::ControlFlow(Function &function)
+    : dominators(function), postDominators(function), loops(dominators) {
   ReversePostOrderTraversal<const Function *> order(&function);
   reducible = !containsIrreducibleCFG<const BasicBlock *>(order, loops);
 }
 
 uint32_t RangeFrame::integer(Value *value) {
+  assert(isNarrowInteger(value));
   if (const auto known = integers_.find(value); known != integers_.end()) return known->second;
+
   const uint8_t bits = value->getType()->getIntegerBitWidth();
   ++depth_;
-  const uint32_t node = depth_ > deepest ? unknown(bits) : translate(value, bits);
+  const uint32_t node = depth_ > deepestExpression ? unknown(bits) : translate(value, bits);
   --depth_;
+
   // A loop's condition may have translated it meanwhile.
   return integers_.try_emplace(value, node).first->second;
 }
 
 uint32_t RangeFrame::translate(Value *value, uint8_t bits) {
   if (auto *constant = dyn_cast<ConstantInt>(value)) return nodes_.constant(constant->getSExtValue(), bits);
-  if (auto *argument = dyn_cast<Argument>(value))
-    return caller_
-               ? caller_->integer(call_->getArgOperand(argument->getArgNo()))
-               : nodes_.shared({RangeOp::Argument, bits, 0, int64_t(abi::placeOf(argument->getArgNo(), 0))});
+  if (auto *argument = dyn_cast<Argument>(value)) {
+    if (caller_) return caller_->integer(call_->getArgOperand(argument->getArgNo()));
+    return nodes_.shared({RangeOp::Argument, bits, 0, int64_t(abi::placeOf(argument->getArgNo(), 0))});
+  }
+
   if (Value *original = copiedBy(*value)) return integer(original);
   if (const auto [callee, result] = results_.lookup(value); callee) return callee->integer(result);
   if (auto *load = dyn_cast<LoadInst>(value))
     if (const std::optional<abi::ArgumentPlace> place = placeOf(*load))
       return nodes_.shared({RangeOp::Argument, bits, 0, int64_t(*place)});
+
   if (auto *call = dyn_cast<CallBase>(value)) return intrinsic(*call, bits);
   auto *instruction = dyn_cast<Instruction>(value);
   return instruction ? operation(*instruction, bits) : unknown(bits);
@@ -118,41 +132,47 @@ uint32_t RangeFrame::translate(Value *value, uint8_t bits) {
 uint32_t RangeFrame::operation(Instruction &instruction, uint8_t bits) {
   using namespace PatternMatch;
   if (isa<FreezeInst>(instruction)) return integer(instruction.getOperand(0));
-  if (auto *phi = dyn_cast<PHINode>(&instruction); phi && shape_.loops.isLoopHeader(phi->getParent())) {
+
+  if (auto *phi = dyn_cast<PHINode>(&instruction); phi && flow_.loops.isLoopHeader(phi->getParent())) {
     const Loop *loop = loopOf(*phi);
     if (!loop) return unknown(bits);
+
     const uint32_t start = integer(phi->getIncomingValueForBlock(loop->getLoopPredecessor()));
     if (const std::optional<uint32_t> node = recurrence(*phi, *loop, start)) return *node;
+
     // What is only ever shifted down stays between zero and its start, as if it were masked.
     const bool shrinks =
         match(phi->getIncomingValueForBlock(loop->getLoopLatch()), m_Shr(m_Specific(phi), m_ConstantInt()));
     return shrinks ? nodes_.shared({RangeOp::And, bits, 0, 0, {start, unknown(bits)}}) : unknown(bits);
   }
+
   abi::RangeNode node{RangeOp::Choice, bits};
   if (isa<PHINode, SelectInst>(instruction)) {
     for (const auto &[guard, value] : alternatives(instruction))
       node.operands.insert(node.operands.end(), {guard, integer(value)});
     return node.operands.empty() ? unknown(bits) : nodes_.unique(node);
   }
+
   const std::optional<RangeOp> op = rangeOpOf(instruction.getOpcode());
   if (!op || !isNarrowInteger(instruction.getOperand(0))) return unknown(bits);
-  node.op = *op, node.flags = flagsOf(instruction);
+
+  node.op = *op;
+  node.flags = flagsOf(instruction);
   for (Value *operand : instruction.operand_values()) node.operands.push_back(integer(operand));
   return nodes_.shared(node);
 }
 
 uint32_t RangeFrame::intrinsic(CallBase &call, uint8_t bits) {
-  if (auto *extreme = dyn_cast<MinMaxIntrinsic>(&call)) {
-    const bool least = ICmpInst::isLT(extreme->getPredicate());
-    const RangeOp op = extreme->isSigned() ? (least ? RangeOp::MinSigned : RangeOp::MaxSigned)
-                                           : (least ? RangeOp::MinUnsigned : RangeOp::MaxUnsigned);
-    return nodes_.shared({op, bits, 0, 0, {integer(extreme->getLHS()), integer(extreme->getRHS())}});
-  }
+  if (auto *extreme = dyn_cast<MinMaxIntrinsic>(&call))
+    return nodes_.shared(
+        {rangeOpOf(*extreme), bits, 0, 0, {integer(extreme->getLHS()), integer(extreme->getRHS())}});
+
   StringRef name = call.getCalledFunction() ? call.getCalledFunction()->getName() : "";
   if (!name.consume_front("llvm.nvvm.read.ptx.sreg.")) return unknown(bits);
   if (name == "warpsize") return nodes_.constant(32, bits);
   if (name == "laneid")
     return nodes_.shared({RangeOp::And, bits, 0, 0, {unknown(bits), nodes_.constant(31, bits)}});
+
   const int first = StringSwitch<int>(name.drop_back())
                         .Case("tid.", abi::ThreadIndex)
                         .Case("ntid.", abi::BlockSize)
@@ -171,19 +191,23 @@ std::optional<abi::ArgumentPlace> RangeFrame::placeOf(LoadInst &load) const {
   APInt offset(layout.getIndexTypeSizeInBits(load.getPointerOperandType()), 0);
   const auto *argument =
       dyn_cast<Argument>(load.getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true));
-  if (caller_ || !argument || !argument->hasByValAttr() || offset.isNegative() || !isOnlyRead(argument) ||
-      offset.getZExtValue() + layout.getTypeStoreSize(load.getType()) >
-          layout.getTypeAllocSize(argument->getParamByValType()))
+  if (caller_ || !argument || !argument->hasByValAttr() || !isOnlyRead(argument)) return std::nullopt;
+
+  const uint64_t end = offset.getZExtValue() + layout.getTypeStoreSize(load.getType());
+  if (offset.isNegative() || end > layout.getTypeAllocSize(argument->getParamByValType()))
     return std::nullopt;
   return abi::placeOf(argument->getArgNo(), offset.getZExtValue());
 }
 
 RangePointer RangeFrame::pointer(Value *value) {
   if (const auto known = pointers_.find(value); known != pointers_.end()) return known->second;
+
   ++depth_;
-  const RangePointer result =
-      depth_ > deepest || !value->getType()->isPointerTy() ? RangePointer{} : translatePointer(value);
+  const RangePointer result = depth_ > deepestExpression || !value->getType()->isPointerTy()
+                                  ? RangePointer{}
+                                  : translatePointer(value);
   --depth_;
+
   return pointers_.try_emplace(value, result).first->second;
 }
 
@@ -196,6 +220,7 @@ RangePointer RangeFrame::translatePointer(Value *value) {
       result.offset = nodes_.shared({RangeOp::Add, 64, 0, 0, {result.offset, offsetOf(*step)}});
     return result;
   }
+
   if (auto *argument = dyn_cast<Argument>(value)) {
     if (argument->hasByValAttr()) return {};
     if (caller_) return caller_->pointer(call_->getArgOperand(argument->getArgNo()));
@@ -205,10 +230,12 @@ RangePointer RangeFrame::translatePointer(Value *value) {
   if (auto *load = dyn_cast<LoadInst>(value))
     if (const std::optional<abi::ArgumentPlace> place = placeOf(*load))
       return {ClaimKind::Buffer, *place, load->getFunction(), nodes_.constant(0)};
+
   if (auto *variable = dyn_cast<GlobalVariable>(value)) return variablePointer(*variable, nodes_.constant(0));
   if (auto *slot = dyn_cast<AllocaInst>(value))
     if (const std::optional<TypeSize> size = slot->getAllocationSize(slot->getDataLayout()))
       return {ClaimKind::Array, *size, slot, nodes_.constant(0)};
+
   if (const auto [callee, result] = results_.lookup(value); callee) {
     // The callee's own variables have ended by the time that its result is used.
     const RangePointer returned = callee->pointer(result);
@@ -216,17 +243,22 @@ RangePointer RangeFrame::translatePointer(Value *value) {
     const bool dangles = slot && slot->getFunction() == cast<CallBase>(value)->getCalledFunction();
     return dangles ? RangePointer{} : returned;
   }
+
   return isa<PHINode, SelectInst>(value) ? merge(*cast<Instruction>(value)) : RangePointer{};
 }
 
 RangePointer RangeFrame::merge(Instruction &instruction) {
-  if (auto *phi = dyn_cast<PHINode>(&instruction); phi && shape_.loops.isLoopHeader(phi->getParent())) {
+  if (auto *phi = dyn_cast<PHINode>(&instruction); phi && flow_.loops.isLoopHeader(phi->getParent())) {
     const Loop *loop = loopOf(*phi);
-    const RangePointer start =
-        loop ? pointer(phi->getIncomingValueForBlock(loop->getLoopPredecessor())) : RangePointer{};
-    const std::optional<uint32_t> offset = start.root ? recurrence(*phi, *loop, start.offset) : std::nullopt;
-    return offset ? RangePointer{start.kind, start.object, start.root, *offset} : RangePointer{};
+    if (!loop) return {};
+    const RangePointer start = pointer(phi->getIncomingValueForBlock(loop->getLoopPredecessor()));
+    if (!start.root) return {};
+
+    const std::optional<uint32_t> offset = recurrence(*phi, *loop, start.offset);
+    if (!offset) return {};
+    return {start.kind, start.object, start.root, *offset};
   }
+
   abi::RangeNode choice{RangeOp::Choice};
   RangePointer result;
   for (const auto &[guard, value] : alternatives(instruction)) {
@@ -235,26 +267,25 @@ RangePointer RangeFrame::merge(Instruction &instruction) {
     result = each;
     choice.operands.insert(choice.operands.end(), {guard, each.offset});
   }
+
   if (result.root) result.offset = nodes_.unique(choice);
   return result;
 }
 
 uint32_t RangeFrame::offsetOf(GEPOperator &step) {
-  const DataLayout &layout = shape_.dominators.getRoot()->getDataLayout();
+  const DataLayout &layout = flow_.dominators.getRoot()->getDataLayout();
   SmallMapVector<Value *, APInt, 4> indices;
   APInt constant(64, 0);
   if (layout.getIndexTypeSizeInBits(step.getType()) != 64 ||
       !step.collectOffset(layout, 64, indices, constant))
     return unknown(64);
+
   uint32_t sum = nodes_.constant(constant.getSExtValue());
   for (const auto &[index, scale] : indices) {
     // Each node's value is its signed reading, so a narrow index needs no extension.
-    const uint32_t term = nodes_.shared(
-        {RangeOp::Multiply,
-         64,
-         0,
-         0,
-         {isNarrowInteger(index) ? integer(index) : unknown(64), nodes_.constant(scale.getSExtValue())}});
+    const uint32_t value = isNarrowInteger(index) ? integer(index) : unknown(64);
+    const uint32_t factor = nodes_.constant(scale.getSExtValue());
+    const uint32_t term = nodes_.shared({RangeOp::Multiply, 64, 0, 0, {value, factor}});
     sum = sum == nodes_.constant(0) ? term : nodes_.shared({RangeOp::Add, 64, 0, 0, {sum, term}});
   }
   return sum;

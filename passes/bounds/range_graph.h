@@ -10,6 +10,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
 
+#include <cassert>
+
 namespace parapet::passes {
 
 inline bool isNarrowInteger(const llvm::Value *value) {
@@ -33,8 +35,8 @@ private:
 };
 
 /// A function's control flow.
-struct Shape {
-  explicit Shape(llvm::Function &function);
+struct ControlFlow {
+  explicit ControlFlow(llvm::Function &function);
 
   llvm::DominatorTree dominators;
   llvm::PostDominatorTree postDominators;
@@ -57,8 +59,11 @@ struct RangePointer {
 class RangeFrame {
 public:
   /// A kernel has neither caller nor call.
-  RangeFrame(RangeNodes &nodes, const Shape &shape, RangeFrame *caller, llvm::CallBase *call)
-      : nodes_(nodes), shape_(shape), caller_(caller), call_(call) {}
+  RangeFrame(RangeNodes &nodes, const ControlFlow &flow, RangeFrame *caller, llvm::CallBase *call)
+      : nodes_(nodes), flow_(flow), caller_(caller), call_(call) {
+    assert(flow.reducible);
+    assert((caller == nullptr) == (call == nullptr));
+  }
 
   uint32_t integer(llvm::Value *value);
   RangePointer pointer(llvm::Value *value);
@@ -94,7 +99,7 @@ private:
   bool followsIteration(llvm::Value *value, const llvm::Loop &loop, unsigned depth = 0);
 
   RangeNodes &nodes_;
-  const Shape &shape_;
+  const ControlFlow &flow_;
   RangeFrame *caller_;
   llvm::CallBase *call_;
   llvm::DenseMap<llvm::Value *, uint32_t> integers_;

@@ -40,19 +40,25 @@ public:
 
   void walk(Function &kernel) {
     visit(kernel, nullptr, nullptr);
-    if (callsUnknown_) // Then only the kernel's own claims cover all their runs.
+
+    // Unknown code may call any function back. Then only the kernel's own claims cover all their runs.
+    if (callsUnknown_)
       for (abi::Claim &claim : ranges_.claims)
         if (!ownSites_.contains(claim.site)) claim = {claim.site, ClaimKind::NotFollowed};
+
     // NOLINTNEXTLINE(modernize-loop-convert): it grows.
     for (size_t next = 0; next < skipped_.size(); ++next) giveUp(*skipped_[next]);
   }
 
 private:
   void visit(Function &function, RangeFrame *caller, CallBase *call) {
-    const Shape &shape = analysis_.shapeOf(function);
-    if (!shape.reducible || frames_.size() == mostFrames || !active_.insert(&function).second)
-      return void(skipped_.insert(&function));
-    RangeFrame &frame = frames_.emplace_back(nodes_, shape, caller, call);
+    const ControlFlow &flow = analysis_.controlFlowOf(function);
+    if (!flow.reducible || frames_.size() == mostFrames || !active_.insert(&function).second) {
+      skipped_.insert(&function);
+      return;
+    }
+
+    RangeFrame &frame = frames_.emplace_back(nodes_, flow, caller, call);
     SmallVector<Value *> results;
     for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&function)) {
       bool followsOn = false;
@@ -65,13 +71,18 @@ private:
           callsUnknown_ |= mayCallBack(*inner);
           Function *callee = inner->getCalledFunction();
           if (!callee || callee->isDeclaration()) continue;
-          callee->isInterposable() ? void(skipped_.insert(callee)) : visit(*callee, &frame, inner);
+
+          if (callee->isInterposable())
+            skipped_.insert(callee);
+          else
+            visit(*callee, &frame, inner);
           followsOn = false;
         } else if (auto *exit = dyn_cast<ReturnInst>(&instruction)) {
           results.push_back(exit->getReturnValue());
         }
       }
     }
+
     if (caller && results.size() == 1 && results[0]) caller->returns(call, &frame, results[0]);
     active_.erase(&function);
   }
@@ -83,20 +94,26 @@ private:
         access->pointers.size() != 1)
       return {site, ClaimKind::UnknownSize};
     if (nodes_.size() > mostNodes) return {site, ClaimKind::NotFollowed};
+
     const RangePointer pointer = frame.pointer(access->pointers[0]->get());
     const bool writes = access->kind != abi::AccessKind::Load;
     if (!pointer.root) return {site, ClaimKind::UnknownObject};
     if (writes && isConstantMemory(pointer.root)) return {site, ClaimKind::WritesConstant};
-    return {site,           pointer.kind,
-            pointer.object, frame.guard(instruction.getParent()),
-            pointer.offset, uint32_t(access->bytes),
-            writes};
+
+    return {.site = site,
+            .kind = pointer.kind,
+            .object = pointer.object,
+            .guard = frame.guard(instruction.getParent()),
+            .offset = pointer.offset,
+            .bytes = uint32_t(access->bytes),
+            .writes = writes};
   }
 
   void giveUp(Function &function) {
     for (Instruction &instruction : instructions(function)) {
       if (const uint32_t site = sites_.lookup(&instruction))
         ranges_.claims.push_back({site, ClaimKind::NotFollowed});
+
       auto *call = dyn_cast<CallBase>(&instruction);
       if (!call) continue;
       if (Function *callee = call->getCalledFunction(); callee && !callee->isDeclaration())
@@ -123,10 +140,10 @@ private:
 RangeAnalysis::RangeAnalysis() = default;
 RangeAnalysis::~RangeAnalysis() = default;
 
-const Shape &RangeAnalysis::shapeOf(Function &function) {
-  std::unique_ptr<Shape> &shape = shapes_[&function];
-  if (!shape) shape = std::make_unique<Shape>(function);
-  return *shape;
+const ControlFlow &RangeAnalysis::controlFlowOf(Function &function) {
+  std::unique_ptr<ControlFlow> &flow = flows_[&function];
+  if (!flow) flow = std::make_unique<ControlFlow>(function);
+  return *flow;
 }
 
 abi::KernelRanges RangeAnalysis::run(Function &kernel, const SiteNumbers &sites) {
@@ -134,6 +151,7 @@ abi::KernelRanges RangeAnalysis::run(Function &kernel, const SiteNumbers &sites)
   for (const Argument &argument : kernel.args())
     if (argument.getType()->isPointerTy() && !argument.hasByValAttr())
       ranges.pointerArguments.push_back(argument.getArgNo());
+
   KernelWalk(*this, sites, ranges).walk(kernel);
   return ranges;
 }

@@ -9,7 +9,7 @@
 
 namespace parapet::passes {
 
-struct Shape;
+struct ControlFlow;
 
 class RangeAnalysis {
 public:
@@ -20,10 +20,10 @@ public:
   ~RangeAnalysis();
   /// Follows the kernel's calls. The functions must not change between runs.
   abi::KernelRanges run(llvm::Function &kernel, const SiteNumbers &sites);
-  const Shape &shapeOf(llvm::Function &function);
+  const ControlFlow &controlFlowOf(llvm::Function &function);
 
 private:
-  llvm::DenseMap<llvm::Function *, std::unique_ptr<Shape>> shapes_;
+  llvm::DenseMap<llvm::Function *, std::unique_ptr<ControlFlow>> flows_;
 };
 
 } // namespace parapet::passes

@@ -19,6 +19,8 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/KnownBits.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -34,11 +36,13 @@ abi::Site describeAccess(const TracedAccess &traced) {
                  .access = access.kind,
                  .bytes = access.bytes <= UINT32_MAX ? static_cast<uint32_t>(access.bytes) : 0,
                  .origin = originKindOf(object)};
+
   if (const DILocation *location = userLocation(*access.instruction)) {
     site.file = location->getFilename();
     site.line = location->getLine();
     site.column = location->getColumn();
   }
+
   if (object) site.originName = sourceNameOf(*object);
   if (const auto *argument = dyn_cast_or_null<Argument>(object)) site.argument = argument->getArgNo();
   return site;
@@ -65,6 +69,7 @@ void describeAllFunctions(Module &module) {
     if (!module.getModuleFlag("Debug Info Version"))
       module.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
   }
+
   DICompileUnit *unit = *module.debug_compile_units_begin();
   for (Function &function : module) {
     if (function.isDeclaration()) continue;
@@ -72,6 +77,7 @@ void describeAllFunctions(Module &module) {
       stripDebugInfo(function);
       addSubprogram(function, *unit, unit->getFile());
     }
+
     // The verifier wants a location on every call between functions that have debug information.
     for (Instruction &instruction : instructions(function))
       if (isa<CallBase>(instruction) && !instruction.getDebugLoc())
@@ -89,6 +95,7 @@ void markUnknownLocations() {
 void numberSites(ArrayRef<Instruction *> accesses, LLVMContext &context) {
   DIFile *file = DIFile::get(context, abi::siteFileName, "");
   for (auto [index, access] : enumerate(accesses)) {
+    assert(access->getFunction()->getSubprogram() && "describeAllFunctions() comes first");
     auto *scope = DILexicalBlockFile::get(context, access->getFunction()->getSubprogram(), file, 0);
     access->setDebugLoc(DILocation::get(context, index + 1, 0, scope));
   }
@@ -128,6 +135,7 @@ void addOtherSites(Module &module, abi::BoundsTable &table, std::vector<Instruct
       sites.push_back(&instruction);
     }
 
+  assert(sites.size() == table.sites.size());
   ModuleParts::SiteNumbers numbers;
   for (const auto &[index, site] : enumerate(sites)) numbers[site] = index + 1;
   for (const auto &[index, site] : enumerate(sites))
@@ -140,6 +148,7 @@ void printPart(const abi::Part &part) {
     errs() << "what parameter " << part.parameter << " is given\n";
     return;
   }
+
   errs() << (part.kind == abi::Part::Kind::Member ? "member '" : "variable '") << part.name << "' of "
          << part.bytes << " bytes at " << part.offset;
   if (part.period != 0) errs() << ", every " << part.period;
@@ -160,6 +169,7 @@ uint32_t siteNumberOf(const Instruction &instruction) {
 PreservedAnalyses AssignSitesPass::run(Module &module, ModuleAnalysisManager &analyses) {
   if (!isDeviceModule(module) || module.getNamedGlobal(abi::boundsTableSymbol))
     return PreservedAnalyses::all();
+
   auto &functionAnalyses = analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
   abi::BoundsTable table;
   std::vector<Instruction *> accesses;
@@ -168,18 +178,22 @@ PreservedAnalyses AssignSitesPass::run(Module &module, ModuleAnalysisManager &an
   for (Function &function : module) {
     if (function.isDeclaration()) continue;
     if (isKernel(function)) table.kernels.push_back(describeKernel(function));
+
     for (Instruction &instruction : function.getEntryBlock())
       if (auto *slot = dyn_cast<AllocaInst>(&instruction); slot && needsCheck(*slot)) arrays.insert(slot);
+
     for (const TracedAccess &traced : functionAnalyses.getResult<OriginAnalysis>(function)) {
       table.sites.push_back(describeAccess(traced));
       accesses.push_back(traced.access.instruction);
       if (needsClaim(traced.access, arrays)) claimed[traced.access.instruction] = accesses.size();
     }
   }
+
   RangeAnalysis ranges;
   for (Function &function : module)
     if (isKernel(function) && !function.getName().contains(abi::softSeparator))
       table.ranges.push_back(ranges.run(function, claimed));
+
   addOtherSites(module, table, accesses);
   describeAllFunctions(module);
   numberSites(accesses, module.getContext());
@@ -193,6 +207,7 @@ PreservedAnalyses TablePrinterPass::run(Module &module, ModuleAnalysisManager &)
   const abi::BoundsTable table = attachedSites(module).value_or(abi::BoundsTable{});
   for (const abi::KernelArguments &kernel : table.kernels)
     errs() << "kernel " << kernel.kernel << '(' << join(kernel.names, ", ") << ")\n";
+
   for (auto [index, site] : enumerate(table.sites)) {
     errs() << "site " << index + 1 << ": " << nameOf(site.access) << " of " << site.bytes
            << " bytes through '" << site.originName << "' in " << site.function << " at " << site.file << ':'

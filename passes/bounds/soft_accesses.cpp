@@ -40,6 +40,7 @@ std::optional<SoftAccess> oneInstructionOfAssembly(CallBase &call, StringRef ass
   if (!address || assembly.contains(".shared") || assembly.contains(".local")) return std::nullopt;
   Value *pointer = address->get();
   if (!pointer->getType()->isPointerTy()) return std::nullopt;
+
   const uint64_t bytes = number(parts[2]) * number(parts[4]) / 8 * (parts[5].empty() ? 1 : 2);
   return SoftAccess{&call, kind, pointer, byteCount(call, bytes)};
 }
@@ -63,6 +64,7 @@ void addAccess(const Access &access, std::vector<SoftAccess> &found) {
         {.instruction = &instruction, .kind = kind, .gap = "the pass does not know which bytes it touches"});
     return;
   }
+
   for (const Use *pointer : access.pointers)
     found.push_back({&instruction, kind, pointer->get(),
                      bulk ? bulk->getLength() : byteCount(instruction, access.bytes)});
@@ -92,6 +94,7 @@ Value *beforeRounding(Value *pointer, uint64_t wordBytes) {
 bool isAtomic(const SoftAccess &access) {
   static const Regex atomicLoad("ld[[:alnum:]_.:]*\\.(acquire|relaxed|volatile)");
   if (access.kind == nameOf(abi::AccessKind::Atomic)) return true;
+
   const auto *call = dyn_cast<CallBase>(access.instruction);
   return call && call->isInlineAsm() &&
          atomicLoad.match(cast<InlineAsm>(call->getCalledOperand())->getAsmString());
@@ -107,12 +110,15 @@ void narrowWidenedAtomics(std::vector<SoftAccess> &accesses) {
     return nullptr;
   };
   DenseSet<Value *> widened;
-  for (const SoftAccess &access : accesses)
-    if (Value *address = isAtomic(access) ? wordAt(access) : nullptr) widened.insert(address);
+  for (const SoftAccess &access : accesses) {
+    if (!isAtomic(access)) continue;
+    if (Value *address = wordAt(access)) widened.insert(address);
+  }
 
   for (SoftAccess &access : accesses) {
     Value *address = wordAt(access);
     if (!widened.contains(address) || access.kind == nameOf(abi::AccessKind::Store)) continue;
+
     IRBuilder<> builder(access.instruction);
     access.pointer =
         address->getType()->isPointerTy() ? address : builder.CreateIntToPtr(address, builder.getPtrTy());
@@ -132,6 +138,7 @@ std::vector<SoftAccess> softAccessesOf(Function &kernel) {
                        .kind = "call",
                        .gap = "it is recursive, indirect, to another file, or too large to inline"});
   }
+
   narrowWidenedAtomics(found);
   return found;
 }

@@ -7,13 +7,15 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Operator.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
 namespace {
 
 /// The first place at which a value is available.
-BasicBlock::iterator after(Value *value, Function &kernel) {
+BasicBlock::iterator firstPlaceAfter(Value *value, Function &kernel) {
   auto *instruction = dyn_cast<Instruction>(value);
   return instruction ? *instruction->getInsertionPointAfterDef() : kernel.getEntryBlock().begin();
 }
@@ -74,6 +76,9 @@ SoftBounds::Bounds SoftBounds::make(Value *value) {
   case Derivation::Null: return {zero, zero};
   case Derivation::Passed: {
     const std::vector<abi::ArgumentPlace> &passed = origins_.passed();
+
+    // A start and a size for each passed pointer end the kernel's arguments.
+    assert(is_contained(passed, derivation.place));
     const size_t start = kernel_.arg_size() - 2 * (passed.end() - find(passed, derivation.place));
     return {kernel_.getArg(start), kernel_.getArg(start + 1)};
   }
@@ -86,7 +91,7 @@ SoftBounds::Bounds SoftBounds::make(Value *value) {
 }
 
 SoftBounds::Bounds SoftBounds::ofObject(Value *object) {
-  IRBuilder<> builder(&*after(object, kernel_));
+  IRBuilder<> builder(&*firstPlaceAfter(object, kernel_));
   return {genericAddressOf(object, builder), emitSizeOf(object, builder)};
 }
 
@@ -141,12 +146,13 @@ Value *SoftBounds::offsetFromBase(Value *address) {
   if (Value *known = offsets_.lookup(step)) return known;
 
   Value *earlier = offsetFromBase(step->getPointerOperand());
-  IRBuilder<> builder(&*after(step, kernel_));
+  IRBuilder<> builder(&*firstPlaceAfter(step, kernel_));
   Value *own =
       builder.CreateSExt(emitGEPOffset(&builder, kernel_.getDataLayout(), step, true), builder.getInt64Ty());
   Value *sum = isa<GEPOperator, AddrSpaceCastOperator>(step->getPointerOperand())
                    ? builder.CreateAdd(earlier, own)
                    : own;
+
   offsets_[step] = sum;
   return sum;
 }

@@ -19,6 +19,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include <cassert>
 #include <set>
 
 using namespace llvm;
@@ -28,7 +29,9 @@ namespace {
 
 using abi::SoftFate;
 
-constexpr unsigned deepestRecursion = 4, deepestCall = 64, largestKernel = 50000;
+constexpr unsigned deepestRecursion = 4;
+constexpr unsigned deepestCall = 64;
+constexpr unsigned largestKernel = 50000;
 
 /// With room for the bounds of this many buffers.
 Function *copyKernel(Function &kernel, const Twine &name, size_t buffers) {
@@ -36,6 +39,7 @@ Function *copyKernel(Function &kernel, const Twine &name, size_t buffers) {
   parameters.append(2 * buffers, Type::getInt64Ty(kernel.getContext()));
   Function *copy = Function::Create(FunctionType::get(kernel.getReturnType(), parameters, false),
                                     kernel.getLinkage(), name, kernel.getParent());
+
   ValueToValueMapTy map;
   for (Argument &argument : kernel.args()) {
     map[&argument] = copy->getArg(argument.getArgNo());
@@ -43,6 +47,7 @@ Function *copyKernel(Function &kernel, const Twine &name, size_t buffers) {
   }
   SmallVector<ReturnInst *> returns;
   CloneFunctionInto(copy, &kernel, map, CloneFunctionChangeType::GlobalChanges, returns);
+
   copy->removeFnAttr(Attribute::Memory);
   copy->removeFnAttr(Attribute::WillReturn);
   return copy;
@@ -107,6 +112,8 @@ public:
   CheckPlan(Function &flat, const PassedPointers &passed)
       : flat_(flat), accesses_(softAccessesOf(flat)), origins_(flat, pointersOf(accesses_), passed) {
     findMembers();
+
+    assert(members_.size() == accesses_.size());
     fates_.assign(accesses_.size(), SoftFate::Checked);
     findProofs();
     findGaps();
@@ -175,8 +182,10 @@ private:
   bool isFixedPlaceInVariable(const SoftAccess &access) const {
     const auto *bytes = dyn_cast_or_null<ConstantInt>(access.bytes);
     if (!bytes) return false;
+
     const BaseAndOffset address(access.pointer, flat_.getDataLayout());
     if (!address.offset || origins_.derivationOf(address.base).kind != Derivation::Variable) return false;
+
     const uint64_t size = fixedSizeOf(*address.base, flat_.getDataLayout()).value_or(0);
     return uint64_t(*address.offset) <= size && bytes->getZExtValue() <= size - *address.offset;
   }
@@ -186,6 +195,7 @@ private:
     RangeAnalysis::SiteNumbers numbers;
     for (const auto [index, access] : enumerate(accesses_))
       if (access.pointer) numbers[access.instruction] = index + 1;
+
     ranges_ = RangeAnalysis().run(flat_, numbers);
     const std::vector<bool> always = abi::RangeSolver(ranges_, {}).proveAll();
 
@@ -273,6 +283,7 @@ void addCopies(Function &kernel, abi::SoftTable &table, FunctionAnalysisManager 
     launch.ranges.kernel = kernel.getName();
     launch.ranges.argumentCount = kernel.arg_size();
   }
+
   flat->eraseFromParent();
 }
 

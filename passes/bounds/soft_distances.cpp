@@ -66,6 +66,7 @@ bool ObjectDistances::mayBeDistance(const Value *integer) const { return sources
 
 bool ObjectDistances::mayLeaveObject(Value *value) const {
   auto *step = dyn_cast<GEPOperator>(value);
+
   if (!step) return false;
   return isSelfRelative(*step) ||
          any_of(step->indices(), [&](Value *index) { return mayBeDistance(index) || isLoneAddress(index); });
@@ -100,9 +101,10 @@ bool ObjectDistances::follow(Instruction &instruction) {
 
   bool changed = false;
   const bool isUpdate = isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction);
-  if (const Value *address =
-          isUpdate ? instruction.getOperand(0) : getLoadStorePointerOperand(&instruction)) {
+  const Value *address = isUpdate ? instruction.getOperand(0) : getLoadStorePointerOperand(&instruction);
+  if (address) {
     if (sum.several) changed = addDistanceAt(address);
+
     if (mayHoldDistance(address)) sum = {address, true};
   }
 

@@ -30,6 +30,7 @@ Constant *registerCopy(const RegisteredKernel &kernel, StringRef suffix) {
   Module &module = *kernel.stub->getParent();
   Constant *name = privateConstant(
       module, ConstantDataArray::getString(module.getContext(), (kernel.name + suffix).str()));
+
   Instruction *call = kernel.registration->clone();
   call->insertBefore(kernel.registration->getIterator());
   for (const unsigned operand : {1, 2, 3}) call->setOperand(operand, name);
@@ -39,11 +40,13 @@ Constant *registerCopy(const RegisteredKernel &kernel, StringRef suffix) {
 void registerCopies(const RegisteredKernel &kernel, const abi::SoftLaunch &launch, unsigned architecture) {
   Module &module = *kernel.stub->getParent();
   IRBuilder<> builder(kernel.registration->getNextNode());
+
   const std::vector<uint8_t> table = abi::encodeSoftTable({.launches = {launch}});
   Constant *description = ConstantStruct::getAnon(
       {kernel.stub, registerCopy(kernel, abi::softAllSuffix), registerCopy(kernel, abi::softRestSuffix),
        privateConstant(module, ConstantDataArray::get(module.getContext(), table)),
        builder.getInt64(table.size()), builder.getInt64(architecture)});
+
   callHook(builder, abi::softRegisterFunction, {privateConstant(module, description)});
 }
 
@@ -91,11 +94,13 @@ PreservedAnalyses SoftLaunchesPass::run(Module &module, ModuleAnalysisManager &)
 
   for (Function *function : to_vector(make_pointer_range(module))) {
     if (!function->isDeclaration()) continue;
+
     // The suffixes are those of a per-thread default stream, and of a call's second version.
     StringRef name = function->getName();
     name.consume_back("_ptsz");
     const auto *found = std::ranges::find(abi::softStandIns, std::string_view(name), &abi::SoftStandIn::call);
     if (found != std::end(abi::softStandIns)) redirect(*function, found->standIn);
+
     name.consume_back("_v2");
     if (is_contained(uncheckedLaunchers, name)) warnOfCalls(*function, name);
   }

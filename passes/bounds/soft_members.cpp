@@ -28,6 +28,7 @@ SmallVector<PlaceInMember, 0> PlaceInMember::allOf(const SoftAccess &access, con
     const LinearForm pointer = LinearForm::of(access.pointer, layout);
     for (const Confinement &member : records.confinementsOf(*use)) {
       if (member.isParameter() || !comesOnlyFrom(pointer, member.start.root, layout)) continue;
+
       const auto *anchor = dyn_cast<Instruction>(member.start.root);
       if (anchor && !dominators.dominates(anchor, access.instruction)) continue;
 
@@ -48,6 +49,7 @@ PlaceInMember::PlaceInMember(const LinearForm &pointer, const Confinement &membe
     LinearForm &part = pointer.terms.contains(value) ? known : unknown;
     part.terms[value] = scale;
   }
+
   pointer_.add(known, -uint64_t{1});
   period_ = unknown.stride();
 

@@ -35,6 +35,7 @@ void copyToSlot(Argument &structure) {
   AllocaInst *slot = builder.CreateAlloca(type, nullptr, structure.getName());
   slot->setAlignment(std::max(slot->getAlign(), structure.getParamAlign().valueOrOne()));
   structure.replaceAllUsesWith(slot);
+
   builder.CreateMemCpy(slot, slot->getAlign(), &structure, structure.getParamAlign(),
                        kernel.getDataLayout().getTypeAllocSize(type));
 }
@@ -68,6 +69,7 @@ void splitAtPointers(MemCpyInst &copy) {
     copyUpTo(at, false);
     copyUpTo(at + pointerBytes, true);
   }
+
   if (done == 0) return;
   copyUpTo(length->getZExtValue(), false);
   copy.eraseFromParent();
@@ -130,6 +132,7 @@ bool staysUnchanged(Argument &structure) {
 std::optional<SmallVector<StoreInst *>> pointerStoresInto(AllocaInst &slot) {
   const DataLayout &layout = slot.getDataLayout();
   const SmallVector<uint64_t> members = pointerMembers(slot.getAllocatedType(), layout);
+
   if (members.empty() || !slot.isStaticAlloca() || slot.isArrayAllocation()) return std::nullopt;
 
   SmallVector<StoreInst *> stores;

@@ -15,10 +15,10 @@ using namespace llvm;
 namespace parapet::passes {
 namespace {
 
-Derivation unknown(StringRef reason) { return {.kind = Derivation::Unknown, .reason = reason}; }
-Derivation madeFromInteger() { return unknown("its pointer is made from an integer"); }
+Derivation withoutBounds(StringRef reason) { return {.kind = Derivation::Unknown, .reason = reason}; }
+Derivation madeFromInteger() { return withoutBounds("its pointer is made from an integer"); }
 Derivation movedByDistance() {
-  return unknown("its pointer may be moved by the distance between two objects");
+  return withoutBounds("its pointer may be moved by the distance between two objects");
 }
 
 bool forwardsFirstOperand(const Value *value) {
@@ -66,6 +66,7 @@ bool loadsPointerMember(LoadInst &load) {
   if (const auto *slot = dyn_cast<AllocaInst>(address.base)) type = slot->getAllocatedType();
   if (const auto *argument = dyn_cast<Argument>(address.base)) type = argument->getParamByValType();
   if (!type) return false;
+
   const SmallVector<uint64_t> members = pointerMembers(type, load.getDataLayout());
   return address.offset ? is_contained(members, uint64_t(*address.offset)) : load.getType()->isPointerTy();
 }
@@ -73,11 +74,11 @@ bool loadsPointerMember(LoadInst &load) {
 Derivation deriveVariable(const GlobalVariable &variable) {
   const bool isDynamicShared = variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
   if (!isDynamicShared && !fixedSizeOf(variable, variable.getDataLayout()))
-    return unknown("its variable is declared without a size");
+    return withoutBounds("its variable is declared without a size");
   return {Derivation::Variable};
 }
 
-void add(SoftOrigin &sum, const SoftOrigin &part) {
+void mergeOrigin(SoftOrigin &sum, const SoftOrigin &part) {
   sum.varies |= part.varies || (sum.object && part.object && sum.object != part.object);
   if (!sum.object) sum.object = part.object;
   if (sum.gap.empty()) sum.gap = part.gap;
@@ -135,9 +136,11 @@ bool SoftOrigins::holdsAddress(Value *integer) const {
 Derivation SoftOrigins::derive(Value *value) {
   if (!value->getType()->isPointerTy() && !value->getType()->isIntegerTy(64)) return madeFromInteger();
   if (isa<UndefValue>(value) || (isa<Constant>(value) && cast<Constant>(value)->isNullValue())) return {};
+
   if (Value *target = reachedByDifference(value)) return {Derivation::Forwarded, {target}};
   if (distances_.mayLeaveObject(value)) return movedByDistance();
   if (forwardsFirstOperand(value)) return {Derivation::Forwarded, {cast<User>(value)->getOperand(0)}};
+
   if (auto *phi = dyn_cast<PHINode>(value)) return {Derivation::Chosen, to_vector<2>(phi->operand_values())};
   if (auto *select = dyn_cast<SelectInst>(value))
     return {Derivation::Chosen, {select->getTrueValue(), select->getFalseValue()}};
@@ -153,8 +156,8 @@ Derivation SoftOrigins::derive(Value *value) {
   if (auto *operation = dyn_cast<BinaryOperator>(value)) return deriveComputed(*operation);
   if (auto *call = dyn_cast<CallInst>(value); call && call->getCalledOperand()->getName() == "malloc")
     return {Derivation::Allocated};
-  if (isa<CallBase>(value)) return unknown("its pointer comes from a call or from assembly");
-  return value->getType()->isPointerTy() ? unknown("its pointer cannot be traced") : madeFromInteger();
+  if (isa<CallBase>(value)) return withoutBounds("its pointer comes from a call or from assembly");
+  return value->getType()->isPointerTy() ? withoutBounds("its pointer cannot be traced") : madeFromInteger();
 }
 
 Derivation SoftOrigins::deriveLoaded(LoadInst &load) {
@@ -166,7 +169,8 @@ Derivation SoftOrigins::deriveLoaded(LoadInst &load) {
 
   auto *slot = dyn_cast<AllocaInst>(address.base);
   const auto stores = slot && loadsPointerMember(load) ? pointerStoresInto(*slot) : std::nullopt;
-  if (!stores) return unknown("its pointer is loaded from memory");
+  if (!stores) return withoutBounds("its pointer is loaded from memory");
+
   Derivation reloaded{Derivation::Reloaded};
   for (StoreInst *store : *stores) {
     const std::optional<int64_t> storedAt = BaseAndOffset(store->getPointerOperand(), layout).offset;
@@ -195,7 +199,7 @@ Derivation SoftOrigins::deriveComputed(BinaryOperator &operation) const {
 
 Derivation SoftOrigins::passedAt(abi::ArgumentPlace place) {
   if (!is_contained(passed_.places, place)) {
-    if (passed_.room == 0) return unknown("the kernel's parameters have no room for its bounds");
+    if (passed_.room == 0) return withoutBounds("the kernel's parameters have no room for its bounds");
     passed_.places.push_back(place);
     --passed_.room;
   }
@@ -218,7 +222,7 @@ void SoftOrigins::propagate() {
     for (Value *user : source.users) {
       SoftOrigin &sum = nodes_[user].origin;
       const SoftOrigin before = sum;
-      add(sum, source.origin);
+      mergeOrigin(sum, source.origin);
       if (sum != before) work.push_back(user);
     }
   }

@@ -8,6 +8,8 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Instructions.h>
 
+#include <cassert>
+
 namespace parapet::passes {
 
 /// How a pointer, or an integer that holds an address, gets its bounds.
@@ -54,8 +56,8 @@ public:
   SoftOrigins(llvm::Function &kernel, llvm::ArrayRef<llvm::Value *> pointers, PassedPointers passed);
 
   /// These take one of the pointers, or any value that leads to one.
-  const Derivation &derivationOf(llvm::Value *value) const { return nodes_.find(value)->second.derivation; }
-  const SoftOrigin &originOf(llvm::Value *value) const { return nodes_.find(value)->second.origin; }
+  const Derivation &derivationOf(llvm::Value *value) const { return nodeOf(value).derivation; }
+  const SoftOrigin &originOf(llvm::Value *value) const { return nodeOf(value).origin; }
 
   /// Whether one of the steps that lead to a pointer may end in another object than it starts in.
   bool mayChangeObject(llvm::Value *pointer) const;
@@ -69,6 +71,12 @@ private:
     SoftOrigin origin;
     llvm::SmallVector<llvm::Value *, 2> users;
   };
+
+  const Node &nodeOf(llvm::Value *value) const {
+    const auto found = nodes_.find(value);
+    assert(found != nodes_.end() && "the value leads to none of the pointers");
+    return found->second;
+  }
 
   void findAddressesInIntegers(llvm::Function &kernel);
   bool holdsAddress(llvm::Value *integer) const;

@@ -22,6 +22,7 @@ bool staysWithin(const Value &address, int64_t offset, int64_t size, const DataL
   const auto fits = [&](uint64_t bytes) {
     return offset >= 0 && offset <= size && bytes <= uint64_t(size - offset);
   };
+
   return all_of(address.uses(), [&](const Use &use) {
     const User *user = use.getUser();
     if (isa<LoadInst>(user)) return fits(layout.getTypeStoreSize(user->getType()));
@@ -36,6 +37,7 @@ bool staysWithin(const Value &address, int64_t offset, int64_t size, const DataL
     if (const auto *bulk = dyn_cast<MemIntrinsic>(user))
       return isa<ConstantInt>(bulk->getLength()) &&
              fits(cast<ConstantInt>(bulk->getLength())->getZExtValue());
+
     const auto *call = dyn_cast<CallBase>(user);
     return call && (call->isLifetimeStartOrEnd() || call->getCalledOperand()->getName() == "vprintf" ||
                     (call->isArgOperand(&use) && call->isByValArgument(call->getArgOperandNo(&use))));
@@ -45,8 +47,10 @@ bool staysWithin(const Value &address, int64_t offset, int64_t size, const DataL
 /// The frame index whose bare address the instruction computes.
 std::optional<int> slotTakenBy(const MachineInstr &instruction) {
   if (instruction.mayLoadOrStore() || instruction.getNumExplicitOperands() != 3) return std::nullopt;
-  const MachineOperand &result = instruction.getOperand(0), &slot = instruction.getOperand(1),
-                       &offset = instruction.getOperand(2);
+
+  const MachineOperand &result = instruction.getOperand(0);
+  const MachineOperand &slot = instruction.getOperand(1);
+  const MachineOperand &offset = instruction.getOperand(2);
   if (!result.isReg() || !slot.isFI() || !offset.isImm() || offset.getImm() != 0) return std::nullopt;
   return slot.getIndex();
 }
@@ -66,6 +70,7 @@ public:
   bool runOnMachineFunction(MachineFunction &function) override {
     const Function &source = function.getFunction();
     if (!source.getSubprogram() || !source.getParent()->getNamedGlobal(abi::boundsTableSymbol)) return false;
+
     for (MachineBasicBlock &block : function)
       for (MachineInstr &instruction : block)
         if (const std::optional<int> slot = slotTakenBy(instruction)) tag(instruction, *slot);
@@ -78,6 +83,7 @@ private:
     LLVMContext &context = function.getFunction().getContext();
     const MachineFrameInfo &frame = function.getFrameInfo();
     const AllocaInst *variable = frame.getObjectAllocation(slot);
+
     const std::string name = std::string(abi::stackFilePrefix) + (variable ? sourceNameOf(*variable) : "");
     auto *scope = DILexicalBlockFile::get(context, function.getFunction().getSubprogram(),
                                           DIFile::get(context, name, ""), 0);

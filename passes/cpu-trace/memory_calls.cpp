@@ -12,9 +12,10 @@ using namespace llvm;
 namespace parapet::passes {
 namespace {
 
-using parapet::abi::TraceKind;
+using abi::TraceKind;
 
-constexpr unsigned lineBytes = 64, mostMaskBits = 64;
+constexpr unsigned lineBytes = 64;
+constexpr unsigned mostMaskBits = 64;
 
 unsigned lanesOf(const Value *vector) { return cast<FixedVectorType>(vector->getType())->getNumElements(); }
 
@@ -104,7 +105,7 @@ private:
     if (const size_t end = name.find(".mem.");
         name.starts_with("avx512.mask.pmov") && end != StringRef::npos) {
       MemoryCall store = masked(TraceKind::MaskedStore, argument(1), argument(0), argument(2));
-      store.bytes = name[end - 1] == 'b' ? 1 : name[end - 1] == 'w' ? 2 : 4;
+      store.bytes = StringSwitch<unsigned>(name.substr(end - 1, 1)).Case("b", 1).Case("w", 2).Default(4);
       return store;
     }
     return std::nullopt;
@@ -114,6 +115,7 @@ private:
     const auto constant = [&](unsigned index) { return cast<ConstantInt>(argument(index))->getZExtValue(); };
     const bool ofData = constant(3) == 1;
     if (!ofData) return MemoryCall{TraceKind::Simple};
+
     // Localities 1 and 2 become prefetcht2 and prefetcht1, which leave the L1 alone.
     const bool skipsL1 = constant(2) == 1 || constant(2) == 2;
     return MemoryCall{TraceKind::Prefetch, skipsL1 ? 2U : 1U, {argument(0)}};
@@ -149,6 +151,7 @@ private:
   /// The active lanes lie side by side in memory.
   std::optional<MemoryCall> packed(TraceKind kind, Value *data, Value *address, Value *mask) {
     if (lanesOf(data) > mostMaskBits) return std::nullopt;
+
     Value *bits = builder_.CreateZExt(maskBits(mask, lanesOf(data)), builder_.getInt128Ty());
     Value *one = ConstantInt::get(bits->getType(), 1);
     Value *count = builder_.CreateUnaryIntrinsic(Intrinsic::ctpop, bits);

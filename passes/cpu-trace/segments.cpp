@@ -8,13 +8,15 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
 namespace {
 
-using parapet::abi::SegmentEnd;
-using parapet::abi::TraceKind;
+using abi::SegmentEnd;
+using abi::TraceKind;
 
 /// Whether the back end makes no instruction of it, as a rule.
 bool isFree(const Instruction &instruction) {
@@ -36,6 +38,7 @@ TraceKind kindOf(const Instruction &instruction) {
   if (instruction.isIntDivRem())
     return isa<Constant>(instruction.getOperand(1)) ? TraceKind::Multiply : TraceKind::Divide;
   if (opcode == Instruction::Mul) return TraceKind::Multiply;
+
   const bool computes = intrinsic || isa<BinaryOperator, CastInst, CmpInst>(instruction);
   const bool onFloats =
       instruction.getType()->isFPOrFPVectorTy() ||
@@ -56,6 +59,7 @@ bool callsLibrary(Intrinsic::ID id) {
 bool isForeign(const CallBase &call) {
   if (const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
     return !StringRef(assembly->getAsmString()).trim().empty();
+
   const Function *callee = call.getCalledFunction();
   if (!callee) return true;
 
@@ -67,6 +71,7 @@ bool isForeign(const CallBase &call) {
              return argument->getType()->isPtrOrPtrVectorTy();
            });
   }
+
   const StringRef name = callee->getName();
   const bool ours =
       name.starts_with("Parapet_") || name.starts_with("SoftVN_") || name.starts_with("__parapet_");
@@ -105,7 +110,7 @@ void separateReturns(Function &function) {
   }
 }
 
-bool writes(TraceKind kind) {
+bool writesMemory(TraceKind kind) {
   using enum TraceKind;
   return is_contained({Store, Update, StreamingStore, MaskedStore, MaskedStreamingStore, Scatter, Fill, Copy},
                       kind);
@@ -121,8 +126,7 @@ bool isLongTransfer(const Instruction &instruction) {
 
 /// Those of an abi::TraceCall.
 SmallVector<Value *> wordsOfCall(CallBase &call) {
-  SmallVector<Value *> words(parapet::abi::traceCallWords,
-                             ConstantInt::get(Type::getInt64Ty(call.getContext()), 0));
+  SmallVector<Value *> words(abi::traceCallWords, ConstantInt::get(Type::getInt64Ty(call.getContext()), 0));
   if (!call.isInlineAsm() && call.getIntrinsicID() == Intrinsic::not_intrinsic)
     words[0] = call.getCalledOperand();
   for (unsigned index = 0; index < call.arg_size() && index + 1 < words.size(); ++index)
@@ -153,24 +157,30 @@ private:
   }
 
   /// Looks through free instructions. Sources beyond the third are lost.
-  void addSource(parapet::abi::TraceOp &op, const Value *value, unsigned depth = 0) {
+  void addSource(abi::TraceOp &op, const Value *value, unsigned depth = 0) {
     const auto *instruction = dyn_cast<Instruction>(value);
     if (!instruction || depth > 6) return;
+
     if (isFree(*instruction)) {
       for (const Value *operand : instruction->operands()) addSource(op, operand, depth + 1);
-    } else if (uint16_t *place = find(op.sources, 0); place != std::end(op.sources)) {
-      *place = indexOf(instruction);
+      return;
     }
+
+    uint16_t *unused = find(op.sources, 0);
+    if (unused != std::end(op.sources)) *unused = indexOf(instruction);
   }
 
   void add(TraceKind kind, Instruction &instruction, ArrayRef<Value *> words = {}, uint64_t bytes = 0) {
-    parapet::abi::TraceOp op{.kind = kind};
+    abi::TraceOp op{.kind = kind};
     op.bytes = std::min<uint64_t>(bytes, 0xFFFF);
     if (!instruction.getType()->isVoidTy()) op.result = indexOf(&instruction);
     for (const Value *operand : instruction.operands()) addSource(op, operand);
-    if (const DILocation *location = instruction.getDebugLoc())
-      op.file = files_.indexOf(location->getFilename()), op.line = location->getLine();
-    current_.changesState |= writes(kind);
+    if (const DILocation *location = instruction.getDebugLoc()) {
+      op.file = files_.indexOf(location->getFilename());
+      op.line = location->getLine();
+    }
+
+    current_.changesState |= writesMemory(kind);
     current_.ops.push_back(op);
     append_range(current_.words, words);
   }
@@ -203,6 +213,7 @@ private:
   void describe(Instruction &instruction) {
     current_.changesState |= isa<PHINode>(instruction);
     if (isa<PHINode>(instruction) || (isFree(instruction) && !instruction.isTerminator())) return;
+
     if (describeAccess(instruction)) {
       // The time from a foreign call to the next report counts as that call's, so nothing long may lie in between.
       if (isLongTransfer(instruction)) endSegment(instruction);
@@ -212,6 +223,7 @@ private:
     auto *call = dyn_cast<CallBase>(&instruction);
     const auto *branch = dyn_cast<BranchInst>(&instruction);
     const bool foreign = call && isForeign(*call);
+
     if (foreign) {
       add(TraceKind::ForeignCall, instruction);
       const SmallVector<Value *> words = wordsOfCall(*call);
@@ -237,10 +249,15 @@ private:
 
   /// For all successors: on an edge that is not taken they do no harm.
   void addMoves(BasicBlock &block) {
+    assert(!current_.ops.empty() && "the terminator has been added");
+    const abi::TraceOp terminator = current_.ops.back();
+
     for (BasicBlock *next : successors(&block))
       for (const PHINode &phi : next->phis()) {
-        parapet::abi::TraceOp op = current_.ops.back();
-        op = {.kind = TraceKind::Move, .file = op.file, .result = indexOf(&phi), .line = op.line};
+        abi::TraceOp op{.kind = TraceKind::Move,
+                        .file = terminator.file,
+                        .result = indexOf(&phi),
+                        .line = terminator.line};
         addSource(op, phi.getIncomingValueForBlock(&block));
         if (op.sources[0] == 0) op.sources[0] = indexOf(nullptr); // Which nothing makes.
         current_.ops.push_back(op);

@@ -23,11 +23,13 @@ GlobalVariable *addGlobal(Module &module, Constant *value, bool isConstant, cons
 void instrument(Function &function, const FunctionTrace &trace, Constant *files) {
   Module &module = *function.getParent();
   IRBuilder<> builder(&*function.getEntryBlock().begin());
+
   size_t mostWords = 1;
   for (const Segment &segment : trace.segments) mostWords = std::max(mostWords, segment.words.size());
   Value *words = builder.CreateAlloca(builder.getInt64Ty(), builder.getInt32(mostWords), "parapet.words");
   Constant *values = addGlobal(
       module, Constant::getNullValue(ArrayType::get(builder.getInt64Ty(), trace.values)), false, "values");
+
   for (const Segment &segment : trace.segments) {
     const ArrayRef bytes(reinterpret_cast<const uint8_t *>(segment.ops.data()),
                          segment.ops.size() * sizeof segment.ops[0]);
@@ -36,17 +38,20 @@ void instrument(Function &function, const FunctionTrace &trace, Constant *files)
         {ops, values, files, builder.getInt32(segment.ops.size()), builder.getInt32(trace.values),
          builder.getInt8(&segment == trace.segments.data()), builder.getInt8(uint8_t(segment.endsIn)),
          builder.getInt16(0), builder.getInt8(segment.changesState)});
+
     builder.SetInsertPoint(segment.end);
-    for (const auto &[index, word] : enumerate(segment.words))
-      builder.CreateStore(word->getType()->isPointerTy()
-                              ? builder.CreatePtrToInt(word, builder.getInt64Ty())
-                              : builder.CreateZExtOrTrunc(word, builder.getInt64Ty()),
-                          builder.CreateConstGEP1_32(builder.getInt64Ty(), words, index));
-    callHook(builder, "__parapet_cpu_ran",
-             {addGlobal(module, record, false, "segment"), words,
-              segment.condition ? builder.CreateZExt(segment.condition, builder.getInt32Ty())
-                                : builder.getInt32(0)});
+    for (const auto &[index, word] : enumerate(segment.words)) {
+      Value *integer = word->getType()->isPointerTy() ? builder.CreatePtrToInt(word, builder.getInt64Ty())
+                                                      : builder.CreateZExtOrTrunc(word, builder.getInt64Ty());
+      builder.CreateStore(integer, builder.CreateConstGEP1_32(builder.getInt64Ty(), words, index));
+    }
+
+    Constant *description = addGlobal(module, record, false, "segment");
+    Value *taken =
+        segment.condition ? builder.CreateZExt(segment.condition, builder.getInt32Ty()) : builder.getInt32(0);
+    callHook(builder, "__parapet_cpu_ran", {description, words, taken});
   }
+
   function.setMemoryEffects(MemoryEffects::unknown());
 }
 
@@ -55,6 +60,7 @@ void reportDuplicate(CallBase &call) {
   if (!callee || !callee->isDeclaration() || !isa<CallInst>(call) || !call.getType()->isPointerTy() ||
       !is_contained({"strdup", "strndup", "wcsdup"}, callee->getName()))
     return;
+
   IRBuilder<> builder(call.getNextNode());
   callHook(builder, "__parapet_cpu_allocated", {&call, builder.getInt64(0)});
 }
@@ -88,26 +94,25 @@ Constant *listGlobals(Module &module, uint64_t &count) {
     if (isPlaced(global))
       globals.push_back(ConstantStruct::getAnon(
           {&global, builder.getInt64(module.getDataLayout().getTypeAllocSize(global.getValueType()))}));
+
   for (Function &function : module)
     if (isTraced(function) && (!function.hasLocalLinkage() || function.hasAddressTaken()) &&
         !(function.hasLocalLinkage() && function.hasComdat()))
-      globals.push_back(ConstantStruct::getAnon({&function, builder.getInt64(parapet::abi::traceFunction)}));
+      globals.push_back(ConstantStruct::getAnon({&function, builder.getInt64(abi::traceFunction)}));
 
   count = globals.size();
-  return addGlobal(
-      module,
-      ConstantArray::get(ArrayType::get(StructType::get(builder.getPtrTy(), builder.getInt64Ty()), count),
-                         globals),
-      true, "globals");
+  Type *entry = StructType::get(builder.getPtrTy(), builder.getInt64Ty());
+  return addGlobal(module, ConstantArray::get(ArrayType::get(entry, count), globals), true, "globals");
 }
 
 void addConstructor(Module &module, Constant *globals, uint64_t count) {
   IRBuilder<> builder(module.getContext());
   Function *function = Function::Create(FunctionType::get(builder.getVoidTy(), false),
                                         GlobalValue::InternalLinkage, "parapet.start", module);
+
   builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
   callHook(builder, moduleHook,
-           {builder.getInt32(parapet::abi::cpuTraceVersion), globals, builder.getInt64(count),
+           {builder.getInt32(abi::cpuTraceVersion), globals, builder.getInt64(count),
             builder.getInt32(module.getFunction("Parapet_BeginRegion") != nullptr)});
   builder.CreateRetVoid();
   appendToGlobalCtors(module, function, 0);
@@ -117,8 +122,10 @@ void addConstructor(Module &module, Constant *globals, uint64_t count) {
 
 PreservedAnalyses CpuTracePass::run(Module &module, ModuleAnalysisManager &) {
   if (isDeviceModule(module) || module.getFunction(moduleHook)) return PreservedAnalyses::all();
+
   uint64_t globalCount = 0;
   Constant *globals = listGlobals(module, globalCount);
+
   TraceFiles files;
   std::vector<std::pair<Function *, FunctionTrace>> traces;
   for (Function &function : module)
@@ -130,6 +137,7 @@ PreservedAnalyses CpuTracePass::run(Module &module, ModuleAnalysisManager &) {
     names.push_back(addGlobal(module, ConstantDataArray::getString(module.getContext(), name), true, "file"));
   Constant *table = addGlobal(
       module, ConstantArray::get(ArrayType::get(names[0]->getType(), names.size()), names), true, "files");
+
   for (const auto &[function, trace] : traces) {
     std::vector<CallBase *> calls;
     for (const Segment &segment : trace.segments)
@@ -137,6 +145,7 @@ PreservedAnalyses CpuTracePass::run(Module &module, ModuleAnalysisManager &) {
     instrument(*function, trace, table);
     reportAllocations(calls);
   }
+
   addConstructor(module, globals, globalCount);
   return PreservedAnalyses::none();
 }

@@ -9,6 +9,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -37,6 +39,7 @@ std::optional<ArrayMember> memberAnnotatedBy(const Instruction &instruction) {
 
 /// For a first member. The single byte keeps the rest of the structure from being taken for padding.
 StructType *structureAround(const ArrayMember &member, LLVMContext &context) {
+  assert(member.offset == 0 && member.bytes < member.structureBytes);
   const std::string name =
       ("parapet.first." + Twine(member.bytes) + "." + Twine(member.structureBytes)).str();
   if (StructType *known = StructType::getTypeByName(context, name)) return known;
@@ -52,10 +55,10 @@ Value *stepTo(const ArrayMember &member, Instruction &annotation) {
   if (!isa<Constant>(address) || member.structureBytes <= member.bytes) return address;
 
   IRBuilder<> builder(&annotation);
-  if (member.offset != 0)
-    return isa<GEPOperator>(address)
-               ? builder.Insert(cast<ConstantExpr>(address)->getAsInstruction(), member.name)
-               : address;
+  if (member.offset != 0) {
+    if (!isa<GEPOperator>(address)) return address;
+    return builder.Insert(cast<ConstantExpr>(address)->getAsInstruction(), member.name);
+  }
 
   auto *step = GetElementPtrInst::CreateInBounds(structureAround(member, annotation.getContext()), address,
                                                  {builder.getInt32(0), builder.getInt32(0)});
@@ -81,7 +84,7 @@ PreservedAnalyses RestoreMemberStepsPass::run(Module &module, ModuleAnalysisMana
     text->removeDeadConstantUsers();
     if (text->use_empty()) text->eraseFromParent();
   }
-  return texts.empty() ? PreservedAnalyses::all() : PreservedAnalyses::none();
+  return preservedUnless(!texts.empty());
 }
 
 } // namespace parapet::passes

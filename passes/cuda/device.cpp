@@ -32,6 +32,7 @@ Intrinsic::ID maskedForm(StringRef name) {
 void dropTextureAnnotations(Module &module) {
   NamedMDNode *annotations = module.getNamedMetadata("nvvm.annotations");
   if (!annotations) return;
+
   SmallVector<MDNode *> all(annotations->operands());
   annotations->clearOperands();
   for (MDNode *annotation : all)
@@ -47,9 +48,11 @@ void rejoinRenamedStatics(Module &module) {
     auto [oldName, suffix] = variable.getName().rsplit("__static__");
     GlobalVariable *stale = suffix.empty() ? nullptr : module.getNamedGlobal(oldName);
     if (!stale || !stale->isDeclaration()) continue;
+
     stale->replaceAllUsesWith(&variable);
     unused.push_back(stale);
   }
+
   for (GlobalVariable *stale : unused) stale->eraseFromParent();
 }
 
@@ -59,6 +62,7 @@ void markManaged(Module &module) {
   IRBuilder<> builder(module.getContext());
   for (GlobalVariable &variable : module.globals()) {
     if (!managed.contains(&variable)) continue;
+
     Metadata *entry[] = {ValueAsMetadata::get(&variable), MDString::get(module.getContext(), "managed"),
                          ValueAsMetadata::get(builder.getInt32(1))};
     module.getOrInsertNamedMetadata("nvvm.annotations")->addOperand(MDNode::get(module.getContext(), entry));
@@ -70,6 +74,7 @@ void relaxCompareAndSwap(Function &function) {
   for (Instruction &instruction : instructions(function)) {
     auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
     if (!exchange) continue;
+
     exchange->setSuccessOrdering(AtomicOrdering::Monotonic);
     exchange->setFailureOrdering(AtomicOrdering::Monotonic);
     exchange->setSyncScopeID(function.getContext().getOrInsertSyncScopeID("device"));
@@ -90,6 +95,7 @@ void keepAssemblyAccesses(Function &function) {
   for (Instruction &instruction : instructions(function)) {
     auto *call = dyn_cast<CallInst>(&instruction);
     if (!call || !call->isInlineAsm() || !call->doesNotAccessMemory()) continue;
+
     const auto &assembly = *cast<InlineAsm>(call->getCalledOperand());
     const bool writes = stores.match(assembly.getAsmString());
     if (!writes && !loads.match(assembly.getAsmString())) continue;
@@ -113,6 +119,7 @@ void respellInAscii(GlobalValue &symbol) {
   if (isRegistered)
     symbol.getContext().emitError("the name of a kernel or a device variable must be ASCII, as in nvcc: '" +
                                   demangle(name) + "'");
+
   symbol.setName("__parapet_" + toHex(name));
 }
 
@@ -120,6 +127,7 @@ void respellInAscii(GlobalValue &symbol) {
 
 PreservedAnalyses CudaDevicePass::run(Module &module, ModuleAnalysisManager &) {
   if (!isDeviceModule(module)) return PreservedAnalyses::all();
+
   for (Function &function : make_early_inc_range(module)) {
     keepAssemblyAccesses(function);
     if (implementsAtomicCas(function)) relaxCompareAndSwap(function);
@@ -135,6 +143,7 @@ PreservedAnalyses CudaDevicePass::run(Module &module, ModuleAnalysisManager &) {
       });
     }
   }
+
   dropTextureAnnotations(module);
   markManaged(module);
   rejoinRenamedStatics(module);

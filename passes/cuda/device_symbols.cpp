@@ -52,6 +52,7 @@ std::map<StringRef, Role> externalNamesIn(const EmbeddedPtx &ptx) {
   std::map<StringRef, Role> roles;
   for (const StringRef text : ptx.modules()) {
     if (!text.contains(abi::relocatableMark)) continue;
+
     for (const StringRef line : split(text, '\n'))
       if (const std::optional<Role> role = roleIn(line)) {
         Role &known = roles[declaredName(line)];
@@ -79,6 +80,7 @@ PreservedAnalyses DeviceSymbolsPass::run(Module &module, ModuleAnalysisManager &
       module.appendModuleInlineAsm(".globl \"" + symbol + "\"");
     }
   }
+
   appendToCompilerUsed(module, definitions);
   return preservedUnless(!roles.empty());
 }

@@ -34,6 +34,7 @@ Function *createUnregisterFunction(GlobalVariable &handle) {
   Function *function =
       Function::Create(FunctionType::get(builder.getVoidTy(), false), GlobalValue::InternalLinkage,
                        "__parapet_module_dtor", handle.getParent());
+
   builder.SetInsertPoint(BasicBlock::Create(handle.getContext(), "", function));
   callByName(builder, "__cudaUnregisterFatBinary", builder.getVoidTy(),
              {builder.CreateLoad(builder.getPtrTy(), &handle)});
@@ -45,16 +46,21 @@ Function *createUnregisterFunction(GlobalVariable &handle) {
 /// linking, so the module registers itself like any other.
 void registerUnlinked(CallInst &call) {
   IRBuilder<> builder(&call);
-  Value *registerGlobals = call.getArgOperand(0), *fatBinary = call.getArgOperand(1);
+
+  Value *registerGlobals = call.getArgOperand(0);
+  Value *fatBinary = call.getArgOperand(1);
   Value *handle = callByName(builder, "__cudaRegisterFatBinary", builder.getPtrTy(), {fatBinary});
   builder.CreateCall(cast<Function>(registerGlobals), {handle});
   callByName(builder, "__cudaRegisterFatBinaryEnd", builder.getVoidTy(), {handle});
+
   GlobalVariable *saved = createPointerVariable(*call.getModule(), "__parapet_module_handle");
   builder.CreateStore(handle, saved);
   callByName(builder, "atexit", builder.getInt32Ty(), {createUnregisterFunction(*saved)});
+
   // That link would have found it by a hash of its file's name, which two objects may share.
   for (GlobalAlias &alias : call.getModule()->aliases())
     if (alias.getName().starts_with("__fatbinwrap")) alias.setLinkage(GlobalValue::InternalLinkage);
+
   call.eraseFromParent();
 }
 
@@ -65,6 +71,7 @@ void registerTextureAsVariable(CallInst &call) {
   SmallVector<Value *> arguments(call.arg_begin(), call.arg_begin() + 4);
   Value *no = builder.getInt32(0);
   arguments.append({/*external*/ no, builder.getInt64(sizeof(uint64_t)), /*constant*/ no, /*global*/ no});
+
   callByName(builder, "__cudaRegisterVar", builder.getVoidTy(), arguments);
   call.eraseFromParent();
 }
@@ -78,13 +85,16 @@ Function *createAddressFunction(GlobalVariable &address, GlobalVariable &handle)
   auto *entry = BasicBlock::Create(address.getContext(), "", function);
   auto *initialize = BasicBlock::Create(address.getContext(), "", function);
   auto *ready = BasicBlock::Create(address.getContext(), "", function);
+
   builder.SetInsertPoint(entry);
   builder.CreateCondBr(builder.CreateIsNull(builder.CreateLoad(builder.getPtrTy(), &address)), initialize,
                        ready);
+
   builder.SetInsertPoint(initialize);
   callByName(builder, "__cudaInitModule", builder.getInt8Ty(),
              {builder.CreateLoad(builder.getPtrTy(), &handle)});
   builder.CreateBr(ready);
+
   builder.SetInsertPoint(ready);
   builder.CreateRet(builder.CreateLoad(builder.getPtrTy(), &address));
   return function;
@@ -97,6 +107,7 @@ void registerManaged(CallInst &call) {
   GlobalVariable *address = createPointerVariable(*call.getModule(), "__parapet_managed_address");
   GlobalVariable *handle = createPointerVariable(*call.getModule(), "__parapet_module_handle");
   builder.CreateStore(call.getArgOperand(0), handle);
+
   SmallVector<Value *> arguments(call.args());
   arguments[1] = address;
   callByName(builder, "__cudaRegisterManagedVar", builder.getVoidTy(), arguments);
@@ -104,16 +115,19 @@ void registerManaged(CallInst &call) {
 
   Function *getAddress = createAddressFunction(*address, *handle);
   convertUsersOfConstantsToInstructions({shadow});
+
   // Once per function, so that the value is there for a phi too.
   DenseMap<Function *, Value *> addresses;
   for (Use &use : make_early_inc_range(shadow->uses())) {
     auto *user = dyn_cast<Instruction>(use.getUser());
     if (!user) continue;
+
     Value *&real = addresses[user->getFunction()];
     BasicBlock &entry = user->getFunction()->getEntryBlock();
     if (!real) real = IRBuilder<>(&entry, entry.getFirstNonPHIOrDbgOrAlloca()).CreateCall(getAddress);
     use.set(real);
   }
+
   // Another object's `extern` would find only the unused shadow, so let that fail to link.
   shadow->setComdat(nullptr);
   shadow->setLinkage(GlobalValue::InternalLinkage);
@@ -123,11 +137,14 @@ void registerManaged(CallInst &call) {
 
 PreservedAnalyses CudaHostPass::run(Module &module, ModuleAnalysisManager &) {
   if (isDeviceModule(module)) return PreservedAnalyses::all();
+
   for (CallInst *call : callsTo(module, "__cudaRegisterLinkedBinary")) registerUnlinked(*call);
   for (CallInst *call : callsTo(module, "__cudaRegisterTexture")) registerTextureAsVariable(*call);
+
   const auto managed = annotatedVariables(module, managedAnnotation);
   for (CallInst *call : callsTo(module, "__cudaRegisterVar"))
     if (is_contained(managed, call->getArgOperand(1))) registerManaged(*call);
+
   applyFunctionAnnotations(module);
   return PreservedAnalyses::none();
 }

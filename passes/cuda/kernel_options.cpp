@@ -34,6 +34,7 @@ void applyToStub(Function &stub) {
     stub.setComdat(nullptr);
     stub.setLinkage(GlobalValue::InternalLinkage);
   }
+
   // nvcc hides the stub. This keeps another library's from replacing it just as well, and other files can still link.
   if (protectedStubs && !stub.hasLocalLinkage() && stub.hasDefaultVisibility())
     stub.setVisibility(GlobalValue::ProtectedVisibility);

@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned axisCount = 3, axisBytes = 4;
 using Registers = std::array<Intrinsic::ID, axisCount>;
 
-constexpr std::pair<StringLiteral, Registers> variables[] = {
+constexpr std::pair<StringLiteral, Registers> threadVariables[] = {
     {"threadIdx",
      {Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
       Intrinsic::nvvm_read_ptx_sreg_tid_z}},
@@ -36,6 +36,7 @@ void replaceLoads(Function &function, const GlobalVariable &variable, const Regi
     auto *load = dyn_cast<LoadInst>(&instruction);
     if (!load || !load->getType()->isIntegerTy(8 * axisBytes) || !isa<Constant>(load->getPointerOperand()))
       continue;
+
     APInt offset(64, 0);
     const Value *base = load->getPointerOperand()->stripAndAccumulateInBoundsConstantOffsets(
         function.getDataLayout(), offset);
@@ -52,6 +53,7 @@ Value *createCopy(Function &function, const GlobalVariable &variable, const Regi
   IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().begin());
   Type *type = ArrayType::get(builder.getInt32Ty(), axisCount);
   Value *copy = builder.CreateAlloca(type, nullptr, variable.getName());
+
   for (const auto [axis, special] : enumerate(registers))
     builder.CreateStore(builder.CreateIntrinsic(special, {}),
                         builder.CreateConstInBoundsGEP2_64(type, copy, 0, axis));
@@ -75,6 +77,7 @@ void replaceAddresses(GlobalVariable &variable, const Registers &registers) {
   for (Use &use : make_early_inc_range(address->uses())) {
     auto *user = dyn_cast<Instruction>(use.getUser());
     if (!user) continue;
+
     Function &function = *user->getFunction();
     if (outlivesFunction(use))
       function.getContext().diagnose(DiagnosticInfoUnsupported(
@@ -90,11 +93,13 @@ void replaceAddresses(GlobalVariable &variable, const Registers &registers) {
 } // namespace
 
 void lowerThreadVariables(Module &module) {
-  for (const auto &[name, registers] : variables) {
+  for (const auto &[name, registers] : threadVariables) {
     GlobalVariable *variable = module.getNamedGlobal(name);
     if (!variable || !variable->isDeclaration()) continue;
+
     for (Function &function : module) replaceLoads(function, *variable, registers);
     replaceAddresses(*variable, registers);
+
     variable->removeDeadConstantUsers();
     if (variable->use_empty()) variable->eraseFromParent();
   }

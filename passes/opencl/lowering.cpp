@@ -8,6 +8,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
+#include <cassert>
 #include <numbers>
 
 using namespace llvm;
@@ -35,6 +36,7 @@ Value *packArguments(CallInst &call, IRBuilder<> &builder) {
     types.push_back(values.back()->getType());
   }
   if (values.empty()) return ConstantPointerNull::get(builder.getPtrTy());
+
   auto *layout = StructType::get(call.getContext(), types);
   BasicBlock &entry = call.getFunction()->getEntryBlock();
   Value *buffer = IRBuilder<>(&entry, entry.begin()).CreateAlloca(layout, nullptr, "printf_arguments");
@@ -49,17 +51,20 @@ Value *callVprintf(CallInst &call) {
                                                                  builder.getPtrTy(), builder.getPtrTy());
   Value *format = genericAddress(call.getArgOperand(0), builder);
   Value *count = builder.CreateCall(vprintf, {format, packArguments(call, builder)});
+
   // vprintf returns a count, or a negative number. OpenCL's printf returns 0 or -1.
   return builder.CreateAShr(count, 31);
 }
 
 /// libclc's native_ and half_ functions use exponentials and logarithms that PTX has only in base 2.
 Value *inBaseTwo(CallInst &call, Intrinsic::ID function) {
+  assert(function == Intrinsic::exp || function == Intrinsic::log || function == Intrinsic::log10);
   IRBuilder<> builder(&call);
   builder.setFastMathFlags(call.getFastMathFlags());
   auto times = [&](Value *value, double factor) {
     return builder.CreateFMul(value, ConstantFP::get(call.getType(), factor));
   };
+
   Value *x = call.getArgOperand(0);
   if (function == Intrinsic::exp)
     return builder.CreateUnaryIntrinsic(Intrinsic::exp2, times(x, std::numbers::log2e));
@@ -71,6 +76,7 @@ void lowerCallsTo(Function &callee) {
   Intrinsic::ID intrinsic = callee.getIntrinsicID();
   bool isPrintf = callee.getName() == "printf";
   if (!isPrintf && !is_contained({Intrinsic::exp, Intrinsic::log, Intrinsic::log10}, intrinsic)) return;
+
   for (User *user : make_early_inc_range(callee.users())) {
     auto *call = cast<CallInst>(user);
     call->replaceAllUsesWith(isPrintf ? callVprintf(*call) : inBaseTwo(*call, intrinsic));
@@ -86,6 +92,7 @@ void widenTruthInVectors(Function &isInfinite) {
     if (none_of(call->getFunction()->args(),
                 [](Argument &argument) { return argument.getType()->isVectorTy(); }))
       continue;
+
     Value *mask = IRBuilder<>(call->getNextNode()).CreateNeg(call);
     call->replaceUsesWithIf(mask, [&](Use &use) { return use.getUser() != mask; });
   }
@@ -94,10 +101,13 @@ void widenTruthInVectors(Function &isInfinite) {
 void reportUnresolved(const GlobalValue &symbol) {
   std::string message =
       "'" + demangle(symbol.getName()) + "' is not defined by the program, nor by Parapet's OpenCL library";
+
   for (const User *user : symbol.users())
-    if (const auto *use = dyn_cast<Instruction>(user))
-      return symbol.getContext().diagnose(
+    if (const auto *use = dyn_cast<Instruction>(user)) {
+      symbol.getContext().diagnose(
           DiagnosticInfoUnsupported(*use->getFunction(), message, DebugLoc(userLocation(*use))));
+      return;
+    }
   symbol.getContext().emitError(message);
 }
 
@@ -107,8 +117,10 @@ PreservedAnalyses OpenClLoweringPass::run(Module &module, ModuleAnalysisManager 
   for (Function &function : module) {
     if (function.isDeclaration()) lowerCallsTo(function);
     if (is_contained({"__nv_isinff", "__nv_isinfd"}, function.getName())) widenTruthInVectors(function);
+
     if (function.isDeclaration() || isKernel(function)) continue;
     if (!linkable || !function.hasExternalLinkage()) function.setLinkage(GlobalValue::InternalLinkage);
+
     // Clang moves a kernel's body to a function of this name, which other kernels can call.
     if (function.getName().starts_with("__clang_ocl_kern_imp_")) {
       function.removeFnAttr(Attribute::OptimizeNone);
@@ -124,6 +136,7 @@ PreservedAnalyses OpenClLoweringPass::run(Module &module, ModuleAnalysisManager 
 PreservedAnalyses OpenClUnresolvedPass::run(Module &module, ModuleAnalysisManager &) {
   for (GlobalValue &symbol : module.global_values()) {
     symbol.removeDeadConstantUsers();
+
     StringRef name = symbol.getName();
     // The back end answers __nvvm_reflect.
     bool isSupplied = name.starts_with("llvm.") || name == "vprintf" || name.starts_with("__nvvm_reflect");

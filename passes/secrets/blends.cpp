@@ -27,13 +27,15 @@ bool choosesLoadedValue(const SelectInst &choice) {
 
 void blend(SelectInst &choice) {
   IRBuilder<> builder(&choice);
-  Type *type = choice.getType(), *element = builder.getIntNTy(type->getScalarSizeInBits());
+  Type *type = choice.getType();
+  Type *element = builder.getIntNTy(type->getScalarSizeInBits());
   const auto maskOf = [&](Value *condition) {
     return builder.CreateSExtOrTrunc(opaqueCopy(builder, builder.CreateSExt(condition, builder.getInt32Ty())),
                                      element);
   };
 
-  Value *condition = choice.getCondition(), *mask = nullptr;
+  Value *condition = choice.getCondition();
+  Value *mask = nullptr;
   Type *bits = type->getWithNewType(element);
   if (const auto *conditions = dyn_cast<FixedVectorType>(condition->getType())) {
     mask = PoisonValue::get(bits);

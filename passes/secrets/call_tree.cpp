@@ -10,8 +10,10 @@ namespace parapet::passes {
 namespace {
 
 SmallVector<Function *, 1> possibleCallees(CallBase &call) {
-  if (auto *callee = dyn_cast<Function>(call.getCalledOperand()->stripPointerCastsAndAliases()))
-    return callee->isDeclaration() ? SmallVector<Function *, 1>() : SmallVector<Function *, 1>{callee};
+  if (auto *callee = dyn_cast<Function>(call.getCalledOperand()->stripPointerCastsAndAliases())) {
+    if (callee->isDeclaration()) return {};
+    return {callee};
+  }
   if (call.isInlineAsm()) return {};
 
   SmallVector<Function *, 1> callees;

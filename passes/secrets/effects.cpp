@@ -83,15 +83,18 @@ SmallVector<Use *, 1> argumentsIn(StringRef text, CallBase &call) {
   return arguments;
 }
 
+int64_t vectorLengthOf(const Statement &statement) {
+  if (statement.has("v8")) return 8;
+  if (statement.has("v4")) return 4;
+  return statement.has("v2") ? 2 : 1;
+}
+
 int64_t bytesMovedBy(const Statement &statement) {
   int64_t bits = 0;
   if (!statement.is({"ld", "ldu", "st", "atom", "red"}) ||
       statement.words.back().drop_front().getAsInteger(10, bits))
     return statement.is({"wmma"}) || statement.has("bulk") ? unknownBytes : 16;
-  return std::max<int64_t>(bits / 8, 1) * (statement.has("v8")   ? 8
-                                           : statement.has("v4") ? 4
-                                           : statement.has("v2") ? 2
-                                                                 : 1);
+  return std::max<int64_t>(bits / 8, 1) * vectorLengthOf(statement);
 }
 
 unsigned spaceOf(const Statement &statement, bool isSource) {
@@ -130,9 +133,14 @@ void addAccesses(const Statement &statement, CallBase &call, Effects &effects) {
   }
 }
 
+unsigned valuesStoredBy(StringRef intrinsic) {
+  if (intrinsic.contains(".v4")) return 4;
+  return intrinsic.contains(".v2") ? 2 : 1;
+}
+
 /// A texture or a surface is reached by a handle and coordinates. A store's values come last.
 MemoryEffect imageEffect(CallBase &call, StringRef name, bool writes) {
-  const unsigned values = !writes ? 0 : name.contains(".v4") ? 4 : name.contains(".v2") ? 2 : 1;
+  const unsigned values = writes ? valuesStoredBy(name) : 0;
   MemoryEffect effect{.exact = false, .bytes = 16, .reads = !writes, .writes = writes};
   for (Use &argument : drop_end(call.args(), values)) effect.address.push_back(&argument);
   return effect;
@@ -170,9 +178,13 @@ Effects effectsOfAccess(const Access &access) {
     const bool isCopy =
         isa<MemIntrinsic>(call) || call->getCalledFunction()->getName().starts_with("llvm.nvvm.cp.");
     const bool isFirst = pointer == access.pointers.front();
-    effect.reads = isCopy ? !isFirst : !call->onlyWritesMemory(pointer->getOperandNo());
-    effect.writes =
-        isCopy ? isFirst : !call->onlyReadsMemory() && !call->onlyReadsMemory(pointer->getOperandNo());
+    if (isCopy) {
+      effect.reads = !isFirst;
+      effect.writes = isFirst;
+    } else {
+      effect.reads = !call->onlyWritesMemory(pointer->getOperandNo());
+      effect.writes = !call->onlyReadsMemory() && !call->onlyReadsMemory(pointer->getOperandNo());
+    }
   }
   return effects;
 }
@@ -199,10 +211,12 @@ EffectAnalysis::EffectAnalysis(const Module &module) {
 Effects EffectAnalysis::of(Instruction &instruction) const {
   auto *call = dyn_cast<CallBase>(&instruction);
   if (call && call->isInlineAsm()) return ofAssembly(*call);
+
   const Function *callee = call ? call->getCalledFunction() : nullptr;
   if (callee && callee->isIntrinsic() &&
       (callee->getName().contains(".prefetch") || callee->getName().contains(".nanosleep")))
     return {.isHint = true};
+
   if (const std::optional<Access> access = asAccess(instruction)) return effectsOfAccess(*access);
   return callee && callee->isDeclaration() ? effectsOfDeclared(*call, *callee) : Effects{};
 }
@@ -217,6 +231,7 @@ Effects EffectAnalysis::ofAssembly(CallBase &call) const {
   effects.sharesRegisters = !sharedRegisters_.empty() && any_of(namesIn(textOf(call)), [&](StringRef name) {
     return sharedRegisters_.contains(name);
   });
+
   for (const Statement &statement : statements) {
     const bool isHint = statement.is({"prefetch", "prefetchu", "nanosleep"});
     const bool accesses = !isHint && statement.operands.contains('[');

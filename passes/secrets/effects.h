@@ -30,8 +30,8 @@ struct Effects {
   bool branches = false;
   llvm::SmallVector<llvm::Use *, 1> computedFrom; ///< The arguments of the statements that are no accesses.
   bool divides = false;
-  bool sharesRegisters =
-      false; ///< It names one that another statement has declared, or declares one for others.
+  /// It names a register that another statement has declared, or declares one for others.
+  bool sharesRegisters = false;
 };
 
 class EffectAnalysis {

@@ -1,5 +1,6 @@
 #include "passes/secrets/flow_graph.h"
 
+#include <cassert>
 #include <deque>
 
 namespace parapet::passes {
@@ -43,6 +44,8 @@ void FlowGraph::propagate() {
 }
 
 std::vector<FlowGraph::Step> FlowGraph::pathTo(Node node) const {
+  assert(nodes_[node].taint.always());
+
   std::vector<Step> path;
   for (std::optional<Node> next = node; next; next = nodes_[*next].cause) path.push_back(nodes_[*next].step);
   std::ranges::reverse(path);

@@ -6,6 +6,8 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/IR/Value.h>
 
+#include <cassert>
+
 namespace parapet::passes {
 
 struct Taint {
@@ -36,7 +38,10 @@ public:
   Node add(const llvm::Value *value = nullptr);
   /// The name must outlive the graph.
   void makeSecret(Node node, abi::SecretCondition when, llvm::StringRef name = {});
-  void connect(Node from, Node to, Flow flow = Flow::Data) { nodes_[from].edges.emplace_back(to, flow); }
+  void connect(Node from, Node to, Flow flow = Flow::Data) {
+    assert(from < nodes_.size() && to < nodes_.size());
+    nodes_[from].edges.emplace_back(to, flow);
+  }
   void propagate();
 
   const Taint &taintOf(Node node) const { return nodes_[node].taint; }

@@ -37,10 +37,13 @@ MarkedMemory::MarkedMemory(const std::deque<Frame> &frames, const EffectAnalysis
     for (const auto &[pointers, mark] : found)
       if (isOpen(mark) == open) add(pointers, mark);
 
-  for (bool changed = !empty(); std::exchange(changed, false);)
+  bool changed = !empty();
+  while (changed) {
+    changed = false;
     for (const Frame &frame : frames)
       for (Instruction &instruction : instructions(*frame.function))
         changed |= followPointers(frame, instruction);
+  }
 }
 
 ArrayRef<MemoryMark> MarkedMemory::of(unsigned object) const {

@@ -57,9 +57,12 @@ private:
     if (!isa<AllocaInst>(slot)) return nullptr;
 
     Value *held = nullptr;
-    for (const User *user : slot.users())
-      if (const auto *store = dyn_cast<StoreInst>(user); store && std::exchange(held, store->getOperand(0)))
-        return nullptr;
+    for (const User *user : slot.users()) {
+      const auto *store = dyn_cast<StoreInst>(user);
+      if (!store) continue;
+      if (held) return nullptr;
+      held = store->getOperand(0);
+    }
     return held;
   }
 
@@ -82,6 +85,7 @@ private:
     // Copies back and forth between two buffers could move a mark on without end.
     constexpr unsigned mostMarks = 1024;
     if (!root || !known_.emplace(root, mark).second) return;
+
     if (++counts_[root] <= mostMarks)
       work_.emplace_back(root, mark);
     else
@@ -89,7 +93,10 @@ private:
   }
 
   void markWrite(Instruction &write, int64_t offset, const MemoryMark &mark) {
-    if (auto *copy = dyn_cast<MemTransferInst>(&write)) return markSource(*copy, offset, mark);
+    if (auto *copy = dyn_cast<MemTransferInst>(&write)) {
+      markSource(*copy, offset, mark);
+      return;
+    }
 
     auto &store = cast<StoreInst>(write);
     Value *value = store.getValueOperand();
@@ -105,6 +112,7 @@ private:
     } else if (!valueMarkOf(*value)) {
       store.setOperand(0, markValue(builder, value, mark.name));
     }
+
     store.setMetadata(markedStore, MDNode::get(store.getContext(), {}));
     changed_ = true;
   }

@@ -10,16 +10,19 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
 namespace {
 
 // The called functions have these attributes, and so has a marked variable the second.
-constexpr StringLiteral valueAttribute = "parapet-secret-value", memoryAttribute = "parapet-secret-memory",
-                        declassifyAttribute = "parapet-declassify";
+constexpr StringLiteral valueAttribute = "parapet-secret-value";
+constexpr StringLiteral memoryAttribute = "parapet-secret-memory";
+constexpr StringLiteral declassifyAttribute = "parapet-declassify";
 
-Function *declare(Module &module, StringRef attribute, StringRef text, Type *result, Type *parameter) {
+Function *declareMark(Module &module, StringRef attribute, StringRef text, Type *result, Type *parameter) {
   const std::string name = formatv("{0} {1} {2}", attribute, text, *parameter);
   auto *function = cast<Function>(module.getOrInsertFunction(name, result, parameter).getCallee());
   function->addFnAttr(attribute, text);
@@ -67,20 +70,28 @@ Value *copyParts(IRBuilder<> &builder, Value *value, StringRef attribute, String
     return builder.CreateTrunc(builder.CreateBitCast(copied, whole), type);
   }
 
-  Function *function = declare(module, attribute, text, type, type);
+  Function *function = declareMark(module, attribute, text, type, type);
   function->setDoesNotAccessMemory();
   function->addFnAttr(copyAttribute);
   return builder.CreateCall(function, {value});
 }
 
+/// The constraint with which assembly asks for a register of this width.
+char registerConstraint(unsigned bits) {
+  switch (bits) {
+  case 16: return 'h';
+  case 32: return 'r';
+  default: return 'l';
+  }
+}
+
 /// PTX has no registers of fewer than 16 bits.
 Value *copyInAssembly(IRBuilder<> &builder, Value *value, StringRef opcode, StringRef operands) {
   const unsigned bits = std::max<unsigned>(PowerOf2Ceil(value->getType()->getIntegerBitWidth()), 16);
-  const char registers = bits == 16 ? 'h' : bits == 32 ? 'r' : 'l';
   Type *type = builder.getIntNTy(bits);
   auto *copy = InlineAsm::get(FunctionType::get(type, {type}, false),
                               formatv("{0}.b{1} {2};", opcode, bits, operands).str(),
-                              formatv("={0},{0}", registers).str(), false);
+                              formatv("={0},{0}", registerConstraint(bits)).str(), false);
 
   Value *operand = builder.CreateZExt(value, type);
   return builder.CreateTrunc(builder.CreateCall(copy, {operand}), value->getType());
@@ -118,8 +129,8 @@ Value *declassify(IRBuilder<> &builder, Value *value) {
 }
 
 CallInst *markMemory(IRBuilder<> &builder, Value *pointer, const MemoryMark &mark) {
-  Function *function = declare(*builder.GetInsertBlock()->getModule(), memoryAttribute, toWords(mark),
-                               builder.getVoidTy(), pointer->getType());
+  Function *function = declareMark(*builder.GetInsertBlock()->getModule(), memoryAttribute, toWords(mark),
+                                   builder.getVoidTy(), pointer->getType());
   function->setOnlyAccessesInaccessibleMemory();
   function->addParamAttr(0, Attribute::getWithCaptureInfo(builder.getContext(), CaptureInfo::none()));
   function->addParamAttr(0, Attribute::ReadNone);
@@ -145,7 +156,10 @@ bool isDeclassification(const Value &value) {
 std::optional<MemoryMark> memoryMarkOf(const Value &value) {
   const std::optional<StringRef> words = attributeOfCallee(value, memoryAttribute);
   if (!words) return std::nullopt;
-  return parseMarks(*words).front();
+
+  const std::vector<MemoryMark> marks = parseMarks(*words);
+  assert(!marks.empty() && "markMemory() writes the words of one mark");
+  return marks.front();
 }
 
 std::vector<MemoryMark> marksOf(const GlobalVariable &variable) {
@@ -158,9 +172,10 @@ bool hasMarks(const Module &module) {
            any_of(function.args(),
                   [](const Argument &argument) { return argument.hasAttribute(secretAttribute); });
   };
-  return any_of(module, isMarked) || any_of(module.globals(), [](const GlobalVariable &each) {
-           return each.hasAttribute(memoryAttribute);
-         });
+  const auto isMarkedVariable = [](const GlobalVariable &variable) {
+    return variable.hasAttribute(memoryAttribute);
+  };
+  return any_of(module, isMarked) || any_of(module.globals(), isMarkedVariable);
 }
 
 void eraseMemoryMarks(Module &module) {

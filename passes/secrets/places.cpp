@@ -11,6 +11,8 @@
 #include <llvm/IR/Operator.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
+#include <cassert>
+
 using namespace llvm;
 using namespace llvm::NVPTXAS;
 
@@ -20,7 +22,8 @@ namespace {
 using abi::BytePattern;
 using abi::SecretInput;
 
-constexpr int64_t far = BytePattern::far, pointerBytes = 8;
+constexpr int64_t far = BytePattern::far;
+constexpr int64_t pointerBytes = 8;
 
 bool mayHoldPointer(const Type &type) {
   return mayHoldAddress(*type.getScalarType()) || type.isAggregateType();
@@ -49,8 +52,9 @@ Places anywhereIn(Places places) {
 }
 
 /// The same runs, continued without end on each side on which they reach beyond `before`.
-BytePattern opened(const BytePattern &grown, const BytePattern &before) {
-  const int64_t step = std::max<int64_t>(grown.period, 1), distance = (2 * far / step + 1) * step;
+BytePattern openEnded(const BytePattern &grown, const BytePattern &before) {
+  const int64_t step = std::max<int64_t>(grown.period, 1);
+  const int64_t distance = (2 * far / step + 1) * step;
   return BytePattern::runs(grown.start - (grown.start < before.start ? distance : 0),
                            grown.lastStart() + (grown.end() > before.end() ? distance : 0), grown.period,
                            grown.bytes);
@@ -156,6 +160,7 @@ Places PlaceAnalysis::touchedBy(const Frame &frame, const MemoryEffect &effect) 
   const bool isOnChip = effect.space == ADDRESS_SPACE_SHARED || effect.space == ADDRESS_SPACE_LOCAL;
   if (isOnChip)
     erase_if(places, [&](const Place &place) { return objects_[place.object].space != effect.space; });
+
   if (places.empty() && settled_) {
     if (!isOnChip) return {{elsewhere, BytePattern::everything()}};
     if (effect.space == ADDRESS_SPACE_SHARED && !dynamicShared_) dynamicShared_ = addObject({effect.space});
@@ -167,6 +172,7 @@ Places PlaceAnalysis::touchedBy(const Frame &frame, const MemoryEffect &effect) 
   if (!effect.exact) return anywhereIn(places);
 
   for (Place &place : places) place.bytes = place.bytes.shifted(effect.offset).widened(effect.bytes);
+
   const auto isFixed = [&](const Place &place) {
     return place.bytes.span() == effect.bytes && effect.bytes < far;
   };
@@ -200,7 +206,9 @@ Places PlaceAnalysis::withMembers(const Frame &frame, Use &pointer, Places place
 
 std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, const Effects &copy, int64_t pieceBytes) {
   constexpr int64_t mostPieces = 256;
-  MemoryEffect to = copy.memory[0], from = copy.memory[1];
+  assert(copy.memory.size() == 2 && "a copy has a destination and a source");
+  MemoryEffect to = copy.memory[0];
+  MemoryEffect from = copy.memory[1];
   const int64_t bytes = to.bytes;
   if (bytes >= far) return {{touchedBy(frame, to), touchedBy(frame, from)}};
 
@@ -219,9 +227,12 @@ std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, StoreInst &st
   auto *load = dyn_cast<LoadInst>(store.getValueOperand());
   if (!load || load->getType()->isPtrOrPtrVectorTy()) return {};
 
-  LinearForm to = LinearForm::of(store.getPointerOperand(), layout_),
-             from = LinearForm::of(load->getPointerOperand(), layout_);
-  const Value *variable = to.root, *source = std::exchange(from.root, to.root);
+  // The two addresses must differ only in their roots, and by a constant.
+  const LinearForm to = LinearForm::of(store.getPointerOperand(), layout_);
+  LinearForm from = LinearForm::of(load->getPointerOperand(), layout_);
+  const Value *variable = to.root;
+  const Value *source = from.root;
+  from.root = to.root;
   const std::optional<LinearForm> distance = from.distanceFrom(to);
   if (to.terms.empty() || !distance || !distance->isConstant()) return {};
 
@@ -230,7 +241,8 @@ std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, StoreInst &st
   const auto step = int64_t(store.getAlign().value());
   if (int64_t(size) > mostPieces * step) return {};
 
-  const Places written = touchedBy(frame, effects_.of(store).memory.front()), sources = of(frame, source);
+  const Places written = touchedBy(frame, effects_.of(store).memory.front());
+  const Places sources = of(frame, source);
   if (written.size() != 1 || sources.empty()) return {};
 
   std::vector<CopyPiece> pieces;
@@ -269,14 +281,19 @@ void PlaceAnalysis::grow(GrowingPlaces &known, const Places &more) {
       changed_ = true;
       continue;
     }
-    if (same->member != place.member)
-      changed_ |= std::exchange(same->member, BytePattern::everything()) != BytePattern::everything();
+
+    if (same->member != place.member && same->member != BytePattern::everything()) {
+      same->member = BytePattern::everything();
+      changed_ = true;
+    }
     if (same->bytes.surelyContains(place.bytes)) continue;
 
     BytePattern grown = same->bytes.joined(place.bytes);
-    if (++known.growth > exactGrowth) grown = opened(grown, same->bytes);
+    ++known.growth;
+    if (known.growth > exactGrowth) grown = openEnded(grown, same->bytes);
     if (known.growth > 8 * mostObjects) grown = {-2 * far, 8 * far};
-    changed_ |= std::exchange(same->bytes, grown) != grown;
+    changed_ |= same->bytes != grown;
+    same->bytes = grown;
   }
 }
 
@@ -289,17 +306,16 @@ void PlaceAnalysis::store(const Places &holders, const Places &pointers) {
 
   for (const Place &holder : holders) {
     const MemoryObject &object = objects_[holder.object];
-    grow(object.input && object.space != ADDRESS_SPACE_PARAM ? storedInInputs_
-                                                             : stored_[holder.object][holder.bytes],
-         pointers);
+    const bool isInput = object.input && object.space != ADDRESS_SPACE_PARAM;
+    grow(isInput ? storedInInputs_ : stored_[holder.object][holder.bytes], pointers);
   }
 }
 
 void PlaceAnalysis::visit(const Frame &frame, Instruction &instruction) {
   const Instance result{&frame, &instruction};
-  if (auto *call = dyn_cast<CallBase>(&instruction)) return visitCall(frame, *call);
-
-  if (isa<AllocaInst>(instruction)) {
+  if (auto *call = dyn_cast<CallBase>(&instruction)) {
+    visitCall(frame, *call);
+  } else if (isa<AllocaInst>(instruction)) {
     if (!values_.contains(result))
       grow(result, {{addObject({.space = ADDRESS_SPACE_LOCAL, .owner = &frame}), {}}});
   } else if (const auto *exit = dyn_cast<ReturnInst>(&instruction)) {
@@ -359,11 +375,13 @@ void PlaceAnalysis::visitCall(const Frame &frame, CallBase &call) {
   Places passed;
   for (const Use &argument : call.args())
     if (!effects.isAddress(argument) || effects.isForeignCall) unite(passed, of(frame, argument));
+
   for (const MemoryEffect &effect : effects.memory) {
     const Places holders = touchedBy(frame, effect);
     if (effect.reads && mayHoldPointer(*call.getType())) grow(result, loadedBy(call, holders));
     if (effect.writes && !isa<MemSetInst>(call)) store(holders, passed);
   }
+
   if (!mayHoldPointer(*call.getType())) return;
 
   const bool isSameAddress = copiedBy(call) || isOverflowMark(call) || beforeAddressCast(&call);

@@ -102,8 +102,8 @@ private:
   std::map<llvm::Function *, MemberRecords> members_;
 
   bool changed_ = true;
-  bool settled_ =
-      false; ///< An address that leads nowhere by now was made from a number, and may lead anywhere.
+  /// Once this is set, an address that leads nowhere was made from a number, and may lead anywhere.
+  bool settled_ = false;
 };
 
 } // namespace parapet::passes

@@ -109,10 +109,9 @@ Type *annotatedType(IntrinsicInst &annotation) {
   while (const auto *inner = dyn_cast<IntrinsicInst>(address)) address = inner->getArgOperand(0);
   if (annotation.getIntrinsicID() == Intrinsic::ptr_annotation) {
     const auto *step = dyn_cast<GetElementPtrInst>(address);
-    return step && step->getSourceElementType()->isStructTy() && step->getNumIndices() == 2 &&
-                   step->hasOneUse()
-               ? step->getResultElementType()
-               : nullptr;
+    const bool isOwnStep =
+        step && step->getSourceElementType()->isStructTy() && step->getNumIndices() == 2 && step->hasOneUse();
+    return isOwnStep ? step->getResultElementType() : nullptr;
   }
 
   address = address->stripPointerCasts();

@@ -20,7 +20,8 @@ public:
       return all_of(phi->incoming_values(),
                     [&](const Value *each) { return each == phi || areSame(each, other); });
 
-    const auto *first = dyn_cast<Instruction>(one), *second = dyn_cast<Instruction>(other);
+    const auto *first = dyn_cast<Instruction>(one);
+    const auto *second = dyn_cast<Instruction>(other);
     if (!first || !second || !isPure(*first) || !first->isSameOperationAs(second)) return false;
     return all_of(zip(first->operand_values(), second->operand_values()),
                   [&](const auto &pair) { return areSame(std::get<0>(pair), std::get<1>(pair)); });

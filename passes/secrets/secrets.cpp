@@ -178,9 +178,10 @@ PreservedAnalyses FollowSecretsPass::run(Module &module, ModuleAnalysisManager &
   LLVMContext &context = module.getContext();
   uint32_t numbers = 0;
   const auto number = [&](Instruction &instruction) {
-    if (!numberOf(instruction))
-      instruction.setMetadata(numberName, MDNode::get(context, ConstantAsMetadata::get(ConstantInt::get(
-                                                                   Type::getInt32Ty(context), ++numbers))));
+    if (!numberOf(instruction)) {
+      Constant *next = ConstantInt::get(Type::getInt32Ty(context), ++numbers);
+      instruction.setMetadata(numberName, MDNode::get(context, ConstantAsMetadata::get(next)));
+    }
     return *numberOf(instruction);
   };
 
@@ -190,12 +191,12 @@ PreservedAnalyses FollowSecretsPass::run(Module &module, ModuleAnalysisManager &
   Diagnostics diagnostics(!context.getDiagHandlerPtr()->HasErrors);
   for (Function &kernel : make_filter_range(module, isKernel)) {
     TaintAnalysis taint(kernel, effects, functionAnalyses);
-    for (const SecretUse &use :
-         summaries.secrets.emplace_back(summarise(taint, functionAnalyses, number)).uses)
-      diagnostics.report(kernel, use);
+    const abi::KernelSecrets &summary =
+        summaries.secrets.emplace_back(summarise(taint, functionAnalyses, number));
+    for (const SecretUse &use : summary.uses) diagnostics.report(kernel, use);
 
     marks.add(taint);
-    if (summaries.secrets.back().hasMarks) noteChoicesToBlend(taint);
+    if (summary.hasMarks) noteChoicesToBlend(taint);
   }
   if (isLinkable_) Diagnostics::reportExported(module);
 
@@ -222,6 +223,7 @@ PreservedAnalyses AttachSecretsPass::run(Module &module, ModuleAnalysisManager &
           sites.emplace(*number, site);
         instruction.setMetadata(numberName, nullptr);
       }
+
   for (abi::KernelSecrets &kernel : summaries.secrets) {
     placeAtSites(kernel.marks, sites);
     placeAtSites(kernel.values, sites);

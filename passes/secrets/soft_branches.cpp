@@ -13,18 +13,20 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
 namespace {
 
-bool writes(const Instruction &instruction) {
+bool isWrite(const Instruction &instruction) {
   return isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst, MemIntrinsic>(instruction);
 }
 
 /// Empty if the instruction can run when its arm is not taken.
 StringRef obstacleIn(Instruction &instruction, const EffectAnalysis &analysis) {
-  if (writes(instruction))
+  if (isWrite(instruction))
     return canBeMadeConditional(instruction) ? "" : "a write that cannot be made to do nothing";
   if (isa<AllocaInst>(instruction)) return "an alloca";
   if (isDeclassification(instruction)) return "a declassification, which would then always be made";
@@ -38,8 +40,8 @@ StringRef obstacleIn(Instruction &instruction, const EffectAnalysis &analysis) {
     const bool stores = any_of(effects.memory, [](const MemoryEffect &effect) { return effect.writes; });
     const bool involvesOthers =
         text.contains(".sync") || text.contains("bar") || text.contains("trap") || text.contains("exit");
-    return stores || involvesOthers || effects.branches || effects.sharesRegisters ? "assembly with an effect"
-                                                                                   : "";
+    const bool hasEffect = stores || involvesOthers || effects.branches || effects.sharesRegisters;
+    return hasEffect ? "assembly with an effect" : "";
   }
   if (call->isConvergent()) return "a call, a barrier or an exchange between lanes";
   return call->mayHaveSideEffects() ? "a call with an effect" : "";
@@ -50,9 +52,11 @@ StringRef obstacleIn(Instruction &instruction, const EffectAnalysis &analysis) {
 bool splitOffPublicCondition(BranchInst &branch, function_ref<bool(const Value *)> isSecret) {
   using namespace PatternMatch;
   const bool needsAll = match(branch.getCondition(), m_LogicalAnd());
-  SmallVector<Value *> publicParts, secretParts, work{branch.getCondition()};
+  SmallVector<Value *> publicParts, secretParts;
+  SmallVector<Value *> work{branch.getCondition()};
   while (!work.empty()) {
-    Value *part = work.pop_back_val(), *first = nullptr, *second = nullptr;
+    Value *part = work.pop_back_val();
+    Value *first = nullptr, *second = nullptr;
     const bool isJoined = needsAll ? match(part, m_LogicalAnd(m_Value(first), m_Value(second)))
                                    : match(part, m_LogicalOr(m_Value(first), m_Value(second)));
     if (!isSecret(part))
@@ -74,7 +78,8 @@ bool splitOffPublicCondition(BranchInst &branch, function_ref<bool(const Value *
   Value *publicCondition = joined(publicParts);
   branch.setCondition(joined(secretParts));
 
-  BasicBlock *first = branch.getParent(), *second = first->splitBasicBlock(&branch);
+  BasicBlock *first = branch.getParent();
+  BasicBlock *second = first->splitBasicBlock(&branch);
   BasicBlock *decided = branch.getSuccessor(needsAll ? 1 : 0);
   for (PHINode &phi : decided->phis()) phi.addIncoming(phi.getIncomingValueForBlock(second), first);
   ReplaceInstWithInst(
@@ -134,7 +139,8 @@ SetVector<BasicBlock *> BothArms::copyOf(const SetVector<BasicBlock *> &blocks) 
     for (const BasicBlock *target : successors(copy)) {
       if (target != meeting_) continue;
       for (PHINode &phi : meeting_->phis()) {
-        Value *value = phi.getIncomingValueForBlock(original), *copyOfValue = copies.lookup(value);
+        Value *value = phi.getIncomingValueForBlock(original);
+        Value *copyOfValue = copies.lookup(value);
         phi.addIncoming(copyOfValue ? copyOfValue : value, copy);
       }
     }
@@ -144,7 +150,8 @@ SetVector<BasicBlock *> BothArms::copyOf(const SetVector<BasicBlock *> &blocks) 
 
 /// Gives the arm blocks of its own, with one way in and one way out, and makes its writes conditional.
 BothArms::Arm BothArms::isolate(unsigned successor, Value *isTaken) {
-  BasicBlock *from = branch_.getParent(), *target = branch_.getSuccessor(successor);
+  BasicBlock *from = branch_.getParent();
+  BasicBlock *target = branch_.getSuccessor(successor);
   BasicBlock *entry = BasicBlock::Create(from->getContext(), "arm", from->getParent(), target);
   BranchInst::Create(target, entry)->setDebugLoc(branch_.getDebugLoc());
   target->replacePhiUsesWith(from, entry);
@@ -168,7 +175,7 @@ BothArms::Arm BothArms::isolate(unsigned successor, Value *isTaken) {
       instruction.dropUBImplyingAttrsAndUnknownMetadata(ownKinds);
       if (isa<AssumeInst>(instruction))
         instruction.eraseFromParent();
-      else if (writes(instruction))
+      else if (isWrite(instruction))
         makeConditional(instruction, isTaken);
     }
 
@@ -179,6 +186,8 @@ BothArms::Arm BothArms::isolate(unsigned successor, Value *isTaken) {
 }
 
 void BothArms::run() {
+  assert(obstacle_.empty());
+
   IRBuilder<> builder(&branch_);
   if (branch_.getSuccessor(0) == branch_.getSuccessor(1)) {
     branch_.setCondition(builder.getTrue());
@@ -186,7 +195,8 @@ void BothArms::run() {
   }
 
   Value *condition = builder.CreateFreeze(branch_.getCondition());
-  const Arm first = isolate(0, condition), second = isolate(1, builder.CreateNot(condition));
+  const Arm first = isolate(0, condition);
+  const Arm second = isolate(1, builder.CreateNot(condition));
 
   builder.SetInsertPoint(second.exit->getTerminator());
   builder.SetCurrentDebugLocation(branch_.getDebugLoc());

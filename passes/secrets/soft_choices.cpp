@@ -14,7 +14,7 @@ namespace parapet::passes {
 namespace {
 
 /// `steps` lead from the access to the choice.
-void separate(Instruction &access, SelectInst &choice, ArrayRef<Instruction *> steps) {
+void separateAtSelect(Instruction &access, SelectInst &choice, ArrayRef<Instruction *> steps) {
   Instruction *ifTrue = nullptr, *ifFalse = nullptr;
   SplitBlockAndInsertIfThenElse(choice.getCondition(), access.getIterator(), &ifTrue, &ifFalse);
   PHINode *result =
@@ -22,7 +22,8 @@ void separate(Instruction &access, SelectInst &choice, ArrayRef<Instruction *> s
 
   for (const auto &[end, pointer] :
        {std::pair(ifTrue, choice.getTrueValue()), std::pair(ifFalse, choice.getFalseValue())}) {
-    Value *original = &choice, *replacement = pointer;
+    Value *original = &choice;
+    Value *replacement = pointer;
     for (Instruction *step : reverse(steps)) {
       Instruction *copy = step->clone();
       copy->replaceUsesOfWith(original, replacement);
@@ -38,7 +39,7 @@ void separate(Instruction &access, SelectInst &choice, ArrayRef<Instruction *> s
 }
 
 /// Each way into the block gets its own copy of that, as far as the access.
-bool separate(Instruction &access, PHINode &choice) {
+bool separateAtPhi(Instruction &access, PHINode &choice) {
   BasicBlock &head = *access.getParent();
   const auto mustMeet = [](const Instruction &each) {
     return isa<CallBase>(each) && cast<CallBase>(each).isConvergent();
@@ -88,11 +89,11 @@ bool separateChoices(Instruction &access) {
     pointer = cast<Instruction>(pointer)->getOperand(0);
 
   if (auto *choice = dyn_cast<SelectInst>(pointer)) {
-    separate(access, *choice, steps.getArrayRef());
+    separateAtSelect(access, *choice, steps.getArrayRef());
     return true;
   }
   auto *choice = dyn_cast<PHINode>(pointer);
-  return choice && separate(access, *choice);
+  return choice && separateAtPhi(access, *choice);
 }
 
 } // namespace parapet::passes

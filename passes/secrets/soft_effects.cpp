@@ -6,6 +6,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -131,6 +133,8 @@ bool canBeMadeConditional(const Instruction &write) {
 }
 
 SmallVector<StoreInst *> replaceByStores(MemIntrinsic &bulk) {
+  assert(canBeMadeConditional(bulk));
+
   IRBuilder<> builder(&bulk);
   const SmallVector<StoreInst *> stores = addStoresFor(builder, bulk);
   bulk.eraseFromParent();
@@ -138,6 +142,8 @@ SmallVector<StoreInst *> replaceByStores(MemIntrinsic &bulk) {
 }
 
 void makeConditional(Instruction &write, Value *condition) {
+  assert(canBeMadeConditional(write));
+
   if (auto *bulk = dyn_cast<MemIntrinsic>(&write)) {
     for (StoreInst *store : replaceByStores(*bulk)) makeConditional(*store, condition);
     return;

@@ -13,14 +13,23 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/KnownBits.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
 namespace {
 
-constexpr unsigned deepest = 12;
+constexpr unsigned deepestAddress = 12;
 /// On the accesses that a scan is made of.
-constexpr StringLiteral scanned = "parapet.scanned";
+constexpr StringLiteral scannedMetadata = "parapet.scanned";
+
+bool isPlainAccess(const Instruction &access) {
+  if (!isa<LoadInst>(access)) return isa<StoreInst>(access) && canBeMadeConditional(access);
+
+  const Type &type = *access.getType();
+  return !access.isAtomic() && !type.isAggregateType() && !(type.isVectorTy() && type.isPtrOrPtrVectorTy());
+}
 
 /// Whether it can be worked out again, from other operands.
 bool isRepeatable(const Value &value) {
@@ -67,7 +76,7 @@ ConstantRange unsignedRangeOf(const Value &value, const DataLayout &layout, unsi
 /// Null unless one of the values that have been replaced leads to it.
 Value *repeated(IRBuilder<> &builder, Value *value, DenseMap<Value *, Value *> &replaced, unsigned depth) {
   if (const auto known = replaced.find(value); known != replaced.end()) return known->second;
-  if (depth > deepest || !isRepeatable(*value)) return nullptr;
+  if (depth > deepestAddress || !isRepeatable(*value)) return nullptr;
   if (Value *original = copiedBy(*value)) return repeated(builder, original, replaced, depth + 1);
 
   SmallVector<Value *> operands;
@@ -79,7 +88,10 @@ Value *repeated(IRBuilder<> &builder, Value *value, DenseMap<Value *, Value *> &
   copy->dropPoisonGeneratingAnnotations();
   for (const auto &[index, operand] : enumerate(operands))
     if (operand) copy->setOperand(index, operand);
-  return replaced[value] = builder.Insert(copy);
+
+  builder.Insert(copy);
+  replaced[value] = copy;
+  return copy;
 }
 
 /// All ones if the two small numbers are equal, and else 0. ptxas may turn a comparison into a predicate on the load.
@@ -91,16 +103,12 @@ Value *maskIfEqual(IRBuilder<> &builder, Value *one, Value *other, Type *type) {
 } // namespace
 
 Scan::Scan(Instruction &access, IsSecret isSecret) : access_(&access) {
-  const bool isPlain = isa<LoadInst>(access)
-                           ? !access.isAtomic() && !access.getType()->isAggregateType() &&
-                                 !(access.getType()->isVectorTy() && access.getType()->isPtrOrPtrVectorTy())
-                           : isa<StoreInst>(access) && canBeMadeConditional(access);
-  if (!isPlain) {
+  if (!isPlainAccess(access)) {
     obstacle_ = "it is no plain load or store";
     return;
   }
 
-  if (access.hasMetadata(scanned)) {
+  if (access.hasMetadata(scannedMetadata)) {
     obstacle_ = "a branch that cannot be mended decides it";
     return;
   }
@@ -138,7 +146,7 @@ std::optional<Scan::Indices> Scan::fewestIndices(Value *value, IsSecret isSecret
 
   std::optional<Indices> own;
   if (const std::optional<Index> index = indexFor(value, access_->getDataLayout())) own = Indices{*index};
-  if (depth == deepest || !isRepeatable(*value)) return own;
+  if (depth == deepestAddress || !isRepeatable(*value)) return own;
 
   Indices ofOperands;
   for (Value *operand : cast<User>(value)->operand_values()) {
@@ -165,6 +173,7 @@ void Scan::keepWithinObject() {
 
   const uint64_t entries = (size - bytes) / getLoadStoreAlignment(access_).value() + 1;
   if (entries >= entries_) return;
+
   object_ = address.root;
   entries_ = entries;
 }
@@ -209,17 +218,21 @@ Value *Scan::addressOf(IRBuilder<> &builder, Value *entry) const {
 }
 
 void Scan::run() {
+  assert(obstacle_.empty() && entries_ <= mostEntries);
+
   IRBuilder<> builder(access_);
   // The back end would see through a short scan, and make one load of it again.
   Value *wanted = opaqueCopy(builder, builder.CreateFreeze(entryOfSecret(builder)));
-  Type *type = getLoadStoreType(access_),
-       *bits = builder.getIntNTy(access_->getDataLayout().getTypeSizeInBits(type));
+  Type *type = getLoadStoreType(access_);
+  Type *bits = builder.getIntNTy(access_->getDataLayout().getTypeSizeInBits(type));
 
-  BasicBlock *before = access_->getParent(), *loop = before->splitBasicBlock(access_, "scan");
+  BasicBlock *before = access_->getParent();
+  BasicBlock *loop = before->splitBasicBlock(access_, "scan");
   BasicBlock *after = loop->splitBasicBlock(access_, "scanned");
   builder.SetInsertPoint(loop->getTerminator());
   builder.SetCurrentDebugLocation(access_->getDebugLoc());
-  PHINode *first = builder.CreatePHI(builder.getInt32Ty(), 2), *foundBefore = builder.CreatePHI(bits, 2);
+  PHINode *first = builder.CreatePHI(builder.getInt32Ty(), 2);
+  PHINode *foundBefore = builder.CreatePHI(bits, 2);
 
   // A warp issues in order, so a round's loads come before their uses, and overlap.
   const uint64_t perRound = entries_ <= 16 ? entries_ : std::gcd(entries_, 16);
@@ -229,7 +242,7 @@ void Scan::run() {
                                         : builder.CreateAdd(first, builder.getInt32(i), "", true, true);
     Instruction *copy = access_->clone();
     copy->dropUBImplyingAttrsAndMetadata();
-    copy->setMetadata(scanned, MDNode::get(copy->getContext(), {}));
+    copy->setMetadata(scannedMetadata, MDNode::get(copy->getContext(), {}));
     copy->setOperand(isa<LoadInst>(copy) ? 0 : 1, addressOf(builder, entry));
     accesses.emplace_back(entry, builder.Insert(copy));
   }

@@ -38,9 +38,10 @@ public:
     if (uses_.empty()) return {};
 
     flatten();
-    do follow();
-    while (expandCopies() || mendAccesses(false) || separateAccesses() || mendBranches() ||
-           mendAccesses(true));
+    do {
+      follow();
+    } while (expandCopies() || mendAccesses(false) || separateAccesses() || mendBranches() ||
+             mendAccesses(true));
 
     std::vector<std::pair<SecretUse, std::string>> left;
     for (TimedUse use : uses_) {
@@ -68,6 +69,7 @@ private:
       for (const auto &[call, callees] : frame.callees)
         for (const Frame *callee : callees)
           if (callee->caller != &frame) recursive.insert(callee->function);
+
     inlineCalls(kernel_, deepestCalls, [&](Function &callee) { return !recursive.contains(&callee); });
     analyses_.invalidate(kernel_, PreservedAnalyses::none());
 
@@ -104,6 +106,7 @@ private:
 
       changed.insert(branch.getParent());
       changed.insert_range(arms.blocks());
+
       if (splitOffPublicCondition(branch, isSecret)) break;
       remark(branch, "both arms of this secret branch now run");
       arms.run();
@@ -163,11 +166,12 @@ private:
       if (isa<LoadInst, StoreInst>(use.instruction) && isInKernel(use))
         accesses.emplace_back(use.instruction);
 
-    bool changed = count_if(accesses, [](Value *access) {
-                     return access && separateChoices(*cast<Instruction>(access));
-                   }) != 0;
+    bool changed = false;
+    for (Value *access : accesses)
+      if (access) changed |= separateChoices(*cast<Instruction>(access));
     changed |= kernel_.size() != blocks;
-    separations_ += changed;
+
+    if (changed) ++separations_;
     return changed;
   }
 

@@ -25,7 +25,8 @@ const Value *conditionOf(const BasicBlock &block) {
 }
 
 /// Adds the bytes to a neighbour that has the same condition, if there is one.
-void append(std::vector<abi::ConditionalBytes> &list, const BytePattern &bytes, abi::SecretCondition when) {
+void appendBytes(std::vector<abi::ConditionalBytes> &list, const BytePattern &bytes,
+                 abi::SecretCondition when) {
   for (abi::ConditionalBytes &known : reverse(list)) {
     if (known.when != when) continue;
     if (known.bytes.surelyContains(bytes)) return;
@@ -149,13 +150,15 @@ const StoreInst *TaintAnalysis::initialisationOf(Value &variable) {
 
   const DominatorTree &tree = analyses_.getResult<DominatorTreeAnalysis>(*slot->getFunction());
   Instruction *first = nullptr;
-  for (User *user : slot->users())
-    if (isa<LoadInst, StoreInst>(user) && tree.isReachableFromEntry(cast<Instruction>(user)->getParent()))
-      first =
-          first ? tree.findNearestCommonDominator(first, cast<Instruction>(user)) : cast<Instruction>(user);
+  for (User *user : slot->users()) {
+    auto *access = cast<Instruction>(user);
+    if (!isa<LoadInst, StoreInst>(access) || !tree.isReachableFromEntry(access->getParent())) continue;
+    first = first ? tree.findNearestCommonDominator(first, access) : access;
+  }
 
   const auto *store = dyn_cast_if_present<StoreInst>(first);
-  return entry->second = store && store->getPointerOperand() == slot ? store : nullptr;
+  if (store && store->getPointerOperand() == slot) entry->second = store;
+  return entry->second;
 }
 
 /// A branch shows in a variable only if the variable outlives it. That matters in unoptimised code, where a loop's
@@ -177,7 +180,8 @@ void TaintAnalysis::addControlOfWrite(const Frame &frame, Instruction &write, co
 
   graph_.connect(runs(frame, write.getParent()), to, Flow::Control);
   for (const Place &place : places) {
-    const Frame *owner = places_.objects()[place.object].owner, *running = &frame;
+    const Frame *owner = places_.objects()[place.object].owner;
+    const Frame *running = &frame;
     for (; owner && running != owner && running->onlyCall; running = running->caller) {
       graph_.connect(runs(*running->caller, running->onlyCall->getParent()), to, Flow::Control);
       connect(*running->caller, running->onlyCall->getCalledOperand(), to, Flow::Control);
@@ -187,7 +191,10 @@ void TaintAnalysis::addControlOfWrite(const Frame &frame, Instruction &write, co
 }
 
 void TaintAnalysis::addInstruction(const Frame &frame, Instruction &instruction) {
-  if (auto *phi = dyn_cast<PHINode>(&instruction)) return addPhi(frame, *phi);
+  if (auto *phi = dyn_cast<PHINode>(&instruction)) {
+    addPhi(frame, *phi);
+    return;
+  }
   if (isDeclassification(instruction) || memoryMarkOf(instruction)) return;
 
   if (const auto *exit = dyn_cast<ReturnInst>(&instruction)) {
@@ -205,14 +212,17 @@ void TaintAnalysis::addInstruction(const Frame &frame, Instruction &instruction)
 
   const Node node = nodeOf(frame, &instruction);
   const Effects effects = effects_.of(instruction);
-  if (isa<MemTransferInst>(instruction))
-    return addCopy(frame, instruction, to_vector(instruction.operand_values()),
-                   places_.piecesOf(frame, effects, marked_.empty() ? 4 : 1));
+  if (isa<MemTransferInst>(instruction)) {
+    addCopy(frame, instruction, to_vector(instruction.operand_values()),
+            places_.piecesOf(frame, effects, marked_.empty() ? 4 : 1));
+    return;
+  }
   if (auto *store = dyn_cast<StoreInst>(&instruction); store && !marked_.empty())
-    if (const std::vector<CopyPiece> pieces = places_.piecesOf(frame, *store); !pieces.empty())
-      return addCopy(frame, *store,
-                     {store->getPointerOperand(), getLoadStorePointerOperand(store->getValueOperand())},
-                     pieces);
+    if (const std::vector<CopyPiece> pieces = places_.piecesOf(frame, *store); !pieces.empty()) {
+      addCopy(frame, *store,
+              {store->getPointerOperand(), getLoadStorePointerOperand(store->getValueOperand())}, pieces);
+      return;
+    }
 
   for (const Value *operand : instruction.operand_values()) connect(frame, operand, node);
   if (const std::optional<StringRef> name = valueMarkOf(instruction))
@@ -263,7 +273,8 @@ void TaintAnalysis::addAssemblyState(const Frame &frame, Instruction &assembly, 
 /// Each piece goes its own way, so a copy of a structure keeps its members apart.
 void TaintAnalysis::addCopy(const Frame &frame, Instruction &copy, ArrayRef<Value *> operands,
                             ArrayRef<CopyPiece> pieces) {
-  const Node whole = nodeOf(frame, &copy), common = graph_.add(&copy);
+  const Node whole = nodeOf(frame, &copy);
+  const Node common = graph_.add(&copy);
   for (const Value *operand : operands) connect(frame, operand, common);
   addControlOfWrite(frame, copy, places_.touchedBy(frame, effects_.of(copy).memory.front()), common);
 
@@ -313,10 +324,16 @@ void TaintAnalysis::connectCells(unsigned object, Cells &cells) {
 abi::SecretCondition TaintAnalysis::conditionFor(Cells &cells, const BytePattern &bytes) {
   constexpr size_t mostForOneObject = 6;
   constexpr unsigned lastBit = 63;
-  const bool shares = cells.conditions.size() >= mostForOneObject;
-  const abi::SecretCondition when =
-      shares ? cells.conditions.back().when : abi::SecretCondition{1} << std::min(++conditions_, lastBit);
-  append(cells.conditions, bytes, when);
+
+  abi::SecretCondition when = 0;
+  if (cells.conditions.size() >= mostForOneObject) {
+    when = cells.conditions.back().when;
+  } else {
+    ++conditions_;
+    when = abi::SecretCondition{1} << std::min(conditions_, lastBit);
+  }
+
+  appendBytes(cells.conditions, bytes, when);
   return when;
 }
 
@@ -342,7 +359,7 @@ std::vector<abi::SecretInput> TaintAnalysis::inputs() const {
     if (cells == cells_.end()) continue;
     input.reads = cells->second.conditions;
     for (const auto &[bytes, node] : cells->second.written)
-      if (const abi::SecretCondition when = graph_.taintOf(node).when) append(input.writes, bytes, when);
+      if (const abi::SecretCondition when = graph_.taintOf(node).when) appendBytes(input.writes, bytes, when);
   }
   return all;
 }

@@ -64,8 +64,8 @@ private:
   MarkedMemory marked_;
 
   FlowGraph graph_;
-  llvm::DenseMap<Instance, Node>
-      nodes_; ///< A function stands for its result, and a block for whether it runs.
+  /// A function stands for its result, and a block for whether it runs.
+  llvm::DenseMap<Instance, Node> nodes_;
   std::map<unsigned, Cells> cells_;
   /// In the frame that is being added, the branches that decide whether each block runs.
   llvm::DenseMap<const llvm::BasicBlock *, llvm::SmallVector<const llvm::BasicBlock *, 2>> controllers_;

@@ -64,7 +64,11 @@ private:
     }
 
     const Effects effects = taint_.effects().of(instruction);
-    if (effects.isForeignCall) return add(SecretUse::ForeignCall, &instruction);
+    if (effects.isForeignCall) {
+      add(SecretUse::ForeignCall, &instruction);
+      return;
+    }
+
     for (const MemoryEffect &effect : effects.memory) {
       const SecretUse::Kind kind = kindOf(frame, effect);
       for (const Use *operand : effect.address) add(kind, operand->get());

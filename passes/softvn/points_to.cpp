@@ -39,15 +39,20 @@ bool passesOn(const Instruction &instruction) {
 
 PointsTo::PointsTo(Module &module) : contents_{only(outside)} {
   findUnseenFunctions(module);
+
   for (GlobalVariable &global : module.globals()) objectFor(&global);
   for (GlobalVariable &global : module.globals()) {
     if (global.hasInitializer()) contents_[objectFor(&global)] |= of(global.getInitializer());
     if (!global.hasLocalLinkage())
       escape(of(&global), "other code can reach a variable that points to it", nullptr);
   }
-  while (std::exchange(changed_, false)) {
+
+  while (changed_) {
+    changed_ = false;
     for (Function &function : module)
       for (Instruction &instruction : instructions(function)) visit(instruction);
+
+    // What an escaped object points to escapes too, and other code may store anything in it.
     for (const auto &[object, obstacle] : std::map(escapes_)) {
       escape(Objects(contents_[object]), obstacle.why, obstacle.where);
       changed_ |= contents_[object].test_and_set(outside);
@@ -65,10 +70,12 @@ void PointsTo::findUnseenFunctions(Module &module) {
     if (!function.hasLocalLinkage() || function.hasAddressTaken())
       for (const Argument &argument : function.args()) flow(&argument, only(outside));
   }
+
   while (!work.empty()) {
     const Function *function = work.back();
     work.pop_back();
     if (!unseen_.insert(function).second) continue;
+
     for (const Instruction &instruction : instructions(*function))
       if (const auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction())
         work.push_back(call->getCalledFunction());
@@ -84,13 +91,19 @@ unsigned PointsTo::objectFor(const Value *maker) {
 Objects PointsTo::of(const Value *value) const {
   if (isa<GlobalVariable>(value)) return only(objects_.lookup(value));
   if (!isa<Constant>(value) || isa<Function>(value)) return targets_.lookup(value);
+
   Objects objects;
   for (const Value *part : cast<Constant>(value)->operands()) objects |= of(part);
   return objects;
 }
 
+void PointsTo::merge(Objects &into, const Objects &more) {
+  const bool grew = into |= more;
+  changed_ |= grew;
+}
+
 void PointsTo::flow(const Value *to, const Objects &objects) {
-  if (!objects.empty()) changed_ |= targets_[to] |= objects;
+  if (!objects.empty()) merge(targets_[to], objects);
 }
 
 Objects PointsTo::load(const Objects &from) const {
@@ -104,31 +117,44 @@ void PointsTo::store(const Objects &into, const Objects &objects, const Instruct
     if (object == outside)
       escape(objects, "its address is stored where other code can reach it", where);
     else
-      changed_ |= contents_[object] |= objects;
+      merge(contents_[object], objects);
 }
 
 void PointsTo::escape(const Objects &objects, const Twine &why, const Instruction *where) {
   for (const unsigned object : objects)
-    if (object != outside && !escapes_.contains(object))
-      escapes_[object] = {why.str(), where}, changed_ = true;
+    if (object != outside && !escapes_.contains(object)) {
+      escapes_[object] = {why.str(), where};
+      changed_ = true;
+    }
 }
 
 void PointsTo::visit(Instruction &instruction) {
-  if (auto *call = dyn_cast<CallBase>(&instruction)) return visitCall(*call);
-  if (isa<AllocaInst>(instruction)) return flow(&instruction, only(objectFor(&instruction)));
-  if (isa<GetElementPtrInst>(instruction)) return flow(&instruction, of(instruction.getOperand(0)));
-  if (isa<LoadInst>(instruction)) return flow(&instruction, load(of(instruction.getOperand(0))));
-  if (isa<StoreInst>(instruction))
-    return store(of(instruction.getOperand(1)), of(instruction.getOperand(0)), &instruction);
+  if (auto *call = dyn_cast<CallBase>(&instruction))
+    visitCall(*call);
+  else if (isa<AllocaInst>(instruction))
+    flow(&instruction, only(objectFor(&instruction)));
+  else if (isa<GetElementPtrInst>(instruction))
+    flow(&instruction, of(instruction.getOperand(0)));
+  else if (isa<LoadInst>(instruction))
+    flow(&instruction, load(of(instruction.getOperand(0))));
+  else if (isa<StoreInst>(instruction))
+    store(of(instruction.getOperand(1)), of(instruction.getOperand(0)), &instruction);
+  else
+    visitOperands(instruction);
+}
+
+void PointsTo::visitOperands(Instruction &instruction) {
   if (isa<IntToPtrInst, LandingPadInst, VAArgInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction))
     flow(&instruction, only(outside));
+
   const Function *function = instruction.getFunction();
   for (const Value *operand : instruction.operands()) {
     if (passesOn(instruction)) flow(&instruction, of(operand));
     if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
       escape(of(operand), "an atomic operation uses it", &instruction);
     if (!isa<ReturnInst>(instruction)) continue;
-    changed_ |= returned_[function] |= of(operand);
+
+    merge(returned_[function], of(operand));
     if (runsUnseen(*function))
       escape(of(operand), "it is returned to code that the pass cannot see", &instruction);
   }
@@ -137,24 +163,37 @@ void PointsTo::visit(Instruction &instruction) {
 void PointsTo::visitCall(CallBase &call) {
   const Function *callee = call.getCalledFunction();
   const StringRef name = callee ? callee->getName() : "";
+
   if (allocates(call) && name != "realloc") {
     const unsigned object = objectFor(&call);
     allocations_[object] = &call;
-    if (!allocatesIndirectly(call)) return flow(&call, only(object));
-    return store(of(call.getArgOperand(0)), only(object), &call);
+    if (allocatesIndirectly(call))
+      store(of(call.getArgOperand(0)), only(object), &call);
+    else
+      flow(&call, only(object));
+    return;
   }
+
   if ((frees(call) && name != "realloc") || isa<MemSetInst>(call)) return;
-  if (copies(call)) return store(of(call.getArgOperand(0)), load(of(call.getArgOperand(1))), &call);
+  if (copies(call)) {
+    store(of(call.getArgOperand(0)), load(of(call.getArgOperand(1))), &call);
+    return;
+  }
+
   if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
       intrinsic && (intrinsic->isAssumeLikeIntrinsic() || call.doesNotAccessMemory())) {
     for (const Value *argument : call.args()) flow(&call, of(argument));
     return;
   }
+
   const bool seen = callee && !callee->isDeclaration() && !callee->isInterposable();
   for (const Use &argument : call.args()) {
     const unsigned index = argument.getOperandNo();
-    if (seen && index < callee->arg_size()) flow(callee->getArg(index), of(argument));
-    if (seen && index < callee->arg_size() && !call.isByValArgument(index)) continue;
+    if (seen && index < callee->arg_size()) {
+      flow(callee->getArg(index), of(argument));
+      if (!call.isByValArgument(index)) continue;
+    }
+
     // A size that was stored beside a pointer looks like one here, so integers pass for harmless.
     if (!argument->getType()->isIntegerTy() || !callee)
       escape(of(argument),
@@ -162,6 +201,7 @@ void PointsTo::visitCall(CallBase &call) {
                     : "it is passed to an indirect call",
              &call);
   }
+
   flow(&call, seen ? returned_.lookup(callee) : only(outside));
 }
 

@@ -35,10 +35,12 @@ private:
   unsigned objectFor(const llvm::Value *maker);
   void findUnseenFunctions(llvm::Module &module);
   void flow(const llvm::Value *to, const Objects &objects);
+  void merge(Objects &into, const Objects &more);
   void store(const Objects &into, const Objects &objects, const llvm::Instruction *where);
   Objects load(const Objects &from) const;
   void escape(const Objects &objects, const llvm::Twine &why, const llvm::Instruction *where);
   void visit(llvm::Instruction &instruction);
+  void visitOperands(llvm::Instruction &instruction);
   void visitCall(llvm::CallBase &call);
 
   llvm::DenseMap<const llvm::Value *, unsigned> objects_;

@@ -9,6 +9,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes::softvn {
@@ -22,8 +24,10 @@ struct Stream {
   const SCEV *start;
   int64_t step;
   Value *pointer;
-  int64_t first = 0, last = 0,
-          end = 0;     ///< From `start`: its lowest access, its latest, and the end of its highest.
+  // These three count from `start`.
+  int64_t first = 0;   ///< Its lowest access.
+  int64_t last = 0;    ///< Its latest access.
+  int64_t end = 0;     ///< The end of its highest access.
   int64_t skipped = 0; ///< Bytes at its end that the last iteration does not reach.
 };
 
@@ -79,10 +83,10 @@ private:
   std::optional<Stream> streamOf(Value *pointer, const Loop &loop) {
     const SCEV *address = evolution_.getSCEV(pointer);
     if (evolution_.isLoopInvariant(address, &loop)) return Stream{address, 0, pointer};
+
     const auto *moving = dyn_cast<SCEVAddRecExpr>(address);
-    const auto *step = moving && moving->getLoop() == &loop
-                           ? dyn_cast<SCEVConstant>(moving->getStepRecurrence(evolution_))
-                           : nullptr;
+    if (!moving || moving->getLoop() != &loop) return std::nullopt;
+    const auto *step = dyn_cast<SCEVConstant>(moving->getStepRecurrence(evolution_));
     if (!step) return std::nullopt;
     return Stream{moving->getStart(), step->getAPInt().getSExtValue(), pointer};
   }
@@ -97,6 +101,8 @@ private:
   }
 
   Range rangeOf(const Stream &stream, const SCEV *repeats) {
+    assert((repeats || stream.step == 0) && "a stream that moves needs its loop's count");
+
     const auto number = [&](int64_t value) { return evolution_.getConstant(word_, value, true); };
     const SCEV *travel =
         stream.step == 0 ? number(0) : evolution_.getMulExpr(repeats, number(std::abs(stream.step)));
@@ -109,15 +115,18 @@ private:
   const SCEV *repeatsOf(const Loop &loop) {
     const SCEV *count = evolution_.getBackedgeTakenCount(&loop);
     if (isa<SCEVCouldNotCompute>(count) || !loop.getLoopLatch() || !loop.getExitingBlock()) return nullptr;
+
     // Unrolling by a constant count leaves the exit in the middle of the body.
     if (loop.getExitingBlock() != loop.getLoopLatch() && (!isa<SCEVConstant>(count) || count->isZero()))
       return nullptr;
+
     for (BasicBlock *block : loop.blocks())
       for (const Instruction &instruction : *block)
         if (const auto *call = dyn_cast<CallBase>(&instruction))
           if (const Function *callee = call->getCalledFunction();
               call->mayThrow() || !callee || !(call->willReturn() || callee->isDeclaration()))
             return nullptr;
+
     return evolution_.getTruncateOrZeroExtend(count, word_);
   }
 
@@ -136,10 +145,12 @@ private:
     const auto fail = [](StoreInst *store, const char *why) {
       return Failure{store->getPointerOperand(), {why, store}};
     };
+
     for (StoreInst *store : stores) {
       if (!repeats) return fail(store, "it is written in a loop that may end early");
       if (!runsEachTime(*store, loop)) return fail(store, "it is written in only some iterations of a loop");
     }
+
     llvm::sort(stores,
                [&](const StoreInst *a, const StoreInst *b) { return a != b && tree_.dominates(a, b); });
     std::vector<Stream> streams;
@@ -149,35 +160,50 @@ private:
       // Only a store that lies within one line may be made again.
       const bool mayRepeat = size <= 16 && int64_t(store->getAlign().value()) >= size;
       if (!stream || (stream->step == 0 && !mayRepeat)) return fail(store, scattered);
+
       if (const auto [other, offset] = companionOf(*stream, streams); other) {
         if (offset == other->last && offset + size == other->end && mayRepeat) continue;
         if (other->step == 0 || offset < other->end || offset - other->end >= lineBytes)
           return fail(store, scattered);
+
         const int64_t grown = offset + size - other->end;
-        other->last = offset, other->end = offset + size;
+        other->last = offset;
+        other->end = offset + size;
         if (!runsInLastIteration(*store, loop)) other->skipped += grown;
         continue;
       }
+
       const Objects targets = placement_.pointsTo.of(stream->pointer) & placement_.placed;
       if (any_of(streams, [&](const Stream &other) {
             return targets.intersects(placement_.pointsTo.of(other.pointer));
           }))
         return fail(store, "a loop may write it in two places at once");
-      if (streams.size() == parapet::abi::softVnSlots)
+      if (streams.size() == abi::softVnSlots)
         return fail(store, "a loop writes more buffers than there are slots");
       if (!runsInLastIteration(*store, loop))
         return fail(store, "it is written in a loop that may end early");
+
       stream->end = size;
       streams.push_back(*stream);
     }
+
     for (const Stream &stream : streams) {
-      if (stream.step != 0 && (stream.step < stream.end || stream.step - stream.end >= lineBytes))
-        return Failure{stream.pointer, {scattered, *find_if(stores, [&](StoreInst *each) {
-                                          return each->getPointerOperand() == stream.pointer;
-                                        })}};
+      if (stream.step != 0 && (stream.step < stream.end || stream.step - stream.end >= lineBytes)) {
+        const auto startsStream = [&](StoreInst *store) {
+          return store->getPointerOperand() == stream.pointer;
+        };
+        return fail(*find_if(stores, startsStream), scattered);
+      }
       scope.writes.push_back(rangeOf(stream, repeats));
     }
     return std::nullopt;
+  }
+
+  /// Whether the loop reads all of a load's stream, so that its range is known beforehand.
+  bool readsWholeStream(const Instruction &load, const Stream &stream, const Loop &loop,
+                        const SCEV *repeats) const {
+    if (stream.step == 0) return true;
+    return repeats && runsEachTime(load, loop) && (stream.step > 0 || runsInLastIteration(load, loop));
   }
 
   /// A read gets its own range if it streams, and else all of its buffer.
@@ -189,25 +215,29 @@ private:
       const SCEV *base = evolution_.getPointerBase(evolution_.getSCEV(pointer));
       if (!evolution_.isLoopInvariant(base, &loop))
         return Failure{pointer, {"it is read through a pointer that changes in a loop", load}};
+
       std::optional<Stream> stream = isa<LoadInst>(load) ? streamOf(pointer, loop) : std::nullopt;
-      if (stream && (stream->step == 0 || (repeats && runsEachTime(*load, loop) &&
-                                           (stream->step > 0 || runsInLastIteration(*load, loop))))) {
+      if (stream && readsWholeStream(*load, *stream, loop, repeats)) {
         stream->end = sizeOf(*load);
-        if (const auto [other, offset] = companionOf(*stream, streams); other)
-          other->first = std::min(other->first, offset),
+        if (const auto [other, offset] = companionOf(*stream, streams); other) {
+          other->first = std::min(other->first, offset);
           other->end = std::max(other->end, offset + stream->end);
-        else
+        } else {
           streams.push_back(*stream);
+        }
       } else if (any_of(scope.writes,
                         [&](const Range &range) { return evolution_.getPointerBase(range.start) == base; })) {
         return Failure{pointer, {"a loop rewrites it while it reads it out of order", load}};
       } else if (none_of(scope.reads, [&](const Range &range) { return range.start == base; })) {
         scope.reads.push_back({base, nullptr});
       }
-      if (streams.size() + scope.reads.size() > parapet::abi::softVnReads)
+
+      if (streams.size() + scope.reads.size() > abi::softVnReads)
         return Failure{pointer, {"a loop reads more places than the table can describe", load}};
     }
-    for (const Stream &stream : streams) // What is being written may be read.
+
+    // What is being written may be read.
+    for (const Stream &stream : streams)
       if (const Range range = rangeOf(stream, repeats); !is_contained(scope.writes, range))
         scope.reads.push_back(range);
     return std::nullopt;
@@ -226,10 +256,12 @@ private:
       }
     if (stores.empty() && loads.empty()) return std::nullopt;
     if (!loop.getLoopPreheader()) return Failure{};
+
     Scope scope{loop.getLoopPreheader()->getTerminator()};
     const SCEV *repeats = repeatsOf(loop);
     if (auto failure = addWrites(loop, stores, repeats, scope)) return failure;
     if (auto failure = addReads(loop, loads, repeats, scope)) return failure;
+
     const SCEVExpander expander(evolution_, "softvn");
     for (Range &range : concat<Range>(scope.writes, scope.reads))
       for (const SCEV **part : {&range.start, &range.bytes}) {
@@ -237,6 +269,7 @@ private:
         *part = GuardDivisions(evolution_).visit(*part);
         if (!expander.isSafeToExpandAt(*part, scope.before)) return Failure{};
       }
+
     scopes.push_back(std::move(scope));
     return std::nullopt;
   }
@@ -244,8 +277,11 @@ private:
   void plan(const Loop &loop) {
     const std::optional<Failure> failure = makeScope(loop);
     if (!failure) return;
-    if (failure->pointer && loop.isInnermost())
-      return placement_.refuse(placement_.pointsTo.of(failure->pointer), failure->obstacle);
+    if (failure->pointer && loop.isInnermost()) {
+      placement_.refuse(placement_.pointsTo.of(failure->pointer), failure->obstacle);
+      return;
+    }
+
     for (BasicBlock *block : loop.blocks())
       if (loops_.getLoopFor(block) == &loop) planSingly(*block, &loop);
     for (const Loop *inner : loop) plan(*inner);
@@ -256,8 +292,10 @@ private:
     DenseSet<const Value *> seen;
     if (dependsOnData(writtenPointer(write), loop, seen)) return true;
     if (isa<CallBase>(write)) return false;
+
     const std::optional<Stream> stream = streamOf(writtenPointer(write), loop);
     if (stream && stream->step >= 0 && stream->step <= lineBytes) return false;
+
     // What is left may be the edge of a row whose middle an inner loop or a copy writes.
     return none_of(loop.blocks(), [&](BasicBlock *block) {
       return any_of(*block, [&](Instruction &other) {
@@ -269,12 +307,15 @@ private:
   void planSingly(BasicBlock &block, const Loop *loop) {
     for (Instruction &access : block) {
       if (!reads(access) && !writes(access)) continue;
+
       const auto *bulk = dyn_cast<CallBase>(&access);
       const SCEV *bytes =
           bulk ? evolution_.getNoopOrZeroExtend(evolution_.getUnknown(bulk->getArgOperand(2)), word_)
                : evolution_.getConstant(word_, sizeOf(access));
+
       if (writes(access) && loop && jumps(access, *loop))
         placement_.refuse(placement_.pointsTo.of(writtenPointer(access)), {scattered, &access});
+
       Scope &scope = scopes.emplace_back(Scope{&access});
       if (writes(access)) scope.writes.push_back({evolution_.getUnknown(writtenPointer(access)), bytes});
       if (reads(access)) scope.reads.push_back({evolution_.getUnknown(readPointer(access)), bytes});
@@ -292,12 +333,15 @@ private:
 } // namespace
 
 void Placement::refuse(unsigned object, const Obstacle &obstacle) {
-  if (placed.test(object)) refused[object] = obstacle, placed.reset(object);
+  if (!placed.test(object)) return;
+
+  refused[object] = obstacle;
+  placed.reset(object);
 }
 
 void Placement::refuse(const Objects &objects, const Obstacle &obstacle) {
-  for (const unsigned object : Objects(objects))
-    refuse(object, obstacle); // A copy: they may be `placed` itself.
+  // A copy, since they may be `placed` itself.
+  for (const unsigned object : Objects(objects)) refuse(object, obstacle);
 }
 
 Value *readPointer(Instruction &instruction) {

@@ -23,8 +23,8 @@ struct Placement {
   const PointsTo &pointsTo;
   Objects placed;
   std::map<unsigned, Obstacle> refused;
-  llvm::DenseSet<const llvm::Function *>
-      users; ///< Those that may reach a placed buffer, or call one that does.
+  /// The functions that may reach a placed buffer, or call one that does.
+  llvm::DenseSet<const llvm::Function *> users;
 
   bool reaches(const llvm::Value *pointer) const { return pointsTo.of(pointer).intersects(placed); }
   /// The first obstacle that a buffer meets is the one that is kept.

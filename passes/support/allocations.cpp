@@ -7,6 +7,8 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -38,9 +40,11 @@ bool frees(const CallBase &call) {
 }
 
 Use &sizeArgument(CallBase &allocation) {
+  assert(allocates(allocation));
+
   const StringRef name = foreignName(allocation);
-  return allocation.getArgOperandUse(name.starts_with("_Zn") || name == "calloc" ? 0
-                                                                                 : allocation.arg_size() - 1);
+  const bool isFirst = name.starts_with("_Zn") || name == "calloc";
+  return allocation.getArgOperandUse(isFirst ? 0 : allocation.arg_size() - 1);
 }
 
 bool copies(const CallBase &call) {
@@ -48,6 +52,8 @@ bool copies(const CallBase &call) {
 }
 
 void lengthen(CallBase &allocation, uint64_t bytes) {
+  assert(isPowerOf2_64(bytes));
+
   IRBuilder<> builder(&allocation);
   Use &size = sizeArgument(allocation);
   Value *more = ConstantInt::get(size->getType(), bytes);
@@ -59,11 +65,17 @@ void lengthen(CallBase &allocation, uint64_t bytes) {
 void forgetSize(CallBase &call) {
   const StringRef name = foreignName(call);
   if (!name.starts_with("_ZdlPvm") && !name.starts_with("_ZdaPvm")) return;
+
+  // The `m` in the mangled name is the size.
   SmallVector<Value *> arguments(call.args());
   arguments.erase(arguments.begin() + 1);
   IRBuilder<> builder(&call);
   callHook(builder, (name.take_front(6) + name.drop_front(7)).str(), arguments);
-  (isa<InvokeInst>(call) ? changeToCall(cast<InvokeInst>(&call)) : &call)->eraseFromParent();
+
+  if (auto *invoke = dyn_cast<InvokeInst>(&call))
+    changeToCall(invoke)->eraseFromParent();
+  else
+    call.eraseFromParent();
 }
 
 void reportAllocation(CallBase &call, StringRef hook) {
@@ -73,19 +85,26 @@ void reportAllocation(CallBase &call, StringRef hook) {
       SplitEdge(invoke->getParent(), invoke->getNormalDest());
     after = invoke->getNormalDest()->getFirstInsertionPt();
   }
+
   IRBuilder<> builder(after->getParent(), after);
   builder.SetCurrentDebugLocation(call.getDebugLoc());
+
   const auto widened = [&](Value *size) { return builder.CreateZExtOrTrunc(size, builder.getInt64Ty()); };
-  Value *bytes = widened(sizeArgument(call)), *block = &call;
+  Value *bytes = widened(sizeArgument(call));
   if (foreignName(call) == "calloc") bytes = builder.CreateMul(bytes, widened(call.getArgOperand(1)));
+
+  Value *block = &call;
   if (allocatesIndirectly(call))
     block = builder.CreateSelect(builder.CreateIsNull(&call),
                                  builder.CreateLoad(builder.getPtrTy(), call.getArgOperand(0)),
                                  ConstantPointerNull::get(builder.getPtrTy()));
+
   callHook(builder, hook, {block, bytes});
 }
 
 void reportFree(CallBase &call, StringRef hook) {
+  assert(frees(call));
+
   IRBuilder<> builder(&call);
   callHook(builder, hook, {call.getArgOperand(0)});
 }

@@ -35,15 +35,18 @@ public:
   unsigned visit(Function &function) {
     if (auto [known, isNew] = sizes_.try_emplace(&function, 0); !isNew) return known->second;
     if (!isCandidate(function)) return 0;
+
     unsigned size = function.getInstructionCount();
     for (Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction())
         size += visit(*call->getCalledFunction());
     if (size > sizeLimit) return 0;
+
     function.removeFnAttr(Attribute::OptimizeNone);
     function.removeFnAttr(Attribute::NoInline);
     function.addFnAttr(Attribute::AlwaysInline);
-    return sizes_[&function] = size;
+    sizes_[&function] = size;
+    return size;
   }
 
 private:
@@ -61,6 +64,7 @@ private:
 
 PreservedAnalyses InlineWrappersPass::run(Module &module, ModuleAnalysisManager &) {
   if (!isDeviceModule(module)) return PreservedAnalyses::all();
+
   WrapperInliner inliner;
   for (Function &function : module) {
     inliner.visit(function);

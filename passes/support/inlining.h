@@ -12,10 +12,12 @@ namespace parapet::passes {
 inline void inlineCalls(llvm::Function &function, unsigned rounds,
                         llvm::function_ref<bool(llvm::Function &)> wanted) {
   function.removeFnAttr(llvm::Attribute::OptimizeNone);
-  while (rounds-- > 0) {
+
+  for (unsigned round = 0; round < rounds; ++round) {
     llvm::SmallVector<llvm::CallBase *> calls;
     for (llvm::Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
+
     for (llvm::CallBase *call : calls) {
       llvm::Function *callee = call->getCalledFunction();
       llvm::InlineFunctionInfo info;

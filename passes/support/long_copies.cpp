@@ -22,7 +22,6 @@ bool isLong(const MemIntrinsic &bulk) {
 }
 
 void expand(MemIntrinsic &bulk, const TargetTransformInfo &target) {
-  // The loop's blocks go between the two halves of the block that is split.
   BasicBlock *before = bulk.getParent();
   if (auto *copy = dyn_cast<MemCpyInst>(&bulk))
     expandMemCpyAsLoop(copy, target);
@@ -30,6 +29,8 @@ void expand(MemIntrinsic &bulk, const TargetTransformInfo &target) {
     expandMemSetAsLoop(fill);
   else if (!expandMemMoveAsLoop(cast<MemMoveInst>(&bulk), target))
     return;
+
+  // The loop's blocks go between the two halves of the block that is split.
   for (BasicBlock *block = before; block != bulk.getParent();) {
     block = block->getNextNode();
     for (Instruction &instruction : *block) {
@@ -38,6 +39,7 @@ void expand(MemIntrinsic &bulk, const TargetTransformInfo &target) {
       if (isa<LoadInst, StoreInst>(instruction)) copyOwnMetadata(bulk, instruction);
     }
   }
+
   bulk.eraseFromParent();
 }
 
@@ -45,9 +47,11 @@ void expand(MemIntrinsic &bulk, const TargetTransformInfo &target) {
 
 PreservedAnalyses ExpandLongCopiesPass::run(Function &function, FunctionAnalysisManager &analyses) {
   if (!isDeviceModule(*function.getParent())) return PreservedAnalyses::all();
+
   SmallVector<MemIntrinsic *> found;
   for (Instruction &instruction : instructions(function))
     if (auto *bulk = dyn_cast<MemIntrinsic>(&instruction); bulk && isLong(*bulk)) found.push_back(bulk);
+
   for (MemIntrinsic *bulk : found) expand(*bulk, analyses.getResult<TargetIRAnalysis>(function));
   return preservedUnless(!found.empty());
 }

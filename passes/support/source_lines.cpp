@@ -9,6 +9,8 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Path.h>
 
+#include <cassert>
+
 using namespace llvm;
 
 namespace parapet::passes {
@@ -31,6 +33,7 @@ const Instruction *relatedWithLine(const Instruction &start) {
   auto add = [&](const Value *value) {
     if (const auto *instruction = dyn_cast<Instruction>(value)) found.insert(instruction);
   };
+
   for (size_t next = 0; next < std::min(found.size(), searchLimit); ++next) {
     const Instruction *current = found[next];
     if (hasLine(*current) && !isa<PHINode>(current)) return current;
@@ -39,6 +42,7 @@ const Instruction *relatedWithLine(const Instruction &start) {
     else
       for_each(current->users(), add);
   }
+
   for (const Instruction *next = &start; next; next = next->getNextNode())
     if (hasLine(*next)) return next;
   for (const Instruction *previous = &start; previous; previous = previous->getPrevNode())
@@ -76,12 +80,15 @@ DISubprogram *addSubprogram(Function &function, DICompileUnit &unit, DIFile *fil
   auto *type = builder.createSubroutineType(builder.getOrCreateTypeArray({}));
   DISubprogram *subprogram = builder.createFunction(&unit, function.getName(), "", file, 0, type, 0,
                                                     DINode::FlagArtificial, DISubprogram::SPFlagDefinition);
+
   function.setSubprogram(subprogram);
   builder.finalizeSubprogram(subprogram);
   return subprogram;
 }
 
 void describeAsLibraryCode(Function &function) {
+  assert(function.getParent()->getNamedMetadata("llvm.dbg.cu") && "the module must have a compile unit");
+
   // This unit may be one that emits nothing, which Module::debug_compile_units leaves out.
   auto *unit = cast<DICompileUnit>(function.getParent()->getNamedMetadata("llvm.dbg.cu")->getOperand(0));
   DISubprogram *scope =
@@ -95,6 +102,7 @@ void describeAsLibraryCode(Function &function) {
 const DILocation *userLocation(const Instruction &instruction) {
   const Instruction *source = relatedWithLine(instruction);
   if (!source) return nullptr;
+
   const DILocation *innermost = source->getDebugLoc();
   for (const DILocation *frame = innermost; frame; frame = frame->getInlinedAt())
     if (frame->getLine() != 0 && !isSystemCode(*frame->getScope())) return frame;

@@ -94,6 +94,7 @@ void annotateMarkedMembers(ValueDecl &declaration) {
   ASTContext &context = declaration.getASTContext();
   const QualType type = declaration.getType();
   const bool points = type->isPointerType() || type->isReferenceType();
+
   const QualType held = points ? type->getPointeeType() : type;
   if (held->isDependentType() || held->isIncompleteType() ||
       !held->getBaseElementTypeUnsafe()->isRecordType() || !held->isConstantSizeType() ||

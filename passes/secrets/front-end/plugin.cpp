@@ -124,6 +124,7 @@ private:
     for (const auto &[capture, member] : zip(lambda->captures(), lambda->getLambdaClass()->fields())) {
       const ValueDecl *variable = capture.capturesVariable() ? capture.getCapturedVar() : nullptr;
       if (!variable || !hasAnnotation(*variable, secretAnnotation) || !isOnlyOnHost(*variable)) continue;
+
       if (runsOnDevice(*lambda->getCallOperator()) && capture.getCaptureKind() == LCK_ByCopy)
         followed_.insert(variable->getLocation());
       if (!isForDevice_ || hasAnnotation(*member, secretAnnotation)) continue;
@@ -137,11 +138,11 @@ private:
   void report(DiagnosticsEngine::Level level, const Decl &where, StringRef text) {
     DiagnosticsEngine &diagnostics = compiler_.getDiagnostics();
     const bool isSecondSide = compiler_.getLangOpts().CUDA && !isForDevice_;
-    if (!isSecondSide && followed_.insert(where.getLocation()).second)
-      diagnostics.Report(where.getLocation(), level == DiagnosticsEngine::Warning
-                                                  ? customWarning(diagnostics, "%0")
-                                                  : diagnostics.getCustomDiagID(level, "%0"))
-          << text;
+    if (isSecondSide || !followed_.insert(where.getLocation()).second) return;
+
+    const unsigned id = level == DiagnosticsEngine::Warning ? customWarning(diagnostics, "%0")
+                                                            : diagnostics.getCustomDiagID(level, "%0");
+    diagnostics.Report(where.getLocation(), id) << text;
   }
 
   CompilerInstance &compiler_;

@@ -34,6 +34,7 @@ void annotateArrayMembers(RecordDecl &structure) {
   const auto bytesOf = [&](QualType type) { return context.getTypeSizeInChars(type).getQuantity(); };
   for (FieldDecl *member : llvm::drop_end(members)) {
     if (!isArrayOrWrapper(member->getType())) continue;
+
     const std::string text =
         llvm::formatv("{0} {1} {2} {3} {4}", abi::arrayMemberAnnotation,
                       context.getFieldOffset(member) / context.getCharWidth(), bytesOf(member->getType()),

@@ -47,6 +47,7 @@ void adoptTemplateSpace(Sema &sema, FunctionDecl &function) {
   SmallVector<ExecutionSpace> spaces;
   for (const FunctionDecl *other : namesakesOf(function))
     if (other->getDescribedFunctionTemplate()) spaces.push_back(spaceOf(*other));
+
   const ExecutionSpace own = spaceOf(function);
   if (spaces.empty() || !all_equal(spaces) || spaces.front() == own) return;
 
@@ -66,6 +67,7 @@ void mergeWithEarlierDeclaration(Sema &sema, FunctionDecl &function) {
     return sema.IsOverload(&function, other, /*UseMemberUsingDeclRules=*/false, /*ConsiderCudaAttrs=*/false);
   });
   if (earlier.size() != 1 || !differs(earlier.front())) return;
+
   FunctionDecl &other = *earlier.front();
   const ExecutionSpace before = spaceOf(other);
 
@@ -79,6 +81,7 @@ void mergeWithEarlierDeclaration(Sema &sema, FunctionDecl &function) {
   ExecutionSpace merged{.host = true, .device = true};
   if (areOpposite && !before.device && other.getFriendObjectKind()) merged = own;
   if (areOpposite && !own.device && function.getLexicalDeclContext()->isRecord()) merged = before;
+
   setSpace(function, merged);
   for (FunctionDecl *declaration : other.redecls()) setSpace(*declaration, merged);
 }
@@ -102,6 +105,7 @@ ExecutionSpace spaceOf(const FunctionDecl &function) {
 
 void reconcileExecutionSpace(Sema &sema, FunctionDecl &function) {
   if (function.isInvalidDecl() || sema.getSourceManager().isInSystemHeader(function.getLocation())) return;
+
   widenIfConstexpr(sema, function);
   if (isExplicitSpecialization(function)) adoptTemplateSpace(sema, function);
   mergeWithEarlierDeclaration(sema, function);

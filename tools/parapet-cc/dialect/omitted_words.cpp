@@ -18,6 +18,7 @@ public:
     const StringRef text = sources.getBufferData(file);
     lexer_.emplace(sources.getLocForStartOfFile(file), preprocessor.getLangOpts(), text.begin(),
                    text.begin() + offset, text.end());
+
     advance(); // To `start` itself.
     advance();
   }
@@ -37,10 +38,12 @@ public:
       if (at(tok::r_paren) || at(tok::r_square)) --brackets;
       if (brackets < 0 || (brackets == 0 && (at(tok::ampamp) || at(tok::pipepipe)))) return false;
 
-      if (brackets == 0 && at(tok::less)) ++angles;
-      if (brackets == 0 && at(tok::greater)) --angles;
-      if (brackets == 0 && at(tok::greatergreater)) angles -= 2;
-      if (brackets == 0 && at(tok::greatergreatergreater)) angles -= 3;
+      if (brackets == 0) {
+        if (at(tok::less)) ++angles;
+        if (at(tok::greater)) --angles;
+        if (at(tok::greatergreater)) angles -= 2;
+        if (at(tok::greatergreatergreater)) angles -= 3;
+      }
       advance();
     } while (angles > 0);
     return angles == 0;
@@ -65,6 +68,7 @@ void insertAfter(Preprocessor &preprocessor, const Token &place, ArrayRef<String
       token.setKind(token.getIdentifierInfo()->getTokenID());
     }
   }
+
   preprocessor.EnterTokenStream(std::move(tokens), words.size(), /*DisableMacroExpansion=*/true,
                                 /*IsReinject=*/true);
 }
@@ -84,17 +88,20 @@ void OmittedWords::follow(const Token &token) {
   const tok::TokenKind previous = std::exchange(previous_, token.getKind());
   const bool isMemberName = previous == tok::coloncolon || previous == tok::period || previous == tok::arrow;
   const bool startsTemplate = token.is(tok::kw_template) && !isMemberName;
+
   if (startsTemplate || token.is(tok::kw_friend)) inDeclarator_ = true;
   if (token.is(tok::kw_typename)) afterTypename_ = true;
   if (token.isOneOf(tok::l_brace, tok::semi)) {
     inDeclarator_ = false;
     afterTypename_ = false;
   }
+
   supplyLaunchTypes(token);
 
   const bool mayNameMember = token.is(tok::coloncolon) && !inDeclarator_;
   if (!startsTemplate && !mayNameMember) return;
   if (preprocessor_.getSourceManager().isInSystemHeader(token.getLocation())) return;
+
   if (startsTemplate)
     supplyExecutionSpace(token);
   else
@@ -117,6 +124,7 @@ void OmittedWords::supplyLaunchTypes(const Token &token) {
   const bool startsGrid = token.is(tok::lesslessless);
   if (startsGrid) bracketsInGrid_ = 0;
   if (!bracketsInGrid_) return;
+
   if (token.isOneOf(tok::l_paren, tok::l_brace, tok::l_square)) ++*bracketsInGrid_;
   if (token.isOneOf(tok::r_paren, tok::r_brace, tok::r_square)) --*bracketsInGrid_;
 

@@ -78,6 +78,7 @@ private:
     ParsedAttr *attribute =
         attributes_.create(name, SourceRange(), AttributeScopeInfo(), nullptr, 0, ParsedAttr::Form::GNU());
     attribute->setIsPragmaClangAttribute();
+
     const Sema::PragmaAttributeEntry entry{
         SourceLocation(), attribute, {attr::SubjectMatchRule_function}, /*IsUsed=*/true};
     sema_->PragmaAttributeStack.push_back({SourceLocation(), name, {entry}});
@@ -87,6 +88,7 @@ private:
     words_.follow(token);
     if (auto *function = dyn_cast_if_present<FunctionDecl>(sema_->CurContext))
       generateOnlyIfUsed(*sema_, *function);
+
     if (token.is(tok::eof) && !token.getEofData())
       erase_if(sema_->PragmaAttributeStack, [](const Sema::PragmaAttributeGroup &group) {
         return group.Namespace && group.Namespace->isStr(declaratorAttribute);
@@ -160,8 +162,8 @@ class DialectAction : public PluginASTAction {
 };
 
 const FrontendPluginRegistry::Add<DialectAction> action("parapet-dialect", "nvcc's dialect of CUDA");
-const ParsedAttrInfoRegistry::Add<DeclaratorAttribute> declarator(declaratorAttribute, "");
-const ParsedAttrInfoRegistry::Add<SharedAttribute> shared("parapet_shared", "");
+const ParsedAttrInfoRegistry::Add<DeclaratorAttribute> declaratorRegistration(declaratorAttribute, "");
+const ParsedAttrInfoRegistry::Add<SharedAttribute> sharedRegistration("parapet_shared", "");
 
 } // namespace
 } // namespace parapet::dialect

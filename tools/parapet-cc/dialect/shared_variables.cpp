@@ -25,14 +25,16 @@ void suppressConstruction(VarDecl &variable) {
 }
 
 /// Adds a declaration that is a definition, with no initialiser, and has Clang generate it.
-void define(Sema &sema, VarDecl &declared) {
+void addDefinition(Sema &sema, VarDecl &declared) {
   if (sema.RequireCompleteType(declared.getLocation(), declared.getType(),
                                diag::err_typecheck_decl_incomplete_type))
     return;
+
   VarDecl *definition =
       VarDecl::Create(sema.Context, declared.getDeclContext(), declared.getBeginLoc(), declared.getLocation(),
                       declared.getIdentifier(), declared.getType(), declared.getTypeSourceInfo(),
                       declared.getStorageClass() == SC_Static ? SC_Static : SC_None);
+
   definition->setPreviousDecl(declared.getMostRecentDecl());
   for (const Attr *attribute : declared.attrs()) definition->addAttr(attribute->clone(sema.Context));
   sema.Consumer.HandleTopLevelDecl(DeclGroupRef(definition));
@@ -44,6 +46,7 @@ void markShared(Sema &sema, VarDecl &variable, const ParsedAttr &attribute) {
   if (variable.hasLocalStorage() && sema.CUDA().DiagIfHostCode(attribute.getLoc(), diag::err_cuda_host_shared)
                                         << sema.CUDA().CurrentTarget())
     return;
+
   variable.addAttr(CUDASharedAttr::Create(sema.Context, attribute.getRange()));
 
   const bool isOrdinary = !isa<ParmVarDecl>(variable) && !variable.isStaticDataMember() &&
@@ -63,13 +66,13 @@ void SharedDefinitions::complete(Sema &sema, VarDecl &variable) {
                              diag::err_typecheck_decl_incomplete_type);
     sema.UndefinedButUsed.erase(&variable);
   } else if (!variable.getDefinition()) {
-    define(sema, variable);
+    addDefinition(sema, variable);
   }
 }
 
 void SharedDefinitions::defineExternals(Sema &sema) {
   for (VarDecl *variable : std::exchange(externals_, {}))
-    if (!variable->getDefinition()) define(sema, *variable);
+    if (!variable->getDefinition()) addDefinition(sema, *variable);
 }
 
 } // namespace parapet::dialect

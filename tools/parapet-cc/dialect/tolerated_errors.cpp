@@ -21,6 +21,7 @@ const Stmt *findOuterCase(const Stmt *statement) {
 bool declaresSomethingToDestroy(const Stmt *statement) {
   if (const auto *label = dyn_cast_if_present<SwitchCase>(statement))
     return declaresSomethingToDestroy(label->getSubStmt());
+
   const auto *declarations = dyn_cast_if_present<DeclStmt>(statement);
   return declarations && any_of(declarations->decls(), [](const Decl *declaration) {
            const auto *variable = dyn_cast<VarDecl>(declaration);
@@ -37,8 +38,8 @@ void tolerateErrors(DiagnosticsEngine &diagnostics) {
            diag::err_pragma_loop_compatibility,    // Two of them before one loop.
            diag::ext_return_missing_expr,          // `return;` where a value is due.
            diag::warn_return_missing_expr,
-           diag::
-               err_cuda_nonstatic_constdev, // The `__device__` of a local `__device__ __shared__` is dropped.
+           // The `__device__` of a local `__device__ __shared__` is dropped.
+           diag::err_cuda_nonstatic_constdev,
            diag::err_switch_into_protected_scope, // `case 0: int i = 0; break; case 1:`
            diag::warn_consecutive_comparison,     // `a < b < c`
        }) {
@@ -58,6 +59,7 @@ void refuseCasesPastDestructors(DiagnosticsEngine &diagnostics, const Stmt &stat
       diagnostics.Report(label->getBeginLoc(), error);
       return;
     }
+
     mustDestroy |= declaresSomethingToDestroy(child);
     if (child) refuseCasesPastDestructors(diagnostics, *child);
   }

@@ -44,6 +44,7 @@ void WrongSideCalls::tolerate(Sema &sema, const FunctionDecl &caller) {
   for (auto &[location, diagnostic] : deferred->second) {
     FunctionDecl *callee = calleeOf(diagnostic);
     if (!callee || spaceOf(*callee).kernel) continue;
+
     diagnostic.Reset(passes::customWarning(sema.getDiagnostics(), warning));
     diagnostic << callee;
 
@@ -58,6 +59,7 @@ void WrongSideCalls::emptyCallees(Sema &sema) {
   for (FunctionDecl *callee : std::exchange(callees_, {})) {
     FunctionDecl *definition = callee->getDefinition();
     if (!definition || !definition->getBody()) continue;
+
     definition->setBody(CompoundStmt::Create(sema.Context, {}, FPOptionsOverride(), definition->getBeginLoc(),
                                              definition->getEndLoc()));
     if (auto *constructor = dyn_cast<CXXConstructorDecl>(definition)) constructor->setNumCtorInitializers(0);
