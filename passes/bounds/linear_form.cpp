@@ -15,7 +15,8 @@ namespace parapet::passes {
 namespace {
 
 /// These keep the analysis linear in the size of a function. In unreachable code a pointer may even be its own base.
-constexpr unsigned mostSteps = 256, mostChoices = 64;
+constexpr unsigned mostSteps = 256;
+constexpr unsigned mostChoices = 64;
 
 uint64_t magnitude(uint64_t value) { return int64_t(value) < 0 ? -value : value; }
 

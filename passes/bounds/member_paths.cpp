@@ -274,9 +274,11 @@ MemberPaths::Paths MemberPaths::throughCall(CallInst &call) {
     assert(parameter.isParameter());
     return call.getArgOperand(cast<Argument>(parameter.base)->getArgNo());
   };
+
   Paths paths;
   for (MemberPath inner : of(result)) {
     if (inner.isParameter()) {
+      // The result stays in whatever members the argument is in.
       Paths outer = of(argumentFor(inner));
       advance(outer, inner.distance, inner.viewBytes);
       paths.append(outer);
@@ -284,6 +286,7 @@ MemberPaths::Paths MemberPaths::throughCall(CallInst &call) {
       paths.push_back(inner);
     } else if (const Paths toBase = of(inner.base);
                !toBase.empty() && toBase[0].isParameter() && toBase[0].distance) {
+      // The member's start is a value of the callee's, so it is given as a distance from the argument.
       inner.base = argumentFor(toBase[0]);
       inner.offset += *toBase[0].distance;
       paths.push_back(inner);

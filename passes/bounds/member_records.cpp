@@ -125,12 +125,14 @@ void recordUses(Function &function, const Argument *parameter, bool isLast, Memb
     for (Use *pointer : confinablePointers(instruction))
       for (MemberPath path : paths.of(pointer->get())) {
         if (path.isParameter()) path.isLast = isLast;
-        if (path.isLast != isLast || (path.isParameter() ? path.base : nullptr) != parameter ||
-            staysInside(path, instruction) || startsStretch(path, *pointer) ||
+        if (path.isLast != isLast || (path.isParameter() ? path.base : nullptr) != parameter) continue;
+        if (staysInside(path, instruction) || startsStretch(path, *pointer) ||
             standsForStructure(path, instruction))
           continue;
 
         addRecord(*pointer, path);
+
+        // The function that is called must carry the member on from its parameter.
         if (!asAccess(instruction))
           given.insert(cast<CallInst>(instruction).getCalledFunction()->getArg(pointer->getOperandNo()));
       }

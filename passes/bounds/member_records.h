@@ -37,8 +37,10 @@ struct Confinement {
 
   LinearForm start;
   // These five are as in MemberPath.
-  uint64_t bytes = 0, structureBytes = 0;
-  bool isFirst = false, isLast = false;
+  uint64_t bytes = 0;
+  uint64_t structureBytes = 0;
+  bool isFirst = false;
+  bool isLast = false;
   uint64_t viewBytes = 0;
   llvm::StringRef name;
 };

@@ -170,6 +170,7 @@ uint32_t RangeFrame::intrinsic(CallBase &call, uint8_t bits) {
   StringRef name = call.getCalledFunction() ? call.getCalledFunction()->getName() : "";
   if (!name.consume_front("llvm.nvvm.read.ptx.sreg.")) return unknown(bits);
   if (name == "warpsize") return nodes_.constant(32, bits);
+  // A lane's number is any from 0 to 31.
   if (name == "laneid")
     return nodes_.shared({RangeOp::And, bits, 0, 0, {unknown(bits), nodes_.constant(31, bits)}});
 

@@ -18,7 +18,8 @@ namespace {
 using abi::ClaimKind;
 
 /// These keep the table, and the time to build and solve it, in proportion to the kernel.
-constexpr size_t mostFrames = 200, mostNodes = 50000;
+constexpr size_t mostFrames = 200;
+constexpr size_t mostNodes = 50000;
 
 bool isConstantMemory(const Value *root) {
   const auto *variable = dyn_cast<GlobalVariable>(root);
@@ -66,7 +67,8 @@ private:
         if (const uint32_t site = sites_.lookup(&instruction)) {
           if (!caller) ownSites_.insert(site);
           ranges_.claims.push_back(claimFor(frame, instruction, site));
-          ranges_.claims.back().followsOn = std::exchange(followsOn, true);
+          ranges_.claims.back().followsOn = followsOn;
+          followsOn = true;
         } else if (auto *inner = dyn_cast<CallBase>(&instruction)) {
           callsUnknown_ |= mayCallBack(*inner);
           Function *callee = inner->getCalledFunction();

@@ -202,13 +202,15 @@ private:
     std::vector<abi::Claim> kept;
     bool followsOn = false;
     for (const auto [claim, isProved] : zip(ranges_.claims, always)) {
+      // A claim that is dropped may be the one that starts a basic block.
       followsOn &= claim.followsOn;
       if (isProved) {
         fates_[claim.site - 1] = SoftFate::Proved;
       } else if (isDecidedAtLaunch(claim)) {
         fates_[claim.site - 1] = SoftFate::DecidedAtLaunch;
         kept.push_back(claim);
-        kept.back().followsOn = std::exchange(followsOn, true);
+        kept.back().followsOn = followsOn;
+        followsOn = true;
       }
     }
     ranges_.claims = std::move(kept);
@@ -275,9 +277,9 @@ void addCopies(Function &kernel, abi::SoftTable &table, FunctionAnalysisManager 
   if (plan.hasChecks()) {
     const PassedPointers passed{plan.passed()};
     CheckPlan all(*copyKernel(*flat, kernel.getName() + abi::softAllSuffix, passed.places.size()), passed);
-    all.insertChecks(false);
+    all.insertChecks(/*trustsLaunch=*/false);
     CheckPlan rest(*copyKernel(*flat, kernel.getName() + abi::softRestSuffix, passed.places.size()), passed);
-    rest.insertChecks(true);
+    rest.insertChecks(/*trustsLaunch=*/true);
 
     abi::SoftLaunch &launch = table.launches.emplace_back(abi::SoftLaunch{rest.ranges(), passed.places});
     launch.ranges.kernel = kernel.getName();

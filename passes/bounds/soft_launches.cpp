@@ -33,6 +33,7 @@ Constant *registerCopy(const RegisteredKernel &kernel, StringRef suffix) {
 
   Instruction *call = kernel.registration->clone();
   call->insertBefore(kernel.registration->getIterator());
+  // These are the stub and the kernel's name, twice. A copy has no stub, so its name's address serves as one.
   for (const unsigned operand : {1, 2, 3}) call->setOperand(operand, name);
   return name;
 }

@@ -150,6 +150,7 @@ public:
   FunctionTrace trace;
 
 private:
+  /// 0 stands for no value. In a function with more values than 16 bits can number, some share an index.
   uint16_t indexOf(const Value *value) {
     const auto [entry, added] = indices_.try_emplace(value, 1 + indices_.size() % 0xFFFF);
     trace.values = std::max(trace.values, entry->second + 1U);
@@ -158,8 +159,9 @@ private:
 
   /// Looks through free instructions. Sources beyond the third are lost.
   void addSource(abi::TraceOp &op, const Value *value, unsigned depth = 0) {
+    constexpr unsigned deepestSource = 6;
     const auto *instruction = dyn_cast<Instruction>(value);
-    if (!instruction || depth > 6) return;
+    if (!instruction || depth > deepestSource) return;
 
     if (isFree(*instruction)) {
       for (const Value *operand : instruction->operands()) addSource(op, operand, depth + 1);

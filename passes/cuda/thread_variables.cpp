@@ -13,7 +13,8 @@ using namespace llvm;
 namespace parapet::passes {
 namespace {
 
-constexpr unsigned axisCount = 3, axisBytes = 4;
+constexpr unsigned axisCount = 3;
+constexpr unsigned axisBytes = 4;
 using Registers = std::array<Intrinsic::ID, axisCount>;
 
 constexpr std::pair<StringLiteral, Registers> threadVariables[] = {

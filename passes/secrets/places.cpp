@@ -76,6 +76,7 @@ PlaceAnalysis::PlaceAnalysis(const std::deque<Frame> &frames, const EffectAnalys
   addObject({.space = ADDRESS_SPACE_GLOBAL, .input = SecretInput{}, .isMany = true});
   start(frames.front());
 
+  // Only when nothing grows any more is it known which addresses lead nowhere. A second round follows those.
   for (const bool settled : {false, true}) {
     settled_ = settled;
     do {
@@ -215,8 +216,10 @@ std::vector<CopyPiece> PlaceAnalysis::piecesOf(const Frame &frame, const Effects
   const auto step = int64_t(alignTo(divideCeil(bytes, mostPieces), pieceBytes));
   std::vector<CopyPiece> pieces;
   for (int64_t offset = 0; offset < bytes; offset += step) {
-    to.offset = from.offset = offset;
-    to.bytes = from.bytes = std::min(step, bytes - offset);
+    for (MemoryEffect *side : {&to, &from}) {
+      side->offset = offset;
+      side->bytes = std::min(step, bytes - offset);
+    }
     pieces.push_back({touchedBy(frame, to), touchedBy(frame, from)});
   }
   return pieces;
@@ -288,6 +291,7 @@ void PlaceAnalysis::grow(GrowingPlaces &known, const Places &more) {
     }
     if (same->bytes.surelyContains(place.bytes)) continue;
 
+    // Bytes that keep growing get an open end, and at last cover everything, so that the analysis ends.
     BytePattern grown = same->bytes.joined(place.bytes);
     ++known.growth;
     if (known.growth > exactGrowth) grown = openEnded(grown, same->bytes);

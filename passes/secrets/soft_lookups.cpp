@@ -47,6 +47,8 @@ ConstantRange rangeOfIntrinsic(const Value &value) {
   uint64_t number = 0;
   if (match(&value, m_Intrinsic<Intrinsic::nvvm_mulhi_ui>(m_Value(), m_ConstantInt(number))) && number != 0)
     return {APInt::getZero(bits), APInt(bits, number)};
+
+  // This permutation takes one byte of its first operand, and fills the other three from a zero.
   if (match(&value, m_Intrinsic<Intrinsic::nvvm_prmt>(m_Value(), m_Zero(), m_ConstantInt(number))) &&
       (number & 0x4448) == 0x4440)
     return {APInt::getZero(bits), APInt(bits, 256)};

@@ -40,11 +40,12 @@ public:
     flatten();
     do {
       follow();
-    } while (expandCopies() || mendAccesses(false) || separateAccesses() || mendBranches() ||
-             mendAccesses(true));
+    } while (expandCopies() || mendAccesses(/*evenIfByBranch=*/false) || separateAccesses() ||
+             mendBranches() || mendAccesses(/*evenIfByBranch=*/true));
 
     std::vector<std::pair<SecretUse, std::string>> left;
     for (TimedUse use : uses_) {
+      // The user wrote a store, and not the load and the atomics that have taken its place.
       if (use.kind <= SecretUse::AtomicAddress && use.instruction->hasMetadata(conditionalStore))
         use.kind = SecretUse::StoreAddress;
       left.emplace_back(describe(use, *taint_), reasonFor(use));

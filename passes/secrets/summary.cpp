@@ -97,6 +97,7 @@ std::vector<abi::SecretUse> usesByLine(TaintAnalysis &taint, FunctionAnalysisMan
   std::vector<abi::SecretUse> uses;
   std::map<std::tuple<abi::SecretUse::Kind, std::string, uint32_t>, size_t> indices;
   for (const TimedUse &use : findTimedUses(taint, analyses)) {
+    // A path takes time to find, and only a line's first certain use needs one.
     TimedUse pathless = use;
     pathless.taint.when &= ~abi::alwaysSecret;
     abi::SecretUse described = describe(pathless, taint);

@@ -55,7 +55,8 @@ TaintAnalysis::TaintAnalysis(Function &kernel, const EffectAnalysis &effects,
   for (const Argument &argument : kernel.args()) {
     const auto bytes = int64_t(kernel.getDataLayout().getTypeStoreSize(argument.getType()));
     if (!argument.getType()->isPointerTy() && bytes >= 4)
-      read({{places_.objectOf(argument), {0, bytes}}}, nodeOf(frames_.front(), &argument), false);
+      read({{places_.objectOf(argument), {0, bytes}}}, nodeOf(frames_.front(), &argument),
+           /*asPointer=*/false);
   }
 
   for (const Frame &frame : frames_) {
@@ -178,6 +179,7 @@ void TaintAnalysis::addControlOfWrite(const Frame &frame, Instruction &write, co
     return;
   }
 
+  // Any other write depends on its own block, and on each call between it and the frame that owns the memory.
   graph_.connect(runs(frame, write.getParent()), to, Flow::Control);
   for (const Place &place : places) {
     const Frame *owner = places_.objects()[place.object].owner;
@@ -228,7 +230,8 @@ void TaintAnalysis::addInstruction(const Frame &frame, Instruction &instruction)
   if (const std::optional<StringRef> name = valueMarkOf(instruction))
     graph_.makeSecret(node, abi::alwaysSecret, *name);
   if (call && call->isInlineAsm()) addAssemblyState(frame, instruction, effects);
-  if (effects.isForeignCall) read({{PlaceAnalysis::elsewhere, BytePattern::everything()}}, node, false);
+  if (effects.isForeignCall)
+    read({{PlaceAnalysis::elsewhere, BytePattern::everything()}}, node, /*asPointer=*/false);
   // What lanes exchange depends on which of them take part.
   if (call && call->isConvergent() && !call->isInlineAsm()) addControlOf(frame, instruction, node);
 
@@ -282,7 +285,7 @@ void TaintAnalysis::addCopy(const Frame &frame, Instruction &copy, ArrayRef<Valu
     const Node node = graph_.add(&copy);
     graph_.connect(common, node);
     graph_.connect(node, whole);
-    read(piece.from, node, false);
+    read(piece.from, node, /*asPointer=*/false);
     write(piece.to, node);
   }
 }
