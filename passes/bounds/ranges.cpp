@@ -18,7 +18,8 @@ namespace {
 using abi::ClaimKind;
 
 /// These keep the table, and the time to build and solve it, in proportion to the kernel.
-constexpr size_t mostFrames = 200, mostNodes = 50000;
+constexpr size_t mostFrames = 200;
+constexpr size_t mostNodes = 50000;
 
 bool isConstantMemory(const Value *root) {
   const auto *variable = dyn_cast<GlobalVariable>(root);
@@ -40,19 +41,25 @@ public:
 
   void walk(Function &kernel) {
     visit(kernel, nullptr, nullptr);
-    if (callsUnknown_) // Then only the kernel's own claims cover all their runs.
+
+    // Unknown code may call any function back. Then only the kernel's own claims cover all their runs.
+    if (callsUnknown_)
       for (abi::Claim &claim : ranges_.claims)
         if (!ownSites_.contains(claim.site)) claim = {claim.site, ClaimKind::NotFollowed};
+
     // NOLINTNEXTLINE(modernize-loop-convert): it grows.
     for (size_t next = 0; next < skipped_.size(); ++next) giveUp(*skipped_[next]);
   }
 
 private:
   void visit(Function &function, RangeFrame *caller, CallBase *call) {
-    const Shape &shape = analysis_.shapeOf(function);
-    if (!shape.reducible || frames_.size() == mostFrames || !active_.insert(&function).second)
-      return void(skipped_.insert(&function));
-    RangeFrame &frame = frames_.emplace_back(nodes_, shape, caller, call);
+    const ControlFlow &flow = analysis_.controlFlowOf(function);
+    if (!flow.reducible || frames_.size() == mostFrames || !active_.insert(&function).second) {
+      skipped_.insert(&function);
+      return;
+    }
+
+    RangeFrame &frame = frames_.emplace_back(nodes_, flow, caller, call);
     SmallVector<Value *> results;
     for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&function)) {
       bool followsOn = false;
@@ -60,18 +67,24 @@ private:
         if (const uint32_t site = sites_.lookup(&instruction)) {
           if (!caller) ownSites_.insert(site);
           ranges_.claims.push_back(claimFor(frame, instruction, site));
-          ranges_.claims.back().followsOn = std::exchange(followsOn, true);
+          ranges_.claims.back().followsOn = followsOn;
+          followsOn = true;
         } else if (auto *inner = dyn_cast<CallBase>(&instruction)) {
           callsUnknown_ |= mayCallBack(*inner);
           Function *callee = inner->getCalledFunction();
           if (!callee || callee->isDeclaration()) continue;
-          callee->isInterposable() ? void(skipped_.insert(callee)) : visit(*callee, &frame, inner);
+
+          if (callee->isInterposable())
+            skipped_.insert(callee);
+          else
+            visit(*callee, &frame, inner);
           followsOn = false;
         } else if (auto *exit = dyn_cast<ReturnInst>(&instruction)) {
           results.push_back(exit->getReturnValue());
         }
       }
     }
+
     if (caller && results.size() == 1 && results[0]) caller->returns(call, &frame, results[0]);
     active_.erase(&function);
   }
@@ -83,20 +96,26 @@ private:
         access->pointers.size() != 1)
       return {site, ClaimKind::UnknownSize};
     if (nodes_.size() > mostNodes) return {site, ClaimKind::NotFollowed};
+
     const RangePointer pointer = frame.pointer(access->pointers[0]->get());
     const bool writes = access->kind != abi::AccessKind::Load;
     if (!pointer.root) return {site, ClaimKind::UnknownObject};
     if (writes && isConstantMemory(pointer.root)) return {site, ClaimKind::WritesConstant};
-    return {site,           pointer.kind,
-            pointer.object, frame.guard(instruction.getParent()),
-            pointer.offset, uint32_t(access->bytes),
-            writes};
+
+    return {.site = site,
+            .kind = pointer.kind,
+            .object = pointer.object,
+            .guard = frame.guard(instruction.getParent()),
+            .offset = pointer.offset,
+            .bytes = uint32_t(access->bytes),
+            .writes = writes};
   }
 
   void giveUp(Function &function) {
     for (Instruction &instruction : instructions(function)) {
       if (const uint32_t site = sites_.lookup(&instruction))
         ranges_.claims.push_back({site, ClaimKind::NotFollowed});
+
       auto *call = dyn_cast<CallBase>(&instruction);
       if (!call) continue;
       if (Function *callee = call->getCalledFunction(); callee && !callee->isDeclaration())
@@ -123,10 +142,10 @@ private:
 RangeAnalysis::RangeAnalysis() = default;
 RangeAnalysis::~RangeAnalysis() = default;
 
-const Shape &RangeAnalysis::shapeOf(Function &function) {
-  std::unique_ptr<Shape> &shape = shapes_[&function];
-  if (!shape) shape = std::make_unique<Shape>(function);
-  return *shape;
+const ControlFlow &RangeAnalysis::controlFlowOf(Function &function) {
+  std::unique_ptr<ControlFlow> &flow = flows_[&function];
+  if (!flow) flow = std::make_unique<ControlFlow>(function);
+  return *flow;
 }
 
 abi::KernelRanges RangeAnalysis::run(Function &kernel, const SiteNumbers &sites) {
@@ -134,6 +153,7 @@ abi::KernelRanges RangeAnalysis::run(Function &kernel, const SiteNumbers &sites)
   for (const Argument &argument : kernel.args())
     if (argument.getType()->isPointerTy() && !argument.hasByValAttr())
       ranges.pointerArguments.push_back(argument.getArgNo());
+
   KernelWalk(*this, sites, ranges).walk(kernel);
   return ranges;
 }

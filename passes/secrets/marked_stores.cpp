@@ -15,7 +15,7 @@ namespace {
 using abi::BytePattern;
 
 /// A pointer as its root and a fixed offset. An index counts as 0, so an element stands for its whole array.
-struct Position {
+struct RootAndOffset {
   Value *root;
   int64_t offset;
 };
@@ -46,7 +46,7 @@ public:
 
 private:
   /// Until variables are promoted, a pointer parameter is read from its slot at each use.
-  Position positionOf(Value *pointer) const {
+  RootAndOffset positionOf(Value *pointer) const {
     const LinearForm form = LinearForm::of(pointer, layout_);
     const auto *load = dyn_cast_if_present<LoadInst>(form.root);
     Value *held = load ? onlyValueIn(*load->getPointerOperand()) : nullptr;
@@ -57,21 +57,24 @@ private:
     if (!isa<AllocaInst>(slot)) return nullptr;
 
     Value *held = nullptr;
-    for (const User *user : slot.users())
-      if (const auto *store = dyn_cast<StoreInst>(user); store && std::exchange(held, store->getOperand(0)))
-        return nullptr;
+    for (const User *user : slot.users()) {
+      const auto *store = dyn_cast<StoreInst>(user);
+      if (!store) continue;
+      if (held) return nullptr;
+      held = store->getOperand(0);
+    }
     return held;
   }
 
   void note(CallInst &call, MemoryMark mark) {
-    const Position position = positionOf(call.getArgOperand(0));
+    const RootAndOffset position = positionOf(call.getArgOperand(0));
     calls_[position.root].push_back(&call);
     mark.bytes = mark.bytes.shifted(position.offset);
     add(position.root, mark);
   }
 
   void noteWrite(Instruction &write) {
-    const Position position = positionOf(write.getOperand(isa<StoreInst>(write) ? 1 : 0));
+    const RootAndOffset position = positionOf(write.getOperand(isa<StoreInst>(write) ? 1 : 0));
     writes_[position.root].emplace_back(&write, position.offset);
 
     if (const auto *variable = dyn_cast_if_present<GlobalVariable>(position.root))
@@ -82,6 +85,7 @@ private:
     // Copies back and forth between two buffers could move a mark on without end.
     constexpr unsigned mostMarks = 1024;
     if (!root || !known_.emplace(root, mark).second) return;
+
     if (++counts_[root] <= mostMarks)
       work_.emplace_back(root, mark);
     else
@@ -89,7 +93,10 @@ private:
   }
 
   void markWrite(Instruction &write, int64_t offset, const MemoryMark &mark) {
-    if (auto *copy = dyn_cast<MemTransferInst>(&write)) return markSource(*copy, offset, mark);
+    if (auto *copy = dyn_cast<MemTransferInst>(&write)) {
+      markSource(*copy, offset, mark);
+      return;
+    }
 
     auto &store = cast<StoreInst>(write);
     Value *value = store.getValueOperand();
@@ -105,6 +112,7 @@ private:
     } else if (!valueMarkOf(*value)) {
       store.setOperand(0, markValue(builder, value, mark.name));
     }
+
     store.setMetadata(markedStore, MDNode::get(store.getContext(), {}));
     changed_ = true;
   }
@@ -131,7 +139,7 @@ private:
   }
 
   void addMark(IRBuilder<> &builder, Value *pointer, const MemoryMark &mark) {
-    const Position position = positionOf(pointer);
+    const RootAndOffset position = positionOf(pointer);
     MemoryMark placed = mark;
     placed.bytes = mark.bytes.shifted(position.offset);
     if (!position.root || isa<ConstantData>(position.root) ||
