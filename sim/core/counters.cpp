@@ -31,7 +31,8 @@ uint64_t &Counters::operator[](const Counter &counter) {
 }
 
 Account Counters::open() {
-  if (++latest_ == noAccount) ++latest_;
+  ++latest_;
+  if (latest_ == noAccount) ++latest_; // The numbers have wrapped.
   accounts_[latest_] = {};
   return latest_;
 }
@@ -44,6 +45,7 @@ void Counters::switchTo(Account account) {
   };
 
   settle(std::plus());
+
   const auto found = accounts_.find(account);
   current_ = account;
   currentBalances_ = found == accounts_.end() ? nullptr : &found->second;

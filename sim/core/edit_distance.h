@@ -14,9 +14,11 @@ inline size_t editDistance(std::string_view from, std::string_view to) {
   std::iota(row.begin(), row.end(), 0);
   for (char letter : from) {
     size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i)
-      diagonal =
-          std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter != to[i - 1])}));
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t substituted = diagonal + (letter != to[i - 1]);
+      diagonal = row[i];
+      row[i] = std::min({row[i] + 1, row[i - 1] + 1, substituted});
+    }
   }
   return row.back();
 }

@@ -17,10 +17,14 @@ inline std::optional<std::string> readFile(const std::filesystem::path &path,
                                            size_t mostBytes = size_t{1} << 30) {
   const std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) return std::nullopt;
+
   std::string text;
   std::array<char, 1 << 14> piece;
   while (const size_t bytes = std::fread(piece.data(), 1, piece.size(), file.get())) {
-    if (bytes > mostBytes - text.size()) return errno = EFBIG, std::nullopt;
+    if (bytes > mostBytes - text.size()) {
+      errno = EFBIG;
+      return std::nullopt;
+    }
     text.append(piece.data(), bytes);
   }
   return std::ferror(file.get()) == 0 ? std::optional(std::move(text)) : std::nullopt;

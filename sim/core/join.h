@@ -21,7 +21,8 @@ public:
 private:
   struct State {
     void arrive() {
-      if (--left == 0) done();
+      --left;
+      if (left == 0) done();
     }
 
     unsigned left;

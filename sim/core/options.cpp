@@ -22,6 +22,7 @@ std::map<std::string, const Option *> &declared() {
 template <class Number> std::optional<Number> parseNumber(std::string_view text) {
   std::string digits = normalised(text);
   std::erase(digits, '_');
+
   Number value{};
   const char *last = digits.data() + digits.size();
   const auto [end, error] = std::from_chars(digits.data(), last, value);
@@ -32,6 +33,7 @@ template <class Number> std::optional<Number> parseNumber(std::string_view text)
 /// Also takes 1e9 and 1.5 (with a unit), as long as the result is whole.
 std::optional<uint64_t> parseWhole(std::string_view text, uint64_t unit) {
   if (const auto exact = parseNumber<uint64_t>(text); exact && unit == 1) return exact;
+
   const double value = parseNumber<double>(text).value_or(-1) * double(unit);
   if (!(value >= 0 && value < 0x1p63) || value != std::floor(value)) return std::nullopt;
   return uint64_t(value);
@@ -72,6 +74,7 @@ OptionValue SizeOption::parse(std::string_view text) const {
   const std::string lower = normalised(text);
   const size_t split = lower.find_last_of("0123456789") + 1;
   const auto unit = units.find(normalised(lower.substr(split)));
+
   const auto value = unit == units.end() ? std::nullopt : parseWhole(lower.substr(0, split), unit->second);
   if (!value || *value < least_ || *value > most_) reject(text);
   return *value;
@@ -141,6 +144,7 @@ void Configuration::set(std::string_view key, std::string_view text) {
     for (const auto &[name, option] : declared()) names.push_back(name);
     throw ConfigurationError(unknownName("option key", key, names));
   }
+
   values_[found->second] = found->second->parse(text);
 }
 

@@ -16,8 +16,10 @@ template <class Body> std::thread startOwnThread(const char *role, Body body) {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
+
   const auto restore = [](sigset_t *mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
   const std::unique_ptr<sigset_t, decltype(restore)> guard(&before);
+
   std::thread thread(std::move(body));
   pthread_setname_np(thread.native_handle(), std::string(ownThreadPrefix).append(role).c_str());
   return thread;

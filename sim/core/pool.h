@@ -36,13 +36,21 @@ public:
   T *front() const { return first_; }
   void push(T *item) {
     item->next = nullptr;
-    (first_ ? last_->next : first_) = item;
+    if (first_)
+      last_->next = item;
+    else
+      first_ = item;
     last_ = item;
   }
   T *pop() { return std::exchange(first_, first_->next); }
   /// Empties the queue, and calls `visit` for each item that was in it. That may push items again.
   template <class Visit> void drain(Visit visit) {
-    for (T *item = std::exchange(first_, nullptr); item;) visit(std::exchange(item, item->next));
+    T *item = std::exchange(first_, nullptr);
+    while (item) {
+      T *const next = item->next; // The visit may reuse the link.
+      visit(item);
+      item = next;
+    }
   }
 
 private:

@@ -16,7 +16,8 @@ namespace {
 size_t findOutermost(std::string_view text, char wanted) {
   int depth = 0;
   for (size_t i = text.size(); i-- > 0;) {
-    depth += (text[i] == ')' || text[i] == '>') - (text[i] == '(' || text[i] == '<');
+    if (text[i] == ')' || text[i] == '>') ++depth;
+    if (text[i] == '(' || text[i] == '<') --depth;
     if (depth == 0 && text[i] == wanted) return i;
   }
   return std::string_view::npos;
@@ -27,6 +28,7 @@ size_t findOutermost(std::string_view text, char wanted) {
 std::string normalised(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) return {};
+
   std::string result(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
   for (char &letter : result) letter = char(std::tolower(static_cast<unsigned char>(letter)));
   return result;
@@ -50,8 +52,10 @@ std::string demangled(const std::string &symbol) {
 std::string readableName(const std::string &symbol) {
   if (const size_t copy = symbol.find(abi::softSeparator); copy != std::string::npos)
     return readableName(symbol.substr(0, copy));
+
   const std::string whole = demangled(symbol);
   if (whole == symbol) return symbol;
+
   std::string_view name = whole;
   name = name.substr(0, findOutermost(name, '('));
   // Only a template's symbol has the return type in it.

@@ -11,6 +11,7 @@ void Timeline::at(Cycle when, std::function<void()> action) {
   std::function<void()> *slot = freeActions_.back();
   freeActions_.pop_back();
   *slot = std::move(action);
+
   const auto call = [](void *timeline, void *argument) {
     auto *held = static_cast<std::function<void()> *>(argument);
     const std::function<void()> taken = std::move(*held);
@@ -26,17 +27,23 @@ void Timeline::pushDistant(Cycle when, Event event) {
 }
 
 Cycle Timeline::nextOnWheel() const {
-  for (Cycle cycle = now_; cycle < now_ + slots; cycle += 64 - cycle % 64)
-    if (const uint64_t bits = occupied_[cycle % slots / 64] >> cycle % 64)
-      return cycle + std::countr_zero(bits);
+  // Each step goes to the start of the next word of the bitmap.
+  for (Cycle cycle = now_; cycle < now_ + slots; cycle += 64 - cycle % 64) {
+    const uint64_t occupiedFromHere = occupied_[cycle % slots / 64] >> (cycle % 64);
+    if (occupiedFromHere != 0) return cycle + std::countr_zero(occupiedFromHere);
+  }
   return never;
 }
 
 bool Timeline::step(Cycle limit) {
   const Cycle next = std::min(nextOnWheel(), distant_.empty() ? never : distant_.top().when);
   if (next == never || next > limit) return false;
+
   now_ = next;
-  for (; !distant_.empty() && distant_.top().when == now_; distant_.pop()) push(now_, distant_.top().event);
+  while (!distant_.empty() && distant_.top().when == now_) {
+    push(now_, distant_.top().event);
+    distant_.pop();
+  }
 
   const unsigned slot = now_ % slots;
   std::vector<Event> &events = wheel_[slot];
@@ -45,6 +52,7 @@ bool Timeline::step(Cycle limit) {
     const Event event = events[i];
     event.call(event.target, event.argument);
   }
+
   events.clear();
   occupied_[slot / 64] &= ~(uint64_t{1} << slot % 64);
   return true;

@@ -49,8 +49,11 @@ private:
   static constexpr unsigned slots = 1024;
 
   void push(Cycle when, Event event) {
-    if (when - now_ >= slots) [[unlikely]]
-      return pushDistant(when, event);
+    if (when - now_ >= slots) [[unlikely]] {
+      pushDistant(when, event);
+      return;
+    }
+
     const unsigned slot = when % slots;
     wheel_[slot].push_back(event);
     occupied_[slot / 64] |= uint64_t{1} << slot % 64;
@@ -60,7 +63,7 @@ private:
 
   Cycle now_ = 0;
   std::array<std::vector<Event>, slots> wheel_;
-  std::array<uint64_t, slots / 64> occupied_{};
+  std::array<uint64_t, slots / 64> occupied_{}; ///< A bit for each slot that has events.
   std::priority_queue<DistantEvent> distant_;
   uint64_t distantCount_ = 0;
   std::deque<std::function<void()>> actions_;

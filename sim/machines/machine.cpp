@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view machineFormat = "1";
 /// Every option fits a few times over. The parser recurses for each dot in a key.
-constexpr size_t mostFileBytes = 1 << 16, mostDotsInLine = 200;
+constexpr size_t mostFileBytes = 1 << 16;
+constexpr size_t mostDotsInLine = 200;
 
 const std::map<std::string, std::string_view> builtIn{
 #include "built_in_machines.inc"
@@ -28,12 +29,18 @@ const std::map<std::string, std::string_view> builtIn{
 }
 
 toml::table parse(const std::string &file, std::string_view text) {
-  size_t line = 1, dots = 0;
+  size_t line = 1;
+  size_t dots = 0;
   for (const char each : text) {
-    if (each == '\n') ++line, dots = 0;
-    if (each == '.' && ++dots > mostDotsInLine)
+    if (each == '\n') {
+      ++line;
+      dots = 0;
+    }
+    if (each == '.') ++dots;
+    if (dots > mostDotsInLine)
       throw ConfigurationError(fmt::format("{}:{}: it is nested too deeply", file, line));
   }
+
   try {
     return toml::parse(text);
   } catch (const toml::parse_error &error) {
@@ -60,9 +67,8 @@ void applyTable(const std::string &file, const toml::table &table, Configuration
     } else if (name != "format" && name != "extends" && name != "description") {
       try {
         const std::string text = textOf(node);
-        result.set(name, name == "host" && isMachineFile(text)
-                             ? (fs::path(file).parent_path() / text).string()
-                             : text);
+        const bool isRelativeToFile = name == "host" && isMachineFile(text);
+        result.set(name, isRelativeToFile ? (fs::path(file).parent_path() / text).string() : text);
       } catch (const ConfigurationError &error) {
         fail(file, node.source(), error.what());
       }
@@ -83,8 +89,10 @@ const toml::node *heading(const toml::table &table, std::string_view name) {
 
 /// `chain` holds the files that extend this one.
 void applyMachine(const std::string &nameOrPath, std::vector<fs::path> chain, Configuration &result) {
-  if (const auto found = builtIn.find(normalised(nameOrPath)); found != builtIn.end())
-    return applyTable(found->first, parse(found->first, found->second), result);
+  if (const auto found = builtIn.find(normalised(nameOrPath)); found != builtIn.end()) {
+    applyTable(found->first, parse(found->first, found->second), result);
+    return;
+  }
 
   const fs::path path = chain.empty() ? fs::path(nameOrPath) : chain.back().parent_path() / nameOrPath;
   std::error_code error;
@@ -98,14 +106,16 @@ void applyMachine(const std::string &nameOrPath, std::vector<fs::path> chain, Co
     for (const auto &[name, text] : builtIn) names.push_back(name);
     throw ConfigurationError(unknownName("machine", nameOrPath, names));
   }
+
   for (const fs::path &earlier : chain)
     if (fs::equivalent(earlier, path, error)) throw ConfigurationError(path.string() + " extends itself");
   chain.push_back(path);
 
   const toml::table table = parse(path, *contents);
-  if (const toml::node *format = heading(table, "format");
-      format && (!format->is_value() || textOf(*format) != machineFormat))
+  const toml::node *format = heading(table, "format");
+  if (format && (!format->is_value() || textOf(*format) != machineFormat))
     fail(path, format->source(), "this Parapet reads machine files of format 1 only");
+
   const toml::node *base = heading(table, "extends");
   if (!base || !base->is_string())
     throw ConfigurationError(path.string() +
