@@ -4,6 +4,7 @@
 #include "sim/memory/twin_mapping.h"
 
 #include <algorithm>
+#include <cassert>
 #include <set>
 #include <sys/mman.h>
 
@@ -34,7 +35,8 @@ void *mapUntouched(void *at, uint64_t bytes) {
 
 /// Applies the advice to the whole units between two host addresses.
 void advise(const std::byte *from, const std::byte *to, uint64_t unit, int advice) {
-  const uint64_t first = alignUp(uintptr_t(from), unit), last = uintptr_t(to) / unit * unit;
+  const uint64_t first = alignUp(uintptr_t(from), unit);
+  const uint64_t last = uintptr_t(to) / unit * unit;
   if (first < last) madvise(reinterpret_cast<void *>(first), last - first, advice);
 }
 
@@ -44,11 +46,13 @@ AddressSpace::AddressSpace()
     : users_(
           static_cast<uint16_t *>(mapUntouched(nullptr, areas * areaBytes / chunkBytes * sizeof *users_))) {
   if (!users_) throw std::bad_alloc();
+
   for (unsigned index = 0; index < zones_.size(); ++index) {
     const VirtualAddress area{start + index / zonesPerArea * areaBytes};
     const unsigned place = index % zonesPerArea;
     Zone &zone = zones_[index];
-    zone.next = zone.start = area + place * zoneBytes;
+    zone.start = area + place * zoneBytes;
+    zone.next = zone.start;
     zone.end = place + 1 < zonesPerArea ? zone.start + zoneBytes : area + areaBytes;
   }
 }
@@ -160,6 +164,7 @@ void AddressSpace::startLap(Zone &zone) {
 }
 
 void AddressSpace::forget(const MemoryObject &freed) {
+  assert(!freed.live);
   pieces.forget(freed.base, freed.size);
   freeIds_.push_back(freed.id);
 }
@@ -187,12 +192,14 @@ bool AddressSpace::isTwinned(const MemoryObject &object) const {
 
 bool AddressSpace::mapChunks(const MemoryObject &object) {
   if (isTwinned(object)) return twin_->map({reachStart(object), reachEnd(object) - reachStart(object)});
+
   const uint64_t first = (reachStart(object).value - start) / chunkBytes;
   const uint64_t end = divideUp(reachEnd(object).value - start, chunkBytes);
   // Objects are placed in address order, so only the first chunk can be in use already.
   const uint64_t fresh = first + (users_[first] != 0);
   std::byte *wanted = backing({start + fresh * chunkBytes});
   if (fresh < end && mapUntouched(wanted, (end - fresh) * chunkBytes) != wanted) return false;
+
   for (uint64_t chunk = first; chunk < end; ++chunk) ++users_[chunk];
   // Huge pages make the first touch much cheaper, but would multiply the cost of a sparsely used giant.
   if (object.size <= 64 * MiB)
@@ -201,21 +208,29 @@ bool AddressSpace::mapChunks(const MemoryObject &object) {
 }
 
 void AddressSpace::unmapChunks(VirtualAddress from, VirtualAddress to) {
-  uint64_t first = (from.value - start) / chunkBytes, end = divideUp(to.value - start, chunkBytes);
+  uint64_t first = (from.value - start) / chunkBytes;
+  uint64_t end = divideUp(to.value - start, chunkBytes);
   for (uint64_t chunk = first; chunk < end; ++chunk) --users_[chunk];
-  if (users_[first] != 0 || users_[end - 1] != 0)
+
+  // A chunk at either end may hold other objects. It stays mapped, and only these pages go.
+  const bool firstStays = users_[first] != 0;
+  const bool lastStays = users_[end - 1] != 0;
+  if (firstStays || lastStays)
     advise(backing(from), backing(from) + (to - from), hostPageBytes, MADV_DONTNEED);
-  first += users_[first] != 0;
-  end -= users_[end - 1] != 0;
+
+  if (firstStays) ++first;
+  if (lastStays) --end;
   if (first < end) munmap(backing({start + first * chunkBytes}), (end - first) * chunkBytes);
 }
 
 void AddressSpace::release(ObjectId id) {
   MemoryObject &object = objects_[id - 1];
   if (!object.live) return;
+
   object.live = false;
   live_.erase(object.base);
   if (object.placement == Placement::Device) bytesInUse_[object.device] -= object.size;
+
   if (isTwinned(object))
     twin_->unmap({reachStart(object), reachEnd(object) - reachStart(object)});
   else if (adopted_.erase(id) == 0)
@@ -266,14 +281,17 @@ std::byte *AddressSpace::hostSlowly(VirtualAddress address, uint64_t bytes) cons
   if (!covers(address.value)) return nullptr;
   const uint64_t offset = address.value - start;
   if (bytes > areaBytes - offset % areaBytes) return nullptr;
+
   if (std::byte *twin = twin_ ? twin_->twinOf(address, bytes) : nullptr) return twin;
   if (offset / areaBytes == AdoptedArea) {
     // The memory around it is the host's own, so not a byte more may be reached.
     const MemoryObject *object = find(address);
-    return object && object->holds(address, bytes) ? adopted_.at(object->id) + (address - object->base)
-                                                   : nullptr;
+    if (!object || !object->holds(address, bytes)) return nullptr;
+    return adopted_.at(object->id) + (address - object->base);
   }
-  const uint16_t *first = users_ + offset / chunkBytes, *end = users_ + divideUp(offset + bytes, chunkBytes);
+
+  const uint16_t *first = users_ + offset / chunkBytes;
+  const uint16_t *end = users_ + divideUp(offset + bytes, chunkBytes);
   return *first != 0 && std::find(first, end, 0) == end ? backing(address) : nullptr;
 }
 

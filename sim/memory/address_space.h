@@ -144,6 +144,7 @@ private:
     std::deque<const MemoryObject *> freedLast;
   };
 
+  /// Device memory is held above all areas, so that the host faults if it dereferences a device's address.
   static std::byte *backing(VirtualAddress address) {
     const bool hidden = address.value - start < areaBytes;
     return reinterpret_cast<std::byte *>(address.value + (hidden ? areas * areaBytes : 0));

@@ -16,7 +16,10 @@ struct CacheLine {
   bool has(SectorMask sectors) const { return (sectors & ~valid) == 0; }
   /// Those that have to be fetched: neither here nor on their way.
   SectorMask lacks(SectorMask sectors) const { return sectors & ~valid & ~pending; }
-  void fill(SectorMask sectors) { valid |= sectors, pending &= ~sectors; }
+  void fill(SectorMask sectors) {
+    valid |= sectors;
+    pending &= ~sectors;
+  }
 };
 
 using CacheTags = TagArray<uint32_t, CacheLine>;

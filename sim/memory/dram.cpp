@@ -3,6 +3,8 @@
 #include "sim/core/error.h"
 #include "sim/memory/tag_array.h"
 
+#include <cassert>
+
 namespace parapet::sim {
 namespace {
 
@@ -55,21 +57,22 @@ DramChannel::DramChannel(Simulation &simulation, unsigned timelineMegahertz)
       activations_(simulation.counters[activations]), requests_(simulation.counters[requests]) {
   const Configuration &c = simulation.configuration;
   const Tick burst = divideUp(sectorBytes, c[busBytes] * c[transfers]);
-  timings_ = {burst,
-              std::max(burst, c[ccd]),
-              std::max({burst, c[ccd], c[ccdl]}),
-              c[rrd],
-              c[rcd],
-              c[ras],
-              c[rp],
-              c[rc],
-              c[cl],
-              c[wl],
-              c[wtr],
-              c[wr],
-              c[rtp],
-              c[refi],
-              c[rfc]};
+  timings_ = {.burst = burst,
+              .ccd = std::max(burst, c[ccd]),
+              .ccdl = std::max({burst, c[ccd], c[ccdl]}),
+              .rrd = c[rrd],
+              .rcd = c[rcd],
+              .ras = c[ras],
+              .rp = c[rp],
+              .rc = c[rc],
+              .cl = c[cl],
+              .wl = c[wl],
+              .wtr = c[wtr],
+              .wr = c[wr],
+              .rtp = c[rtp],
+              .refi = c[refi],
+              .rfc = c[rfc]};
+
   capacity_ = c[queueEntries];
   groups_ = c[groups];
   linesPerRow_ = c[rowSize] / lineBytes;
@@ -77,12 +80,14 @@ DramChannel::DramChannel(Simulation &simulation, unsigned timelineMegahertz)
   banks_.resize(c[banks]);
   gates_.resize(firstColumnGate + 2 * groups_);
   refreshAt_ = timings_.refi != 0 ? timings_.refi : never;
+
   if (!std::has_single_bit(c[banks]) || !std::has_single_bit(c[rowSize]) || c[banks] % groups_ != 0)
     throw ConfigurationError(
         "dram.banks and dram.row_size must be powers of two, and dram.bank_groups must divide the banks");
+
   // With less, each row might be closed again before it has served a request.
-  if (const Tick least = 2 * (c[rfc] + c[rc] + c[ras] + c[rp] + c[rrd] + c[rcd]);
-      c[refi] != 0 && c[refi] < least)
+  const Tick least = 2 * (c[rfc] + c[rc] + c[ras] + c[rp] + c[rrd] + c[rcd]);
+  if (c[refi] != 0 && c[refi] < least)
     throw ConfigurationError(
         "dram.trefi leaves no time between refreshes: with these timings it must be 0, or at least " +
         std::to_string(least));
@@ -90,23 +95,29 @@ DramChannel::DramChannel(Simulation &simulation, unsigned timelineMegahertz)
 
 void DramChannel::enqueue(Request *request, uint64_t line, Cycle arrival) {
   // Neighbouring lines go to two banks of different groups, so that a single stream can fill the bus.
-  const uint64_t rowPair = line >> (1 + std::countr_zero(linesPerRow_)), pairs = banks_.size() / 2;
+  const uint64_t rowPair = line >> (1 + std::countr_zero(linesPerRow_));
+  const uint64_t pairs = banks_.size() / 2;
   const uint64_t row = rowPair >> std::countr_zero(pairs);
   const unsigned index = ((rowPair + scramble(row)) & (pairs - 1)) * 2 + line % 2;
+
   const Tick tick = clock_.tickAt(arrival) + 1;
   Bank &bank = banks_[index];
   bank.queue.push_back({request, row, arrivals_++, tick});
   ++queued_;
+
   // A hit on the open row overtakes a miss, as long as the precharge has not begun.
   const Entry &first = bank.queue.front();
   if (bank.queue.size() > 1 && (row != bank.openRow || first.row == row || tick > bank.mayPrecharge)) return;
+
   busyBanks_ |= uint64_t{1} << index;
   plan(index, tick);
   const Tick at = std::max(plans_[index].earliest, gates_[plans_[index].gate]);
-  if (index == nextBank_)
+  if (index == nextBank_) {
     chooseNext();
-  else if (at < nextAt_)
-    nextAt_ = at, nextBank_ = index;
+  } else if (at < nextAt_) {
+    nextAt_ = at;
+    nextBank_ = index;
+  }
   requestWake();
 }
 
@@ -117,29 +128,36 @@ void DramChannel::plan(unsigned index, Tick now) {
   if (hit != bank.queue.end()) {
     std::rotate(bank.queue.begin(), hit, hit + 1);
     const Entry &entry = bank.queue.front();
-    const unsigned gate =
-        firstColumnGate + 2 * (index & (groups_ - 1)) + (entry.request->kind == Request::Kind::Write);
+    const bool writes = entry.request->kind == Request::Kind::Write;
+    const unsigned gate = firstColumnGate + 2 * groupOf(index) + writes;
     plans_[index] = {std::max(bank.mayAccess, entry.arrival), uint32_t(entry.age), uint16_t(gate)};
     return;
   }
+
   const Entry &entry = bank.queue.front();
   Tick earliest = std::max(now, entry.arrival);
-  if (bank.openRow != ~uint64_t{0})
-    earliest = (bank.mayPrecharge = std::max(bank.mayPrecharge, earliest)) + timings_.rp;
+  if (bank.openRow != noRow) {
+    bank.mayPrecharge = std::max(bank.mayPrecharge, earliest);
+    earliest = bank.mayPrecharge + timings_.rp;
+  }
   plans_[index] = {std::max(earliest, bank.mayActivate), uint32_t(entry.age), activateGate};
 }
 
 /// The command that can be issued first. Among equals, the one for the oldest request.
 void DramChannel::chooseNext() {
+  // A bank's key holds its command's time, then its request's youth, then its own index. So a plain minimum
+  // chooses among the banks, with no branch.
   constexpr unsigned bankBits = 6, ageBits = 14;
   uint64_t best = ~uint64_t{0};
   for (uint64_t busy = busyBanks_; busy != 0; busy &= busy - 1) {
     const unsigned index = std::countr_zero(busy);
     const Plan &plan = plans_[index];
     const uint64_t youth = (1 << ageBits) - std::min<uint32_t>(uint32_t(arrivals_) - plan.age, 1 << ageBits);
-    best =
-        std::min(best, (std::max(plan.earliest, gates_[plan.gate]) << ageBits | youth) << bankBits | index);
+    const Tick at = std::max(plan.earliest, gates_[plan.gate]);
+    const uint64_t key = (at << ageBits | youth) << bankBits | index;
+    best = std::min(best, key);
   }
+
   nextAt_ = busyBanks_ != 0 ? best >> (ageBits + bankBits) : never;
   nextBank_ = best % maxBanks;
 }
@@ -148,22 +166,27 @@ void DramChannel::requestWake() {
   if (awake_ || nextAt_ == never) return;
   const Cycle when = std::max(clock_.cycleAt(nextAt_), timeline_.now());
   if (when >= wakeAt_) return;
+
   wakeAt_ = when;
   timeline_.at<&DramChannel::wake>(when, this);
 }
 
 void DramChannel::wake() {
   if (wakeAt_ != timeline_.now()) return; // An earlier wake has taken its place.
+
   wakeAt_ = never;
   awake_ = true;
-  for (const Tick now = clock_.tickAt(timeline_.now()); nextAt_ <= now; chooseNext()) {
+  const Tick now = clock_.tickAt(timeline_.now());
+  while (nextAt_ <= now) {
     if (nextAt_ >= refreshAt_)
       refresh();
     else if (plans_[nextBank_].gate == activateGate)
       activate(nextBank_, nextAt_);
     else
       access(nextBank_, nextAt_);
+    chooseNext();
   }
+
   if (roomWanted_ && hasRoom(2)) {
     roomWanted_ = false;
     admitWaiting();
@@ -174,15 +197,20 @@ void DramChannel::wake() {
 }
 
 void DramChannel::submit(Request *request, uint64_t line, Cycle arrival) {
-  if (waiting_.empty() && hasRoom(1)) return enqueue(request, line, arrival);
+  if (waiting_.empty() && hasRoom(1)) {
+    enqueue(request, line, arrival);
+    return;
+  }
+
   waiting_.push_back({request, line, arrival});
   askForRoom();
 }
 
 void DramChannel::admitWaiting() {
-  for (; !waiting_.empty() && hasRoom(1); waiting_.pop_front()) {
+  while (!waiting_.empty() && hasRoom(1)) {
     const auto [request, line, arrival] = waiting_.front();
     enqueue(request, line, std::max(arrival, timeline_.now()));
+    waiting_.pop_front();
   }
   if (!waiting_.empty()) askForRoom();
 }
@@ -194,6 +222,7 @@ void DramChannel::activate(unsigned index, Tick at) {
   bank.mayAccess = at + timings_.rcd;
   bank.mayPrecharge = at + timings_.ras;
   gates_[activateGate] = at + timings_.rrd;
+
   counters_.charge(bank.queue.front().request->account);
   ++activations_;
   plan(index, at);
@@ -211,19 +240,24 @@ void DramChannel::access(unsigned index, Tick at) {
   const Timings &t = timings_;
   const bool writes = request->kind == Request::Kind::Write;
   const unsigned bursts = sectorCount(request->sectors);
-  (writes ? sectorsWritten_ : sectorsRead_) += bursts;
+  uint64_t &sectorsMoved = writes ? sectorsWritten_ : sectorsRead_;
+  sectorsMoved += bursts;
 
-  const Tick lastCommand = at + (bursts - 1) * t.ccdl, busFree = at + bursts * t.ccd;
+  const Tick lastCommand = at + (bursts - 1) * t.ccdl;
+  const Tick busFree = at + bursts * t.ccd;
   const Tick dataEnd = lastCommand + (writes ? t.wl : t.cl) + t.burst;
   constexpr Tick busTurnaround = 2;
   const Tick nextRead = writes ? dataEnd + t.wtr : busFree;
   const Tick nextWrite = writes ? busFree : std::max(dataEnd + busTurnaround, busFree + t.wl) - t.wl;
+
   for (unsigned group = 0; group < groups_; ++group) {
-    const Tick groupFree = group == (index & (groups_ - 1)) ? lastCommand + t.ccdl : 0;
-    Tick *gate = &gates_[firstColumnGate + 2 * group];
-    gate[0] = std::max({gate[0], nextRead, groupFree});
-    gate[1] = std::max({gate[1], nextWrite, groupFree});
+    const Tick groupFree = group == groupOf(index) ? lastCommand + t.ccdl : 0;
+    Tick &readGate = gates_[firstColumnGate + 2 * group];
+    Tick &writeGate = gates_[firstColumnGate + 2 * group + 1];
+    readGate = std::max({readGate, nextRead, groupFree});
+    writeGate = std::max({writeGate, nextWrite, groupFree});
   }
+
   bank.mayPrecharge = std::max(bank.mayPrecharge, writes ? dataEnd + t.wr : lastCommand + t.rtp);
 
   if (bank.queue.empty())
@@ -240,12 +274,14 @@ void DramChannel::complete(Request *request) {
 
 /// Closes all banks for the latest refresh that is due. Earlier ones fell in idle time.
 void DramChannel::refresh() {
+  assert(timings_.refi != 0);
   Tick start = nextAt_ / timings_.refi * timings_.refi;
   refreshAt_ = start + timings_.refi;
   for (const Bank &bank : banks_)
     start = std::max(start, std::min(bank.mayPrecharge, nextAt_ + timings_.ras));
+
   for (unsigned index = 0; index < banks_.size(); ++index) {
-    banks_[index].openRow = ~uint64_t{0};
+    banks_[index].openRow = noRow;
     banks_[index].mayActivate = start + timings_.rp + timings_.rfc;
     if (!banks_[index].queue.empty()) plan(index, start);
   }

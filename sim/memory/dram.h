@@ -1,4 +1,6 @@
 // One DRAM channel: banks with row buffers, behind a first-ready, first-come-first-served scheduler.
+//
+//   enqueue() ──▶ a queue for each bank ──▶ precharge, activate, read or write ──▶ the shared data bus
 #pragma once
 
 #include "sim/core/simulation.h"
@@ -36,13 +38,15 @@ public:
 
 private:
   using Tick = uint64_t; ///< Of the DRAM's own clock.
+  static constexpr uint64_t noRow = ~uint64_t{0};
 
   struct Timings {
     Tick burst, ccd, ccdl, rrd, rcd, ras, rp, rc, cl, wl, wtr, wr, rtp, refi, rfc;
   };
   struct Entry {
     Request *request;
-    uint64_t row, age;
+    uint64_t row;
+    uint64_t age; ///< Its place in the order of arrival.
     Tick arrival;
   };
   struct Waiting {
@@ -52,7 +56,7 @@ private:
   };
   struct Bank {
     std::vector<Entry> queue; ///< The one to be served next is first; the rest are in order of age.
-    uint64_t openRow = ~uint64_t{0};
+    uint64_t openRow = noRow;
     Tick mayActivate = 0, mayAccess = 0, mayPrecharge = 0;
   };
   /// A bank's next command.
@@ -62,8 +66,11 @@ private:
     uint16_t gate = 0; ///< Index into gates_.
   };
   // What banks share. Each bank group has a gate for reads and one for writes.
-  static constexpr unsigned activateGate = 0, firstColumnGate = 1, maxBanks = 64;
+  static constexpr unsigned activateGate = 0, firstColumnGate = 1;
+  static constexpr unsigned maxBanks = 64;
 
+  /// The groups divide the banks, and so are a power of two as well.
+  unsigned groupOf(unsigned bank) const { return bank & (groups_ - 1); }
   void plan(unsigned bank, Tick now);
   void chooseNext();
   void requestWake();
@@ -84,11 +91,15 @@ private:
   std::deque<Waiting> waiting_;
   std::array<Plan, maxBanks> plans_;
   std::vector<Tick> gates_; ///< When each kind of command may next be issued.
-  uint64_t busyBanks_ = 0, arrivals_ = 0;
-  unsigned queued_ = 0, nextBank_ = 0;
-  Tick nextAt_ = never, refreshAt_;
+  uint64_t busyBanks_ = 0;  ///< A bit for each bank that has a request.
+  uint64_t arrivals_ = 0;
+  unsigned queued_ = 0;
+  unsigned nextBank_ = 0; ///< Whose command is next.
+  Tick nextAt_ = never;   ///< When that can be issued.
+  Tick refreshAt_;
   Cycle wakeAt_ = never;
-  bool roomWanted_ = false, awake_ = false;
+  bool roomWanted_ = false;
+  bool awake_ = false;
   uint64_t &sectorsRead_, &sectorsWritten_, &activations_, &requests_;
 };
 

@@ -3,6 +3,8 @@
 
 #include "sim/memory/request.h"
 
+#include <cassert>
+
 namespace parapet::sim {
 
 class GateJoiner final : Requester {
@@ -31,8 +33,10 @@ private:
   void completed(Request * /*token*/, Cycle /*at*/) override {}
   void resumed(Request *token, Cycle at) override {
     auto *joined = static_cast<Joined *>(token->cookie);
+    assert(joined->closedGates != 0);
     joined->opensAt = std::max(joined->opensAt, at);
-    if (--joined->closedGates != 0) return;
+    --joined->closedGates;
+    if (joined->closedGates != 0) return;
 
     joined->gate.open(joined->opensAt);
     joined_.giveBack(joined);

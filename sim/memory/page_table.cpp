@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <utility>
 
 namespace parapet::sim {
@@ -35,14 +36,18 @@ PageTable::PageTable(const Configuration &configuration, const AddressSpace &mem
 
 PageTable::Mapping PageTable::map(uint64_t page, unsigned device) {
   if (const auto entry = pages_.find(page); entry != pages_.end()) return entry->second;
+
   const Mapping mapping = takeFrame(page, homeOf(page, device));
-  return pages_[page] = mapping;
+  pages_[page] = mapping;
+  return mapping;
 }
 
 unsigned PageTable::shareOf(uint64_t page) const {
   const MemoryObject *object = objectIn(page);
   if (!object) return 0;
-  const uint64_t first = pageOf(object->base), count = pageOf(object->base + object->size) - first + 1;
+
+  const uint64_t first = pageOf(object->base);
+  const uint64_t count = pageOf(object->base + object->size) - first + 1;
   return interleaves_ ? page % gpus_ : (page - first) * gpus_ / count;
 }
 
@@ -50,14 +55,19 @@ unsigned PageTable::homeOf(uint64_t page, unsigned toucher) const {
   if (const Mapping *mapping = find(page)) return mapping->device;
   const MemoryObject *object = objectIn(page);
   if (!object) return toucher;
+
+  const unsigned cpu = gpus_;
   if (!spansProcessors_)
-    return object->placement == Placement::Managed && isTouchedByHost(page) ? gpus_ : toucher;
-  return object->placement != Placement::Device ? gpus_ : unified_ ? shareOf(page) : object->device;
+    return object->placement == Placement::Managed && isTouchedByHost(page) ? cpu : toucher;
+  if (object->placement != Placement::Device) return cpu;
+  return unified_ ? shareOf(page) : object->device;
 }
 
 PageTable::Mapping PageTable::remap(uint64_t page, unsigned device) {
   giveBack(pages_.at(page));
-  return pages_[page] = takeFrame(page, device);
+  const Mapping mapping = takeFrame(page, device);
+  pages_[page] = mapping;
+  return mapping;
 }
 
 const PageTable::Mapping *PageTable::find(uint64_t page) const {
@@ -69,11 +79,14 @@ PageTable::Mapping PageTable::takeFrame(uint64_t page, unsigned device) {
   const VirtualAddress start{page << pageShift_};
   const MemoryObject *object = memory_.firstIn(start, pageBytes());
   const ContextId context = object ? object->context : 0;
+
   auto &[frames, free] = devices_[device];
   Mapping mapping{device, {frames.size() << pageShift_}};
   if (mapping.frame >= hiddenMemory && free[context].empty() && free[0].empty() && onExhausted) onExhausted();
-  if (std::vector<PhysicalAddress> &list = free[free[context].empty() ? 0 : context];
-      context != 0 && !list.empty()) {
+
+  // The context's own freed frames come first, then those that any may take, then a new one.
+  std::vector<PhysicalAddress> &list = free[free[context].empty() ? 0 : context];
+  if (context != 0 && !list.empty()) {
     mapping.frame = list.back();
     list.pop_back();
   } else if (mapping.frame < hiddenMemory) {
@@ -81,6 +94,7 @@ PageTable::Mapping PageTable::takeFrame(uint64_t page, unsigned device) {
   } else {
     throw Unsupported("the program has in use more than 448 GiB of one device's memory");
   }
+
   const Frame before = std::exchange(frames[mapping.frame.value >> pageShift_], {start, context});
   if (device == gpus_) return mapping;
   for (const auto &observer : onNewFrame) observer(mapping, before.context != context);
@@ -102,6 +116,7 @@ void PageTable::releaseFreedPages() {
   std::vector<uint64_t> freed;
   for (const auto &[page, mapping] : pages_)
     if (!objectIn(page)) freed.push_back(page);
+
   // The order of a hash table must not decide which frames come next.
   std::ranges::sort(freed, std::greater());
   for (const uint64_t page : freed) giveBack(pages_.extract(page).mapped());
@@ -121,7 +136,8 @@ void PageTable::retire(ContextId context) {
 
 PageTable::Frame PageTable::frameAt(unsigned device, PhysicalAddress address) const {
   const std::vector<Frame> &frames = devices_[device].frames;
-  return address.value >> pageShift_ < frames.size() ? frames[address.value >> pageShift_] : Frame{};
+  const uint64_t index = address.value >> pageShift_;
+  return index < frames.size() ? frames[index] : Frame{};
 }
 
 PhysicalAddress PageTable::reserve(uint64_t bytes) {
@@ -131,8 +147,11 @@ PhysicalAddress PageTable::reserve(uint64_t bytes) {
 }
 
 PhysicalAddress PageTable::entryAddress(uint64_t page, unsigned level, unsigned device) {
-  constexpr uint64_t entries = 1 << bitsPerLevel, entryBytes = 8;
-  const uint64_t index = page >> bitsPerLevel * (levels() - 1 - level);
+  constexpr uint64_t entries = 1 << bitsPerLevel;
+  constexpr uint64_t entryBytes = 8;
+  assert(level < levels());
+  const uint64_t index = page >> (bitsPerLevel * (levels() - 1 - level));
+
   const auto [node, added] = nodes_.try_emplace({device, level, index / entries});
   if (added) node->second = reserve(entries * entryBytes);
   return node->second + index % entries * entryBytes;

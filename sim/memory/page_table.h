@@ -65,8 +65,8 @@ public:
   /// Calls `visit(page, offset, bytes)` for each part of a range that lies in one page.
   template <class Visit> void forEachPage(VirtualAddress start, uint64_t bytes, Visit visit) const {
     for (uint64_t done = 0; done < bytes;) {
-      const uint64_t offset = offsetInPage(start + done),
-                     piece = std::min(bytes - done, pageBytes() - offset);
+      const uint64_t offset = offsetInPage(start + done);
+      const uint64_t piece = std::min(bytes - done, pageBytes() - offset);
       visit(pageOf(start + done), offset, piece);
       done += piece;
     }
@@ -103,7 +103,8 @@ private:
 
   const AddressSpace &memory_;
   uint64_t hiddenBytes_ = 0;
-  unsigned pageShift_, gpus_;
+  unsigned pageShift_;
+  unsigned gpus_;
   bool unified_, interleaves_, spansProcessors_;
   std::unordered_map<uint64_t, Mapping> pages_;
   std::map<std::tuple<unsigned, unsigned, uint64_t>, PhysicalAddress> nodes_;

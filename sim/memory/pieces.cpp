@@ -6,12 +6,15 @@ namespace parapet::sim {
 
 std::optional<Pieces::Index> Pieces::declare(const Piece &piece) {
   const std::lock_guard lock(mutex_);
+
   auto other = byBase_.lower_bound(piece.base);
   if (other != byBase_.begin() && piece.base - std::prev(other)->first < slot(std::prev(other)->second).size)
     --other;
-  for (; other != byBase_.end() && other->first < piece.base + std::max<uint64_t>(piece.size, 1);
-       other = byBase_.erase(other))
+  const VirtualAddress end = piece.base + std::max<uint64_t>(piece.size, 1);
+  while (other != byBase_.end() && other->first < end) {
     covered_.push_back(other->second);
+    other = byBase_.erase(other);
+  }
 
   Index index = used_;
   if (covered_.size() > quarantine) {
@@ -19,9 +22,11 @@ std::optional<Pieces::Index> Pieces::declare(const Piece &piece) {
     covered_.pop_front();
   } else if (used_ == most) {
     return std::nullopt;
-  } else if (used_++ % perChunk == 0) {
-    chunks_[index / perChunk] = std::make_unique<std::array<Piece, perChunk>>();
+  } else {
+    ++used_;
+    if (index % perChunk == 0) chunks_[index / perChunk] = std::make_unique<std::array<Piece, perChunk>>();
   }
+
   slot(index) = piece;
   byBase_[piece.base] = index;
   empty_ = false;
@@ -32,6 +37,7 @@ std::optional<Pieces::Index> Pieces::release(VirtualAddress base, const void *wh
   const std::lock_guard lock(mutex_);
   const auto found = byBase_.find(base);
   if (found == byBase_.end() || !slot(found->second).live) return std::nullopt;
+
   slot(found->second).live = false;
   slot(found->second).releasedAt = where;
   return found->second;
@@ -51,8 +57,11 @@ std::optional<Pieces::Found> Pieces::at(VirtualAddress address) const {
   const std::shared_lock lock(mutex_);
   auto entry = byBase_.upper_bound(address);
   if (entry == byBase_.begin()) return std::nullopt;
-  const Index index = (--entry)->second;
+
+  --entry;
+  const Index index = entry->second;
   if (address - entry->first > (*this)[index].size) return std::nullopt;
+
   if (address != entry->first || entry == byBase_.begin()) return Found{index, false};
   const Piece &before = (*this)[std::prev(entry)->second];
   return Found{index, before.live && before.base + before.size == address};

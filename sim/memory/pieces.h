@@ -18,8 +18,8 @@ struct Piece {
   uint64_t size = 0;
   uint32_t parent = 0; ///< Its ObjectId.
   bool live = false;
-  const void *madeAt = nullptr,
-             *releasedAt = nullptr; ///< For a heap's block, the ptx::Provenance of the calls.
+  /// For a heap's block, the ptx::Provenance of the calls.
+  const void *madeAt = nullptr, *releasedAt = nullptr;
 };
 
 /// Kernels change it from several host threads. A released piece is found until another covers it.
@@ -54,8 +54,8 @@ private:
   Piece &slot(Index index) { return (*chunks_[index / perChunk])[index % perChunk]; }
 
   mutable std::shared_mutex mutex_;
-  std::array<std::unique_ptr<std::array<Piece, perChunk>>, most / perChunk>
-      chunks_; ///< Read without the lock.
+  /// Read without the lock.
+  std::array<std::unique_ptr<std::array<Piece, perChunk>>, most / perChunk> chunks_;
   Index used_ = 0;
   std::map<VirtualAddress, Index> byBase_;
   std::deque<Index> covered_;

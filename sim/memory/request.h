@@ -7,6 +7,7 @@
 #include "sim/memory/site_counts.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace parapet::sim {
 
@@ -15,16 +16,29 @@ constexpr unsigned lineBytes = 128, sectorBytes = 32;
 using SectorMask = uint8_t;
 constexpr SectorMask allSectors = 0xF;
 
-constexpr unsigned sectorCount(SectorMask sectors) { return 0x4332322132212110 >> 4 * sectors & 7; }
-constexpr SectorMask sectorOf(uint64_t address) { return 1U << address % lineBytes / sectorBytes; }
+constexpr unsigned sectorCount(SectorMask sectors) { return std::popcount(sectors); }
+constexpr SectorMask sectorOf(uint64_t address) { return 1U << (address % lineBytes / sectorBytes); }
 
 /// A bit for each 4-byte word of a line.
 using WordMask = uint32_t;
-constexpr WordMask wordsOf(SectorMask sectors) { return (sectors * 0x204081U & 0x01010101) * 0xFF; }
+/// A sector is one byte of a WordMask. Every write converts between the two masks, so multiplications move all four
+/// sectors' bits at once.
+constexpr WordMask firstWordOfEachSector = 0x01010101;
+
+constexpr WordMask wordsOf(SectorMask sectors) {
+  constexpr WordMask spreadBitsToBytes = 1 | 1 << 7 | 1 << 14 | 1 << 21;
+  return (sectors * spreadBitsToBytes & firstWordOfEachSector) * 0xFF;
+}
+
 /// Those that have all their words.
 constexpr SectorMask sectorsCoveredBy(WordMask words) {
-  words &= words >> 4, words &= words >> 2, words &= words >> 1;
-  return (words & 0x01010101) * 0x01020408 >> 24;
+  // Leaves a sector's first bit set only if all eight were.
+  words &= words >> 4;
+  words &= words >> 2;
+  words &= words >> 1;
+
+  constexpr WordMask gatherBitsInTopByte = 1 << 24 | 1 << 17 | 1 << 10 | 1 << 3;
+  return (words & firstWordOfEachSector) * gatherBitsInTopByte >> 24;
 }
 
 struct Request;

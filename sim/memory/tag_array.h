@@ -13,7 +13,12 @@
 namespace parapet::sim {
 
 /// Spreads the regular strides that programs have over banks, slices and sets (Fibonacci hashing).
+/// The result has 24 bits.
 constexpr uint32_t scramble(uint64_t value) { return value * 0x9E3779B97F4A7C15 >> 40; }
+/// The same, scaled to lie below `limit` without a division.
+constexpr uint32_t scrambleBelow(uint64_t value, uint32_t limit) {
+  return uint64_t{scramble(value)} * limit >> 24;
+}
 
 /// Divides by a number that is fixed at run time, with a multiplication.
 class Divisor {
@@ -41,13 +46,15 @@ public:
   /// Marks it as used.
   Entry *find(Key key) {
     if (tags_.empty()) return nullptr;
+
     using Group = Key __attribute__((ext_vector_type(group)));
     using Matches = bool __attribute__((ext_vector_type(group)));
     const size_t first = setOf(key);
     for (size_t at = first; at < first + stride_; at += group) {
       Group tags;
       std::memcpy(&tags, &tags_[at], sizeof tags);
-      if (const auto matches = std::bit_cast<uint16_t>(__builtin_convertvector(tags == key, Matches))) {
+      const auto matches = std::bit_cast<uint16_t>(__builtin_convertvector(tags == key, Matches));
+      if (matches != 0) {
         at += std::countr_zero(matches);
         lastUse_[at] = ++uses_;
         return &entries_[at];
@@ -64,22 +71,28 @@ public:
   /// Only for the host's sake: a large cache's tags do not fit in the host's own.
   void prefetch(Key key) const {
     if (tags_.empty()) return;
+
     const size_t first = setOf(key);
-    __builtin_prefetch(&tags_[first]), __builtin_prefetch(&tags_[first + group - 1]);
-    __builtin_prefetch(&lastUse_[first]), __builtin_prefetch(&lastUse_[first + group - 1]);
+    __builtin_prefetch(&tags_[first]);
+    __builtin_prefetch(&tags_[first + group - 1]);
+    __builtin_prefetch(&lastUse_[first]);
+    __builtin_prefetch(&lastUse_[first + group - 1]);
   }
 
   /// The entry that a new key would replace. Null if all in its set are pinned.
   Entry *victim(Key key) {
     if (tags_.empty()) allocate();
+
     const size_t first = setOf(key);
     for (uint64_t newerThan = 0;;) {
-      // With the way in the low bits, the oldest is a plain minimum.
+      // With the way in the low bits, the oldest is a plain minimum. The pinned ways that earlier rounds have passed
+      // over lie below `newerThan`, so the subtraction wraps them to the top.
       uint64_t oldest = ~uint64_t{0};
 #pragma clang loop vectorize(disable) unroll_count(4)
       for (size_t way = 0; way < ways_; ++way)
         oldest = std::min(oldest, (lastUse_[first + way] << wayBits | way) - newerThan);
-      if (oldest + newerThan < oldest) return nullptr;
+
+      if (oldest + newerThan < oldest) return nullptr; // Even the least has wrapped.
       Entry &entry = entries_[first + (oldest + newerThan) % (1 << wayBits)];
       if (!entry.pinned()) return &entry;
       newerThan += oldest + 1;
@@ -92,12 +105,11 @@ public:
   Entry &replace(Entry &entry, Key key) {
     tags_[&entry - entries_.data()] = key;
     lastUse_[&entry - entries_.data()] = ++uses_;
-    return entry = Entry{};
+    entry = Entry{};
+    return entry;
   }
 
-  void erase(const Entry &entry) {
-    tags_[&entry - entries_.data()] = absent, lastUse_[&entry - entries_.data()] = 0;
-  }
+  void erase(const Entry &entry) { invalidate(&entry - entries_.data()); }
 
   /// Calls `visit(key, entry)` for each entry that has a key.
   template <class Visit> void forEach(Visit visit) {
@@ -108,8 +120,9 @@ public:
   /// Forgets all entries that are not pinned.
   void clear() {
     if (uses_ == usesWhenCleared_) return;
+
     for (size_t i = 0; i < tags_.size(); ++i)
-      if (!entries_[i].pinned()) tags_[i] = absent, lastUse_[i] = 0;
+      if (!entries_[i].pinned()) invalidate(i);
     usesWhenCleared_ = uses_;
   }
 
@@ -118,10 +131,16 @@ private:
   static constexpr unsigned wayBits = 12;
   static constexpr Key absent = ~Key{0};
 
+  void invalidate(size_t index) {
+    tags_[index] = absent;
+    lastUse_[index] = 0;
+  }
+
   size_t setOf(Key key) const {
-    const uint32_t low = key, above = bySets_.divide(low);
+    const uint32_t low = key;
+    const uint32_t run = bySets_.divide(low);
     // Consecutive keys fill consecutive sets, and each run of them starts somewhere else.
-    const uint32_t set = low - above * sets_ + uint32_t(uint64_t{scramble(above)} * sets_ >> 24);
+    const uint32_t set = low - run * sets_ + scrambleBelow(run, sets_);
     return size_t{set < sets_ ? set : set - sets_} * stride_;
   }
 

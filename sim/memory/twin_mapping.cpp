@@ -110,10 +110,14 @@ void TwinMapping::unmap(Range range) {
   const VirtualAddress endPage{(range.start.value + range.bytes) / hostPageBytes * hostPageBytes};
   if (firstPage < endPage) madvise(twin(firstPage), endPage - firstPage, MADV_REMOVE);
 
-  uint64_t first = range.start.value / chunkBytes_,
-           end = divideUp(range.start.value + range.bytes, chunkBytes_);
-  for (uint64_t chunk = first; chunk < end; ++chunk)
-    if (--users_.at(chunk) == 0) users_.erase(chunk);
+  uint64_t first = range.start.value / chunkBytes_;
+  uint64_t end = divideUp(range.start.value + range.bytes, chunkBytes_);
+  for (uint64_t chunk = first; chunk < end; ++chunk) {
+    unsigned &users = users_.at(chunk);
+    --users;
+    if (users == 0) users_.erase(chunk);
+  }
+
   if (users_.contains(end - 1)) --end;
   if (users_.contains(first)) ++first;
   if (first >= end) return;
@@ -215,6 +219,7 @@ bool TwinMapping::afterForkInChild() {
     if (!copy || !mapAgain(copy, range.bytes, twin(range.start)) ||
         !mapAgain(copy, range.bytes, pointerTo(range.start)))
       return false;
+
   for (const VirtualAddress block : touchedAtFork_) readByte(pointerTo(block));
   afterForkInParent();
   return true;
