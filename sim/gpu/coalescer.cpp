@@ -20,7 +20,9 @@ unsigned mostRepeats(const WarpAccess &access, ptx::LaneMask lanes) {
     const uint64_t address = access.address[std::countr_zero(lanes)];
     unsigned same = 0;
     forEachLane(lanes, [&](unsigned lane) {
-      if (access.address[lane] == address) ++same, lanes &= ~(1U << lane);
+      if (access.address[lane] != address) return;
+      ++same;
+      lanes &= ~(1U << lane);
     });
     most = std::max(most, same);
   }
@@ -34,25 +36,31 @@ WordMask wordsWritten(const WarpAccess &access, ptx::LaneMask lanes) {
   forEachLane(lanes, [&](unsigned lane) {
     const unsigned word = access.address[lane] % lineBytes / wordBytes;
     if (access.bytes >= wordBytes) {
-      words |= ((1U << access.bytes / wordBytes) - 1) << word;
+      words |= ((1U << (access.bytes / wordBytes)) - 1) << word;
     } else {
-      bytes[word] |= ((1U << access.bytes) - 1) << access.address[lane] % wordBytes;
+      // Narrower stores cover a word only together.
+      bytes[word] |= ((1U << access.bytes) - 1) << (access.address[lane] % wordBytes);
       words |= WordMask{bytes[word] == 0xF} << word;
     }
   });
   return words;
 }
 
+/// Without a division, since the size is known only at run time. It is a power of two.
+uint64_t startOfBlock(uint64_t address, uint64_t blockBytes) { return address & -blockBytes; }
+
+uint64_t bitsBelow(uint64_t index) { return (uint64_t{1} << index) - 1; }
+
 void coalesceRange(uint64_t from, uint64_t to, unsigned blockBytes, Transactions &result) {
-  for (uint64_t block = from & -uint64_t{blockBytes}; block < to; block += blockBytes) {
-    const uint64_t line = block & -uint64_t{lineBytes};
-    const unsigned first = std::max(from, block) - line, end = std::min(to, block + blockBytes) - line;
-    const auto below = [](uint64_t index) { return (uint64_t{1} << index) - 1; };
-    result.items[result.count++] = {
-        {block},
-        WordMask(below(end / wordBytes) & ~below(divideUp(first, wordBytes))),
-        SectorMask(below(divideUp(end, sectorBytes)) & ~below(first / sectorBytes)),
-        1};
+  for (uint64_t block = startOfBlock(from, blockBytes); block < to; block += blockBytes) {
+    const uint64_t line = startOfBlock(block, lineBytes);
+    const unsigned first = std::max(from, block) - line;
+    const unsigned end = std::min(to, block + blockBytes) - line;
+
+    // A word counts if it is covered, and a sector if it is touched.
+    const WordMask words = bitsBelow(end / wordBytes) & ~bitsBelow(divideUp(first, wordBytes));
+    const SectorMask sectors = bitsBelow(divideUp(end, sectorBytes)) & ~bitsBelow(first / sectorBytes);
+    result.items[result.count++] = {{block}, words, sectors, 1};
   }
 }
 
@@ -61,15 +69,18 @@ void coalesceScattered(const WarpAccess &access, unsigned blockBytes, Transactio
   ptx::LaneMask members[warpLanes];
   uint8_t byHash[256] = {}; // One more than the index of the latest transaction with this hash.
   unsigned count = 0;
+
   forEachLane(access.lanes, [&](unsigned lane) {
-    const VirtualAddress block{access.address[lane] & -uint64_t{blockBytes}};
+    const VirtualAddress block{startOfBlock(access.address[lane], blockBytes)};
     uint8_t hash = scramble(block.value) >> 16;
     while (byHash[hash] != 0 && items[byHash[hash] - 1].block != block) ++hash;
     if (byHash[hash] == 0) {
       members[count] = 0;
       items[count] = {block, 0, 0, 1};
-      byHash[hash] = ++count;
+      ++count;
+      byHash[hash] = count;
     }
+
     items[byHash[hash] - 1].sectors |= sectorOf(access.address[lane]);
     members[byHash[hash] - 1] |= 1U << lane;
   });
@@ -85,7 +96,11 @@ void coalesceScattered(const WarpAccess &access, unsigned blockBytes, Transactio
 } // namespace
 
 void coalesce(const WarpAccess &access, unsigned blockBytes, Transactions &result) {
-  if (access.shape == WarpAccess::Shape::Scattered) return coalesceScattered(access, blockBytes, result);
+  if (access.shape == WarpAccess::Shape::Scattered) {
+    coalesceScattered(access, blockBytes, result);
+    return;
+  }
+
   coalesceRange(access.lowest, access.highest + access.bytes, blockBytes, result);
   if (access.shape == WarpAccess::Shape::Uniform && access.kind == ptx::AccessKind::Atomic)
     result.items[result.count - 1].repeats = std::popcount(access.lanes);
@@ -108,6 +123,7 @@ void coalesceLocal(const WarpAccess &access, VirtualAddress start, uint64_t stri
       coalesceRange(lineOf(access.lowest), lineOf(access.lowest) + lineBytes, blockBytes, result);
       continue;
     }
+
     for (unsigned lane = 0; lane < warpLanes; ++lane)
       word.address[lane] = lineOf(access.address[lane]) + lane * wordBytes + access.address[lane] % wordBytes;
     coalesceScattered(word, blockBytes, result);
@@ -125,16 +141,20 @@ unsigned bankPasses(const WarpAccess &access) {
   uint32_t seen[bankCount][warpLanes];
   unsigned passes = 1;
   forEachLane(access.lanes, [&](unsigned lane) {
-    const uint32_t word = access.address[lane] / wordBytes, bank = word % bankCount;
+    const uint32_t word = access.address[lane] / wordBytes;
+    const uint32_t bank = word % bankCount;
     if (!atomic && std::find(seen[bank], seen[bank] + depth[bank], word) != seen[bank] + depth[bank]) return;
+
     seen[bank][depth[bank]] = word;
-    passes = std::max<unsigned>(passes, ++depth[bank]);
+    ++depth[bank];
+    passes = std::max<unsigned>(passes, depth[bank]);
   });
   return passes;
 }
 
 unsigned distinctAddresses(const WarpAccess &access) {
   if (access.shape == WarpAccess::Shape::Uniform) return 1;
+
   std::array<uint64_t, warpLanes> sorted;
   std::ranges::copy(access.address, sorted.begin());
   std::ranges::sort(sorted);

@@ -2,6 +2,7 @@
 
 #include "sim/gpu/gpu_set.h"
 
+#include <cassert>
 #include <cmath>
 
 namespace parapet::sim {
@@ -24,12 +25,14 @@ Gpu::Gpu(GpuSet &gpus, Iommu &iommu, unsigned index)
     : gpus_(gpus), timeline_(gpus.timeline), index_(index), limits_(gpus.configuration),
       memory_(gpus, limits_.multiprocessors + 1 + (gpus.gpuCount() > 1 ? linkPorts : 0),
               limits_.clockMegahertz),
-      mmu_(gpus, iommu, memory_, index, limits_.multiprocessors),
-      sharing_(gpus.configuration[sharing] == "leftover"   ? Sharing::Leftover
-               : gpus.configuration[sharing] == "separate" ? Sharing::Separate
-                                                           : Sharing::Shared),
+      mmu_(gpus, iommu, memory_, index, limits_.multiprocessors), sharing_(sharingIn(gpus.configuration)),
       instructionLimit_(gpus.configuration[timedInstructions]) {
   for (unsigned sm = 0; sm < limits_.multiprocessors; ++sm) sms_.emplace_back(gpus, *this, memory_, mmu_, sm);
+}
+
+Gpu::Sharing Gpu::sharingIn(const Configuration &configuration) {
+  if (configuration[sharing] == "leftover") return Sharing::Leftover;
+  return configuration[sharing] == "separate" ? Sharing::Separate : Sharing::Shared;
 }
 
 ptx::SpinWatch &Gpu::spinWatch() { return gpus_.spinWatch; }
@@ -45,30 +48,43 @@ void Gpu::launch(ptx::Launch &launch, uint64_t id, uint64_t firstBlock, uint64_t
   kernel.work.nextBlock = firstBlock;
   kernel.work.endBlock = endBlock;
   kernel.done = std::move(done);
+
   timeline_.at(timeline_.now() + gpus_.configuration[launchLatency], [this, &kernel] { begin(kernel); });
 }
 
 void Gpu::begin(ResidentKernel &kernel) {
   // Every kernel takes as long to arrive, so this is the first of them.
+  assert(kernel.place == arriving_.begin());
   kernels_.splice(kernels_.end(), arriving_, arriving_.begin());
+
   ptx::Launch &launch = kernel.launch();
-  launch.startedAt = launch.finishedAt = timeline_.now();
+  launch.startedAt = timeline_.now();
+  launch.finishedAt = timeline_.now();
   gpus_.spinWatch.progressed();
+
   if (!gpus_.timing || launch.fault) {
     kernel.stopped = true;
-    return finish(kernel);
+    finish(kernel);
+    return;
   }
+
   starting_.push_back(&kernel);
   if (kernel.work.nextBlock == 0) launch.sites.assign(launch.program->instructionCount, {});
+
   // Kernels that arrive together share from the start.
-  sharing_ == Sharing::Leftover ? dealBlocks() : timeline_.at<&Gpu::dealBlocks>(timeline_.now() + 1, this);
+  if (sharing_ == Sharing::Leftover)
+    dealBlocks();
+  else
+    timeline_.at<&Gpu::dealBlocks>(timeline_.now() + 1, this);
 }
 
 /// One block to each SM in turn, until a whole round has found no room.
 void Gpu::dealBlocks() {
-  for (unsigned refusals = 0; refusals < sms_.size() && !starting_.empty();
-       nextSm_ = (nextSm_ + 1) % sms_.size())
+  unsigned refusals = 0;
+  while (refusals < sms_.size() && !starting_.empty()) {
     refusals = startBlockOn(sms_[nextSm_]) ? 0 : refusals + 1;
+    nextSm_ = (nextSm_ + 1) % sms_.size();
+  }
 }
 
 ResidentKernel *Gpu::nextKernelFor(const Multiprocessor &sm) {
@@ -78,6 +94,7 @@ ResidentKernel *Gpu::nextKernelFor(const Multiprocessor &sm) {
         kernels_, [&](const ResidentKernel &each) { return &each == &owner || sm.threadsOf(each) == 0; });
     return alone && owner.hasBlocksToStart() ? &owner : nullptr;
   }
+
   ResidentKernel *best = nullptr;
   for (ResidentKernel *each : starting_) {
     if (!best || sm.threadsOf(*each) < sm.threadsOf(*best)) best = each;
@@ -89,27 +106,34 @@ ResidentKernel *Gpu::nextKernelFor(const Multiprocessor &sm) {
 bool Gpu::startBlockOn(Multiprocessor &sm) {
   ResidentKernel *kernel = nextKernelFor(sm);
   if (!kernel || !sm.hasRoomFor(kernel->launch())) return false;
+
   sm.startBlock(*kernel);
   if (!kernel->hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, kernel));
   return true;
 }
 
-void Gpu::blockRetired(Multiprocessor &sm, ResidentKernel &kernel) {
+void Gpu::fill(Multiprocessor &sm) {
   while (startBlockOn(sm)) {
   }
+}
+
+void Gpu::blockRetired(Multiprocessor &sm, ResidentKernel &kernel) {
+  fill(sm);
   if (kernel.residentBlocks != 0 || kernel.hasBlocksToStart()) return;
+
   if (!kernel.stopped) kernel.launch().finishedAt = timeline_.now();
   finish(kernel);
-  for (unsigned i = 0; i < sms_.size() && !starting_.empty(); ++i)
-    while (startBlockOn(sms_[i])) {
-    }
+
+  for (unsigned i = 0; i < sms_.size() && !starting_.empty(); ++i) fill(sms_[i]);
 }
 
 void Gpu::stop(ResidentKernel &kernel, bool keepBlocks) {
   if (kernel.hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, &kernel));
   kernel.stopped = true;
-  Cycle &end = kernel.launch().finishedAt = timeline_.now();
+  Cycle &end = kernel.launch().finishedAt;
+  end = timeline_.now();
   gpus_.spinWatch.progressed();
+
   for (Multiprocessor &sm : sms_) {
     sm.stop(kernel, keepBlocks);
     end = std::max(end, sm.now());
@@ -125,10 +149,12 @@ void Gpu::abandon(const ptx::Launch &launch) {
 }
 
 void Gpu::finish(ResidentKernel &kernel) {
+  assert(kernel.residentBlocks == 0);
   if (kernel.stopped && !runFunctionally(kernel)) {
     paused_.push_back(&kernel);
     return;
   }
+
   const std::function<void()> done = std::move(kernel.done);
   kernels_.erase(kernel.place);
   done();
@@ -139,7 +165,8 @@ bool Gpu::runFunctionally(ResidentKernel &kernel) {
   const ptx::Launch &launch = kernel.launch();
   const BlockFootprint block =
       limits_.footprint(launch.block.volume(), launch.program->registersPerThread, launch.sharedBytes());
-  reserved_ = reserved_ - std::exchange(kernel.reserved, {});
+  reserved_ = reserved_ - kernel.reserved;
+  kernel.reserved = {};
 
   ptx::FunctionalWork &work = kernel.work;
   work.room = limits_.room(block, limits_.multiprocessors * gpus_.gpusPerDevice(),
@@ -176,12 +203,16 @@ void Gpu::listBlocks(std::vector<ptx::Block *> &blocks) const {
 }
 
 void Gpu::noteProgress() {
-  if (++wakesSinceProgress_ % 1024 == 0 && !kernels_.empty())
+  constexpr unsigned wakesPerReport = 1024;
+  ++wakesSinceProgress_;
+  if (wakesSinceProgress_ % wakesPerReport == 0 && !kernels_.empty())
     gpus_.reportProgress(kernels_.front().launch(), kernels_.front().work.nextBlock);
   if (instructionLimit_ == 0) return;
+
   uint64_t instructions = gpus_.timedThreadInstructions;
   for (const ResidentKernel &kernel : kernels_) instructions += kernel.launch().timedThreadInstructions;
   if (instructions < instructionLimit_) return;
+
   gpus_.timing = false;
   for (ResidentKernel &kernel : kernels_)
     if (!kernel.stopped) stop(kernel, true);

@@ -1,4 +1,9 @@
 // One device: it starts kernels, and deals their blocks out to the SMs.
+//
+//   SM (L1, TLB) ─┐
+//   SM (L1, TLB) ─┼─ crossbar ── L2 slices ── DRAM channels
+//   page walker ──┤
+//   links ────────┘
 #pragma once
 
 #include "sim/gpu/multiprocessor.h"
@@ -51,10 +56,13 @@ private:
   static constexpr unsigned linkPorts = 4;
   enum class Sharing : uint8_t { Leftover, Separate, Shared };
 
+  static Sharing sharingIn(const Configuration &configuration);
   void begin(ResidentKernel &kernel);
   void dealBlocks();
   ResidentKernel *nextKernelFor(const Multiprocessor &sm);
   bool startBlockOn(Multiprocessor &sm);
+  /// Starts all the blocks that the SM has room for.
+  void fill(Multiprocessor &sm);
   void stop(ResidentKernel &kernel, bool keepBlocks);
   void finish(ResidentKernel &kernel);
   bool runFunctionally(ResidentKernel &kernel);
@@ -68,8 +76,8 @@ private:
   std::deque<Multiprocessor> sms_;
   unsigned nextSm_ = 0;
   std::list<ResidentKernel> arriving_, kernels_;
-  std::list<ResidentKernel *>
-      starting_; ///< Those of kernels_ that have blocks to start on the SMs, in order.
+  /// Those of kernels_ that have blocks to start on the SMs, in order.
+  std::list<ResidentKernel *> starting_;
   std::vector<ResidentKernel *> paused_;
   BlockFootprint reserved_; ///< By the paused ones together.
   Port copyEngine_;

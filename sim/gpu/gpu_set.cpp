@@ -3,6 +3,7 @@
 #include "sim/core/join.h"
 #include "sim/gpu/gpu.h"
 
+#include <cassert>
 #include <set>
 
 namespace parapet::sim {
@@ -36,14 +37,19 @@ void GpuSet::launch(unsigned device, ptx::Launch &launch, std::function<void()> 
   if (launch.instructionLimit == 0) launch.instructionLimit = configuration[kernelLimit];
   ++runningLaunches_;
   launch.subscribers.tell<&ptx::Observer::kernelStarted>(launch);
+
   const Join join([this, &launch, done = std::move(done)] {
+    assert(runningLaunches_ != 0);
     --runningLaunches_;
     timedThreadInstructions += launch.timedThreadInstructions;
     launch.subscribers.tell<&ptx::Observer::kernelEnded>(launch);
     done();
   });
 
-  const uint64_t id = ++launches, blocks = launch.grid.volume(), shares = timing ? gpusPerDevice() : 1;
+  ++launches;
+  const uint64_t id = launches;
+  const uint64_t blocks = launch.grid.volume();
+  const uint64_t shares = timing ? gpusPerDevice() : 1;
   const auto startOf = [&](uint64_t share) {
     return blocks / shares * share + divideUp(blocks % shares * share, shares);
   };
@@ -78,6 +84,7 @@ bool GpuSet::allLaunchesSpin() {
     moreCanStart |= gpu->fillPaused();
     for (const ResidentKernel &kernel : gpu->kernels()) begun.insert(&kernel.launch());
   }
+
   if (moreCanStart) spinWatch.progressed();
   return !moreCanStart && begun.size() == runningLaunches_;
 }
@@ -86,6 +93,7 @@ std::vector<std::pair<ptx::Launch *, ptx::Fault>> GpuSet::describeSpins() {
   std::map<uint64_t, std::vector<ptx::Block *>> blocksOf;
   for (ptx::Block *block : residentBlocks())
     if (!block->finished()) blocksOf[block->grid().id].push_back(block);
+
   std::map<uint64_t, uint64_t> unstarted;
   for (const std::unique_ptr<Gpu> &gpu : gpus_)
     for (const ResidentKernel &kernel : gpu->kernels())

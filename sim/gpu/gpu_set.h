@@ -43,7 +43,8 @@ public:
   ptx::FunctionalRunner functional;
   ptx::SpinWatch spinWatch;
   bool timing; ///< Off from the start in a functional run, and from its limit on in a timed one.
-  uint64_t launches = 0, timedThreadInstructions = 0;
+  uint64_t launches = 0;
+  uint64_t timedThreadInstructions = 0;
   /// Called often while a kernel runs, with the number of blocks that it has started. True asks a functional
   /// kernel to pause.
   std::function<bool(const ptx::Launch &, uint64_t)> reportProgress = [](const ptx::Launch &, uint64_t) {

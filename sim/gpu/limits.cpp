@@ -43,8 +43,10 @@ BlockFootprint DeviceLimits::footprint(uint64_t threads, uint64_t registersPerTh
 }
 
 bool DeviceLimits::fits(const BlockFootprint &all) const {
-  return all.blocks <= blocksPerSm && all.threads <= threadsPerSm && all.registers <= registersPerSm &&
-         all.sharedBytes <= sharedBytesPerSm && (all.blocks == 1 || all.threads <= threadsOfSeveralBlocks);
+  const bool threadsFit =
+      all.threads <= threadsPerSm && (all.blocks == 1 || all.threads <= threadsOfSeveralBlocks);
+  return threadsFit && all.blocks <= blocksPerSm && all.registers <= registersPerSm &&
+         all.sharedBytes <= sharedBytesPerSm;
 }
 
 unsigned DeviceLimits::residentBlocks(unsigned threads, unsigned registersPerThread,

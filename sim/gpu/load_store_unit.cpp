@@ -31,8 +31,11 @@ constexpr uint64_t localMemoryPerGpu = uint64_t{1} << 38;
 /// Where pages move, the L1 goes by virtual addresses: a frame may come to hold another page during a kernel.
 uint32_t keyOf(const Request &request, const Mmu &mmu) {
   if (!mmu.pagesMove() && request.home == 0) return request.address.value / lineBytes;
+
+  // A key has 32 bits, so the line's higher ones are hashed into it.
+  constexpr uint64_t goldenRatioPrime = 0x9E3779B1;
   const uint64_t line = request.virtualAddress.value / lineBytes;
-  return line + (line >> 32) * 0x9E3779B1;
+  return line + (line >> 32) * goldenRatioPrime;
 }
 
 const Slot<LoadStoreHooks> hooksSlot;
@@ -117,7 +120,9 @@ void LoadStoreUnit::startAccess(Ticket *ticket, const ptx::WarpAccess &access, C
                        .kind = Request::Kind(access.kind),
                        .usesL1 = usesL1,
                        .bypassesCaches = transactions.bypassCaches};
-  const SectorMask blockSectors = loads && fetchesWholeBlocks_ ? (1U << blockBytes_ / sectorBytes) - 1 : 0;
+  // Multiplying by a block's first sector moves these to the block's place in its line.
+  const SectorMask blockSectors = loads && fetchesWholeBlocks_ ? (1U << (blockBytes_ / sectorBytes)) - 1 : 0;
+
   for (const Transaction &transaction : sent) {
     Request *request = memory_.requests().copyOf(common);
     request->virtualAddress = transaction.block;
@@ -130,6 +135,7 @@ void LoadStoreUnit::startAccess(Ticket *ticket, const ptx::WarpAccess &access, C
     else
       queue_.push(request);
   }
+
   advance();
   counters_.charge(common.account); // It may have served another kernel's requests.
 
@@ -146,7 +152,9 @@ void LoadStoreUnit::advance() {
     LinkedQueue<Request> before = queue_; // Serving a request reuses its link.
     Request *request = queue_.pop();
     counters_.charge(request->account);
-    if (Gate *gate = request->translated ? nullptr : mmu_.translate(*request, sm_, freeAt_)) {
+
+    Gate *gate = request->translated ? nullptr : mmu_.translate(*request, sm_, freeAt_);
+    if (gate) {
       gate->hold(request);
     } else if (!serve(request, std::max(freeAt_, request->notBefore))) {
       queue_ = before;
@@ -156,6 +164,7 @@ void LoadStoreUnit::advance() {
   }
 }
 
+/// False if it needs a miss register and none is free, in which case it must be tried again.
 bool LoadStoreUnit::serve(Request *request, Cycle at) {
   const uint32_t key = keyOf(*request, mmu_);
   const bool reads = request->kind == Request::Kind::Read;
@@ -163,24 +172,34 @@ bool LoadStoreUnit::serve(Request *request, Cycle at) {
   if (reads && line && line->has(request->wanted)) {
     // A line that is still on its way counts as a miss, though its time is known.
     const bool hit = line->filledAt <= at + hitLatency_;
-    ++(hit ? hits_ : misses_);
+    uint64_t &outcome = hit ? hits_ : misses_;
+    ++outcome;
     request->site->l1Misses += !hit;
     static_cast<Ticket *>(request->cookie)->hits += hit;
     finish(request, std::max(at + hitLatency_, line->filledAt));
     return true;
   }
+
   const SectorMask missing = reads && line ? line->lacks(request->wanted) : request->wanted;
   if (missing != 0 && freeMissRegisters_.empty()) return false;
 
-  if (CacheLine *victim = !line && request->usesL1 ? l1_.victim(key) : nullptr)
-    line = &l1_.replace(*victim, key);
-  if (reads && request->usesL1) ++misses_, ++request->site->l1Misses;
+  if (!line && request->usesL1) {
+    if (CacheLine *victim = l1_.victim(key)) line = &l1_.replace(*victim, key);
+  }
+  if (reads && request->usesL1) {
+    ++misses_;
+    ++request->site->l1Misses;
+  }
   if (line && request->kind == Request::Kind::Write) line->valid |= sectorsCoveredBy(request->words);
   if (line && request->kind == Request::Kind::Atomic && !line->pinned()) line->valid &= ~request->wanted;
+
   request->usesL1 = reads && line;
   request->sectors = missing;
   if (request->usesL1) line->pending |= missing;
-  missing != 0 ? sendOn(request, at) : line->waiting.push(request);
+  if (missing != 0)
+    sendOn(request, at);
+  else
+    line->waiting.push(request);
   return true;
 }
 
@@ -198,11 +217,16 @@ void LoadStoreUnit::completed(Request *request, Cycle at) {
     line.fill(request->sectors);
     line.filledAt = ready;
     line.waiting.push(request);
-    line.waiting.drain(
-        [&](Request *each) { line.has(each->wanted) ? finish(each, ready) : line.waiting.push(each); });
+    line.waiting.drain([&](Request *each) {
+      if (line.has(each->wanted))
+        finish(each, ready);
+      else
+        line.waiting.push(each);
+    });
   } else {
     finish(request, ready);
   }
+
   if (queue_.empty()) return;
   freeAt_ = std::max(freeAt_, at);
   advance();
@@ -216,6 +240,7 @@ void LoadStoreUnit::resumed(Request *request, Cycle at) {
     request->notBefore = std::max(request->notBefore, at);
     return;
   }
+
   freeAt_ = std::max(freeAt_, at);
   advance();
 }
@@ -228,7 +253,9 @@ void LoadStoreUnit::finish(Request *request, Cycle at) {
 
 void LoadStoreUnit::settle(Ticket *ticket, Cycle at) {
   ticket->endsAt = std::max(ticket->endsAt, at);
-  if (--ticket->remaining != 0) return;
+  --ticket->remaining;
+  if (ticket->remaining != 0) return;
+
   owner_.accessEnded(*ticket->warp, *ticket->op, ticket->endsAt);
   tickets_.giveBack(ticket);
 }

@@ -44,7 +44,8 @@ private:
   struct Ticket {
     ResidentWarp *warp;
     const ptx::Op *op;
-    unsigned remaining, hits;
+    unsigned remaining; ///< Requests.
+    unsigned hits;      ///< In the L1, of the access that is starting.
     Cycle endsAt;
   };
 
@@ -60,9 +61,12 @@ private:
   Counters &counters_;
   MemorySystem &memory_;
   Mmu &mmu_;
-  unsigned sm_, smInSystem_, blockBytes_;
+  unsigned sm_, smInSystem_;
+  unsigned blockBytes_;
   bool cachesGlobal_, fetchesWholeBlocks_;
-  Cycle hitLatency_, backlog_, freeAt_ = 0;
+  Cycle hitLatency_;
+  Cycle backlog_;
+  Cycle freeAt_ = 0;
   VirtualAddress localStart_;
   uint64_t localStride_;
   CacheTags l1_;

@@ -1,5 +1,7 @@
 #include "sim/gpu/memory_system.h"
 
+#include <cassert>
+
 namespace parapet::sim {
 namespace {
 
@@ -64,12 +66,16 @@ bool L2Slice::lookUp(Request *request) {
 
   const uint32_t key = request->lineInSlice;
   const bool writes = request->kind == Request::Kind::Write;
-  CacheLine *line = tags_.find(key), *victim = line ? nullptr : tags_.victim(key);
+  CacheLine *line = tags_.find(key);
+  CacheLine *victim = line ? nullptr : tags_.victim(key);
   if (!line && !victim) return false;
-  SectorMask missing = writes ? 0 : line ? line->lacks(request->sectors) : request->sectors;
+
+  SectorMask missing = 0;
+  if (!writes) missing = line ? line->lacks(request->sectors) : request->sectors;
   if (missing != 0 && system_.fillsWholeLines()) missing = line ? line->lacks(allSectors) : allSectors;
   const SectorMask evicted = victim ? victim->dirty : 0;
-  if (!channel_.hasRoom((missing != 0) + (evicted != 0))) {
+  const unsigned dramRequests = (missing != 0) + (evicted != 0);
+  if (!channel_.hasRoom(dramRequests)) {
     channel_.askForRoom();
     return false;
   }
@@ -81,9 +87,13 @@ bool L2Slice::lookUp(Request *request) {
   if (victim) line = &tags_.replace(*victim, key);
   if (missing != 0) sendDown(Request::Kind::Read, key, missing, *line, at);
   line->pending |= missing;
+
   // A sector is dirty without being valid until its words are all written: DRAM takes masked writes, but a read
   // must fetch it.
-  if (writes) line->valid |= sectorsCoveredBy(line->written |= request->words);
+  if (writes) {
+    line->written |= request->words;
+    line->valid |= sectorsCoveredBy(line->written);
+  }
   if (request->kind != Request::Kind::Read) line->dirty |= request->sectors;
 
   sectors_ += sectorCount(request->sectors);
@@ -103,8 +113,11 @@ bool L2Slice::passOn(Request *request) {
     channel_.askForRoom();
     return false;
   }
-  ++misses_, ++request->site->l2Misses;
-  Request *read = &(*system_.requests().take() = *request);
+
+  ++misses_;
+  ++request->site->l2Misses;
+
+  Request *read = system_.requests().copyOf(*request);
   read->requester = this;
   read->cookie = request;
   if (system_.engine()) read->sectors = allSectors;
@@ -135,15 +148,24 @@ void L2Slice::clean() {
 void L2Slice::completed(Request *fill, Cycle at) {
   if (fill->bypassesCaches) {
     answer(static_cast<Request *>(fill->cookie), at);
-    return system_.requests().giveBack(fill);
+    system_.requests().giveBack(fill);
+    return;
   }
+
   auto *line = static_cast<CacheLine *>(fill->cookie);
   const SectorMask filled = fill->sectors;
   system_.requests().giveBack(fill);
-  if (!line) return system_.writtenBack();
+  if (!line) {
+    system_.writtenBack();
+    return;
+  }
+
   line->fill(filled);
   line->waiting.drain([&](Request *request) {
-    line->has(request->sectors) ? answer(request, at) : line->waiting.push(request);
+    if (line->has(request->sectors))
+      answer(request, at);
+    else
+      line->waiting.push(request);
   });
   retry();
 }
@@ -159,18 +181,24 @@ void L2Slice::answer(Request *request, Cycle at) {
 void L2Slice::sendAnswers() {
   while (!answers_.empty()) {
     const Cycle leaves = std::max(answers_.front()->notBefore, mayAnswerAt_);
-    if (leaves > timeline_.now()) return timeline_.at<&L2Slice::sendAnswers>(leaves, this);
+    if (leaves > timeline_.now()) {
+      timeline_.at<&L2Slice::sendAnswers>(leaves, this);
+      return;
+    }
     mayAnswerAt_ = system_.deliver(answers_.pop());
   }
 }
 
 void L2Slice::overwritten(uint32_t key, bool throughCache) {
   CacheLine *line = tags_.find(key);
-  if (CacheLine *victim = !line && throughCache ? tags_.victim(key) : nullptr)
-    line = &tags_.replace(*victim, key);
+  if (!line && throughCache) {
+    if (CacheLine *victim = tags_.victim(key)) line = &tags_.replace(*victim, key);
+  }
   if (!line || line->pinned()) return;
+
   line->valid = throughCache ? allSectors : 0;
-  line->dirty = 0, line->written = 0;
+  line->dirty = 0;
+  line->written = 0;
 }
 
 MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned clockMegahertz)
@@ -181,6 +209,7 @@ MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned cloc
   slicesPerChannel_ = c[l2Slices] / channels;
   if (c[l2Slices] % channels != 0) throw ConfigurationError("l2.slices must be a multiple of dram.channels");
   if (c[l2Size] % c[l2Slices] != 0) throw ConfigurationError("l2.size does not divide into l2.slices");
+
   slices_.reserve(c[l2Slices]);
   for (unsigned i = 0; i < channels; ++i) {
     DramChannel &channel = channels_.emplace_back(simulation, clockMegahertz).dram;
@@ -188,11 +217,13 @@ MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned cloc
       slices_.emplace_back(simulation, *this, channel, slices_.size());
     channel.onRoom = [this, i] { useRoom(i); };
   }
+
   for (SectorMask mask = 0; mask <= allSectors; ++mask) {
     const unsigned bytes = std::max(sectorCount(mask) * sectorBytes, 1U);
     portCycles_[mask] = divideUp(bytes, c[crossbarWidth]);
     sliceCycles_[mask] = divideUp(bytes, c[l2Width]);
   }
+
   // The L2's latency is all counted on the way back. That changes no total, and gives SMs more notice.
   requestLatency_ = c[crossbarLatency];
   answerLatency_ = c[l2Latency] + c[crossbarLatency];
@@ -203,7 +234,9 @@ MemorySystem::MemorySystem(Simulation &simulation, unsigned ports, unsigned cloc
 void MemorySystem::attach(MemoryEngine &engine) {
   engine_ = &engine;
   // An engine encrypts and authenticates whole lines.
-  if (!std::exchange(fillsWholeLines_, true)) simulation_.overriddenOptions[l2Sectored.name] = "false";
+  if (!fillsWholeLines_) simulation_.overriddenOptions[l2Sectored.name] = "false";
+  fillsWholeLines_ = true;
+
   engine.onRoom = [this, turn = 0U]() mutable {
     ++turn;
     for (unsigned i = 0; i < slices_.size(); ++i) slices_[(turn + i) % slices_.size()].retry();
@@ -213,17 +246,23 @@ void MemorySystem::attach(MemoryEngine &engine) {
 uint64_t MemorySystem::l2Bytes(const Configuration &configuration) { return configuration[l2Size]; }
 
 MemorySystem::Location MemorySystem::locate(PhysicalAddress address) const {
-  const uint32_t line = address.value / lineBytes, piece = line / linesPerPiece, slices = slices_.size();
+  const uint32_t line = address.value / lineBytes;
+  const uint32_t piece = line / linesPerPiece;
+  const uint32_t slices = slices_.size();
+
+  // A round gives one piece to each slice, and each round starts at another slice.
   const uint32_t round = bySlices_.divide(piece);
-  const uint32_t slice = piece - round * slices + uint32_t(uint64_t{scramble(round)} * slices >> 24);
+  const uint32_t slice = piece - round * slices + scrambleBelow(round, slices);
   return {slice < slices ? slice : slice - slices, round * linesPerPiece + line % linesPerPiece};
 }
 
+/// The inverse of locate().
 PhysicalAddress MemorySystem::addressOf(Location location) const {
-  const uint32_t round = location.line / linesPerPiece, slices = slices_.size();
-  const uint32_t place =
-      (location.slice + slices - uint32_t(uint64_t{scramble(round)} * slices >> 24)) % slices;
-  return {((uint64_t{round} * slices + place) * linesPerPiece + location.line % linesPerPiece) * lineBytes};
+  const uint32_t round = location.line / linesPerPiece;
+  const uint32_t slices = slices_.size();
+  const uint32_t place = (location.slice + slices - scrambleBelow(round, slices)) % slices;
+  const uint64_t piece = uint64_t{round} * slices + place;
+  return {(piece * linesPerPiece + location.line % linesPerPiece) * lineBytes};
 }
 
 uint64_t MemorySystem::lineInChannel(const Request &request) const {
@@ -235,7 +274,11 @@ uint64_t MemorySystem::lineInChannel(const Request &request) const {
 void MemorySystem::sendDown(Request *request, Cycle at) {
   request->account = simulation_.counters.current();
   writingBack_ += request->kind == Request::Kind::Write;
-  if (!engine_) return channelOf(*request).enqueue(request, lineInChannel(*request), at);
+  if (!engine_) {
+    channelOf(*request).enqueue(request, lineInChannel(*request), at);
+    return;
+  }
+
   request->address = addressOf({request->slice, request->lineInSlice});
   engine_->access(request, at);
 }
@@ -249,18 +292,25 @@ void MemorySystem::toDram(Request *request, Cycle at) {
 }
 
 void MemorySystem::useRoom(unsigned index) {
-  const unsigned turn = ++channels_[index].turn;
+  // The slices take turns at being first.
+  ++channels_[index].turn;
+  const unsigned turn = channels_[index].turn;
   for (unsigned i = 0; i < slicesPerChannel_; ++i)
     slices_[index * slicesPerChannel_ + (turn + i) % slicesPerChannel_].retry();
 }
 
 void MemorySystem::clean(std::function<void()> done) {
   for (L2Slice &slice : slices_) slice.clean();
-  writingBack_ == 0 ? done() : void(awaitingWrites_.push_back(std::move(done)));
+  if (writingBack_ == 0)
+    done();
+  else
+    awaitingWrites_.push_back(std::move(done));
 }
 
 void MemorySystem::writtenBack() {
-  if (--writingBack_ != 0) return;
+  assert(writingBack_ != 0);
+  --writingBack_;
+  if (writingBack_ != 0) return;
   for (const std::function<void()> &done : std::exchange(awaitingWrites_, {})) done();
 }
 
@@ -268,14 +318,17 @@ void MemorySystem::send(Request *request, Cycle at) {
   if (request->home != 0) [[unlikely]] {
     const Cycle duration = portCycles_[sectorsOut(*request)];
     const Cycle sent = outbound_[request->port].reserve(at, duration) + duration - 1;
-    return timeline_.at<&MemorySystem::leave>(sent + requestLatency_, this, request);
+    timeline_.at<&MemorySystem::leave>(sent + requestLatency_, this, request);
+    return;
   }
+
   if (onStore && request->kind != Request::Kind::Read) onStore(*request);
   const Location location = locate(request->address);
   request->slice = location.slice;
   request->lineInSlice = location.line;
   used_ = true;
   slices_[location.slice].expect(location.line);
+
   const Cycle duration = portCycles_[sectorsOut(*request)];
   const Cycle sent = outbound_[request->port].reserve(at, duration) + duration - 1;
   timeline_.at<&L2Slice::arrive>(sent + requestLatency_, &slices_[location.slice], request);
@@ -302,6 +355,7 @@ Cycle MemorySystem::deliver(Request *request) {
   const SectorMask sectors = sectorsBack(*request);
   const Cycle duration = std::max(portCycles_[sectors], sliceCycles_[sectors]);
   const Cycle end = inbound_[request->port].reserve(timeline_.now(), duration) + duration;
+
   simulation_.counters.charge(request->account);
   request->requester->completed(request, end - 1 + answerLatency_);
   return end;
@@ -310,6 +364,7 @@ Cycle MemorySystem::deliver(Request *request) {
 void MemorySystem::overwritten(PhysicalAddress start, uint64_t bytes) {
   if (engine_) engine_->overwritten(start, bytes);
   if (!used_ && !copiesFillL2_) return;
+
   for (uint64_t line = start.value / lineBytes; line < divideUp(start.value + bytes, lineBytes); ++line) {
     const Location location = locate({line * lineBytes});
     slices_[location.slice].overwritten(location.line, copiesFillL2_);

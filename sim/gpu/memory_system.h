@@ -1,4 +1,7 @@
 // All that lies behind the L1s: the crossbar, the slices of the L2, and the DRAM channels.
+//
+//   send() ──▶ crossbar ──▶ L2 slice ──▶ memory engine, if any ──▶ DRAM channel
+//                  └──▶ onRemote, for the lines of other processors
 #pragma once
 
 #include "sim/memory/cache_line.h"
@@ -113,7 +116,9 @@ private:
   std::vector<std::function<void()>> awaitingWrites_;
   std::array<uint8_t, allSectors + 1> portCycles_, sliceCycles_;
   Cycle requestLatency_, answerLatency_;
-  bool fillsWholeLines_, copiesFillL2_, used_ = false;
+  bool fillsWholeLines_;
+  bool copiesFillL2_;
+  bool used_ = false; ///< Whether any request has gone to the L2.
 };
 
 } // namespace parapet::sim

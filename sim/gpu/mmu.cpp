@@ -2,6 +2,8 @@
 
 #include "sim/gpu/gpu_set.h"
 
+#include <cassert>
+
 namespace parapet::sim {
 namespace {
 
@@ -38,17 +40,22 @@ Gate *Mmu::translate(Request &request, unsigned sm, Cycle now) {
   const uint64_t page = pages_.pageOf(request.virtualAddress);
   Tlb &tlb = private_[sm];
   const Entry *entry = latest_[sm].page == page ? latest_[sm].entry : tlb.find(page);
-  (entry ? privateHits_ : privateMisses_) += timed_;
+  uint64_t &outcome = entry ? privateHits_ : privateMisses_;
+  outcome += timed_;
   if (!entry) {
     const bool takesTime = timed_ || iommu_.faultsOnGpu(device_, page);
     const Entry found =
         takesTime ? lookUpShared(page, sm, now + sharedLatency_) : Entry{pages_.map(page, device_).frame};
-    entry = &(tlb.replace(*tlb.victim(page), page) = found);
+    Entry &replaced = tlb.replace(*tlb.victim(page), page);
+    replaced = found;
+    entry = &replaced;
   }
   latest_[sm] = {page, entry};
+
   request.notBefore = std::max(request.notBefore, entry->readyAt);
   request.translated = true;
   if (entry->walk) return &entry->walk->gate;
+
   if (entry->readMostly && request.kind != Request::Kind::Read) [[unlikely]] {
     iommu_.collapse(page);
     forget(page);
@@ -86,6 +93,7 @@ Mmu::Entry Mmu::lookUpShared(uint64_t page, unsigned sm, Cycle now) {
     ++sharedHits_;
     return {entry->frame, std::max(entry->readyAt, now), nullptr, entry->home, entry->readMostly};
   }
+
   ++sharedMisses_;
   Walk *&walk = walks_[page];
   if (!walk) {
@@ -99,6 +107,7 @@ Mmu::Entry Mmu::lookUpShared(uint64_t page, unsigned sm, Cycle now) {
     else
       readLevel(walk, now);
   }
+
   walk->askers.push_back(sm);
   pages_.map(page, device_);
   return {{}, now, walk};
@@ -108,9 +117,10 @@ void Mmu::askIommu(Walk *walk) {
   gpus_.counters.charge(walk->account);
   iommu_.translate(device_, walk->page, [this, walk](const Iommu::Translation &result) {
     const auto [device, frame] = result.mapping;
+    const uint8_t home = device == device_ ? 0 : device + 1;
     // An SM may have run ahead of this event, by as much as an answer from the L2 gives notice.
-    finish(walk, {frame, gpus_.timeline.now() + memory_.answerNotice(), nullptr,
-                  uint8_t(device == device_ ? 0 : device + 1), result.readMostly});
+    const Cycle readyAt = gpus_.timeline.now() + memory_.answerNotice();
+    finish(walk, {frame, readyAt, nullptr, home, result.readMostly});
   });
 }
 
@@ -121,19 +131,25 @@ void Mmu::readLevel(Walk *walk, Cycle at) {
 void Mmu::completed(Request *request, Cycle at) {
   auto *walk = static_cast<Walk *>(request->cookie);
   memory_.requests().giveBack(request);
-  if (++walk->level < pages_.levels()) return readLevel(walk, at);
-  if (iommu_.faultsOnGpu(device_, walk->page)) return gpus_.timeline.at<&Mmu::askIommu>(at, this, walk);
 
-  finish(walk, {pages_.map(walk->page, device_).frame, at});
+  ++walk->level;
+  if (walk->level < pages_.levels())
+    readLevel(walk, at);
+  else if (iommu_.faultsOnGpu(device_, walk->page))
+    gpus_.timeline.at<&Mmu::askIommu>(at, this, walk);
+  else
+    finish(walk, {pages_.map(walk->page, device_).frame, at});
 }
 
 void Mmu::finish(Walk *walk, const Entry &done) {
+  assert(walks_.contains(walk->page));
   shared_.replace(*shared_.victim(walk->page), walk->page) = done;
   walks_.erase(walk->page);
   for (const unsigned sm : walk->askers) {
     if (Entry *entry = private_[sm].find(walk->page)) *entry = done;
     latest_[sm] = {};
   }
+
   walk->gate.forEach([&](Request &request) {
     apply(done, request);
     request.translated = !done.readMostly || request.kind == Request::Kind::Read;

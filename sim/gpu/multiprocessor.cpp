@@ -2,6 +2,7 @@
 
 #include "sim/gpu/gpu.h"
 
+#include <cassert>
 #include <ranges>
 
 namespace parapet::sim {
@@ -65,9 +66,11 @@ bool Multiprocessor::hasRoomFor(const ptx::Launch &launch) const {
 
 void Multiprocessor::startBlock(ResidentKernel &kernel) {
   const ptx::Launch &launch = kernel.launch();
+
   // L1s are not coherent, so a new kernel must not see what they hold.
   if (kernel.grid.id > latestKernel_) loadStore_.invalidateL1();
   latestKernel_ = std::max(latestKernel_, kernel.grid.id);
+
   const Cycle start = std::max(now_, timeline_.now()) + 1;
   used_ = used_ + footprintOf(launch, limits_);
   ++kernel.residentBlocks;
@@ -79,6 +82,7 @@ void Multiprocessor::startBlock(ResidentKernel &kernel) {
   block.busyWarps = launch.warpsPerBlock();
   block.endsAt = start;
   block.warps.clear();
+
   for (const std::unique_ptr<ptx::Warp> &state : block.block->warps()) {
     if (freeWarps_.empty()) {
       freeWarps_.push_back(&warps_.emplace_back());
@@ -86,17 +90,21 @@ void Multiprocessor::startBlock(ResidentKernel &kernel) {
     }
     ResidentWarp &warp = *block.warps.emplace_back(freeWarps_.back());
     freeWarps_.pop_back();
+
     warp.warp = state.get();
     warp.block = &block;
     warp.launch = &kernel.launch();
     warp.scoreboard.assign(launch.program->scoreboardEntries, 0);
     warp.notBefore = start;
-    warp.issued = warp.executed = 0;
+    warp.issued = 0;
+    warp.executed = 0;
     warp.ended = false;
+
     WarpScheduler &scheduler = schedulers_[warp.slot % schedulers_.size()];
     scheduler.add(warp);
     offer(warp);
   }
+
   noteAccounts();
   requestWake(start);
 }
@@ -138,8 +146,10 @@ void Multiprocessor::requestWake(Cycle when) {
 void Multiprocessor::wake() {
   if (wakeAt_ != timeline_.now()) return; // An earlier wake has taken its place.
   wakeAt_ = never;
+
   horizon_ = timeline_.now() + lookahead_;
   for (const Cycle retirement : nextRetirements_) horizon_ = std::min(horizon_, retirement + 1);
+
   awake_ = true;
   counters_.charge(schedulers_.front().account);
   try {
@@ -149,6 +159,7 @@ void Multiprocessor::wake() {
     gpu_.fail(*executing_, std::move(fault));
   }
   awake_ = false;
+
   requestWake(std::ranges::min_element(schedulers_, {}, &WarpScheduler::nextAt)->nextAt);
   gpu_.noteProgress();
 }
@@ -157,11 +168,16 @@ void Multiprocessor::runCycles() {
   const unsigned count = schedulers_.size();
   const Divisor byCount(count);
   for (Cycle cycle = std::max(now_ + 1, timeline_.now()); cycle < horizon_;) {
-    processor_.clock = now_ = cycle;
-    // They take turns at being first to the load/store unit.
-    for (unsigned i = 0, index = uint32_t(cycle) - byCount.divide(cycle) * count; i < count;
-         ++i, index = index + 1 == count ? 0 : index + 1)
+    now_ = cycle;
+    processor_.clock = cycle;
+
+    // The schedulers take turns at being first to the load/store unit: the first is `cycle % count`.
+    unsigned index = uint32_t(cycle) - byCount.divide(cycle) * count;
+    for (unsigned i = 0; i < count; ++i) {
       if (schedulers_[index].nextAt <= cycle) issueFrom(schedulers_[index]);
+      index = index + 1 == count ? 0 : index + 1;
+    }
+
     cycle = never;
 #pragma clang loop vectorize(disable) unroll(disable)
     for (const WarpScheduler &scheduler : schedulers_) cycle = std::min(cycle, scheduler.nextAt);
@@ -173,10 +189,12 @@ void Multiprocessor::runCycles() {
   if (hasSeveralAccounts_) [[unlikely]]
     counters_.charge(scheduler.account);
   if (scheduler.idleUse != SlotUse::Empty) *slots_[unsigned(scheduler.idleUse)] += now_ - scheduler.idleSince;
+
   scheduler.freeAt[LoadStorePipeline] = loadStore_.acceptsAt();
   ResidentWarp *warp = scheduler.choose(now_);
   scheduler.idleSince = now_;
   if (!warp) return;
+
   scheduler.idleUse = SlotUse::Issued;
   if (hasSeveralAccounts_) [[unlikely]] {
     scheduler.account = warp->launch->account;
@@ -184,12 +202,13 @@ void Multiprocessor::runCycles() {
   }
 
   const Pipeline first = issue(*warp);
-  if (dualIssue_ && warp->notBefore <= now_ && (warp->issued < warp->executed || warp->warp->runnable())) {
+  if (dualIssue_ && warp->notBefore <= now_ && warp->hasNext()) {
     const Op &op = warp->next();
     const Pipeline second = timings_[unsigned(op.unit)].pipeline;
     if (second != first && scheduler.freeAt[second] <= now_ && operandsAt(*warp, op) <= now_) issue(*warp);
   }
-  if (warp->issued < warp->executed || warp->warp->runnable())
+
+  if (warp->hasNext())
     offer(*warp);
   else if (warp->warp->finished())
     end(*warp);
@@ -209,7 +228,8 @@ void Multiprocessor::runCycles() {
   const Op &op = warp.warp->next();
   const ptx::LaneMask lanes = spinWatch_.watching() ? spinWatch_.step(*warp.warp) : warp.warp->step();
   const bool accesses = lanes != 0 && accessesMemory(op.unit);
-  return {&op, uint8_t(std::popcount(lanes)), uint16_t(accesses ? countPasses(op) : op.unit != Unit::Memory)};
+  const uint16_t passes = accesses ? countPasses(op) : op.unit != Unit::Memory;
+  return {&op, uint8_t(std::popcount(lanes)), passes};
 }
 
 /// The passes over shared or constant memory of the instruction that has just run.
@@ -263,6 +283,7 @@ void Multiprocessor::executeOrdered(ResidentWarp &warp) {
   spinWatch_.ran(1 + warp.executed);
   if (spinWatch_.watching() && spinWatch_.starvesOthers(*warp.warp)) [[unlikely]]
     warp.notBefore = std::max(warp.notBefore, now_ + starvationPause);
+
   ptx::forEachLane(warp.block->block->takeReleased(), [&](unsigned index) {
     ResidentWarp &released = *warp.block->warps[index];
     released.notBefore = now_ + timings_[unsigned(Unit::Barrier)].latency;
@@ -272,10 +293,12 @@ void Multiprocessor::executeOrdered(ResidentWarp &warp) {
 
 void Multiprocessor::runAhead(ResidentWarp &warp) {
   unsigned count = 0;
-  for (;
-       count < ResidentWarp::maxRunAhead && warp.warp->runnable() && !(warp.warp->next().flags & Op::Ordered);
-       ++count)
+  while (count < ResidentWarp::maxRunAhead && warp.warp->runnable() &&
+         !(warp.warp->next().flags & Op::Ordered)) {
     warp.runAhead[count] = execute(warp);
+    ++count;
+  }
+
   warp.issued = 0;
   warp.executed = count;
 }
@@ -294,6 +317,7 @@ void Multiprocessor::runAhead(ResidentWarp &warp) {
   } else if (op.unit == Unit::Branch || op.unit == Unit::Barrier) {
     warp.notBefore = done;
   }
+
 #pragma nounroll
   for (unsigned i = 0; i < op.writes; ++i) warp.scoreboard[op.scoreboard[i]] = done;
   warp.resultsAt = std::max(warp.resultsAt, done);
@@ -314,7 +338,11 @@ void Multiprocessor::runAhead(ResidentWarp &warp) {
 [[gnu::always_inline]] inline void Multiprocessor::offer(ResidentWarp &warp, bool afterMemory) {
   const Op &op = warp.next();
   const Cycle at = std::max(operandsAt(warp, op), now_ + 1);
-  if (at == never) return warp.scheduler->awaitMemory(warp);
+  if (at == never) {
+    warp.scheduler->awaitMemory(warp);
+    return;
+  }
+
   // Only a warp that has just issued is ready at once: others' schedulers may still be due in this cycle.
   const Cycle issuedAt = warp.scheduler->idleSince;
   warp.scheduler->offer(warp, timings_[unsigned(op.unit)].pipeline, at, issuedAt,
@@ -323,10 +351,18 @@ void Multiprocessor::runAhead(ResidentWarp &warp) {
 
 void Multiprocessor::accessEnded(ResidentWarp &warp, const Op &op, Cycle at) {
   for (unsigned i = 0; i < op.writes; ++i) warp.scoreboard[op.scoreboard[i]] = at;
-  if (op.writes != 0) --warp.pendingLoads, warp.resultsAt = std::max(warp.resultsAt, at);
+  if (op.writes != 0) {
+    --warp.pendingLoads;
+    warp.resultsAt = std::max(warp.resultsAt, at);
+  }
   --warp.pendingAccesses;
   warp.accessesAt = std::max(warp.accessesAt, at);
-  if (warp.ended) return leaveIfDrained(warp);
+
+  if (warp.ended) {
+    leaveIfDrained(warp);
+    return;
+  }
+
   if (!warp.scheduler->awaitsMemory(warp)) return;
   warp.scheduler->suspend(warp);
   offer(warp, true);
@@ -335,8 +371,11 @@ void Multiprocessor::accessEnded(ResidentWarp &warp, const Op &op, Cycle at) {
 
 void Multiprocessor::loadStoreUnitFreed() {
   const Cycle at = loadStore_.acceptsAt();
-  for (WarpScheduler &scheduler : schedulers_)
-    if (scheduler.waitsForLoadStoreUnit()) scheduler.nextAt = std::min(scheduler.nextAt, at), requestWake(at);
+  for (WarpScheduler &scheduler : schedulers_) {
+    if (!scheduler.waitsForLoadStoreUnit()) continue;
+    scheduler.nextAt = std::min(scheduler.nextAt, at);
+    requestWake(at);
+  }
 }
 
 void Multiprocessor::end(ResidentWarp &warp) {
@@ -350,7 +389,9 @@ void Multiprocessor::leaveIfDrained(ResidentWarp &warp) {
   if (warp.pendingAccesses != 0) return;
   ResidentBlock &block = *warp.block;
   block.endsAt = std::max({block.endsAt, warp.accessesAt, timeline_.now()});
-  if (--block.busyWarps != 0) return;
+  --block.busyWarps;
+  if (block.busyWarps != 0) return;
+
   // The SM must not run past the cycle in which it can take a new block.
   horizon_ = std::min(horizon_, block.endsAt + 1);
   timeline_.at<&Multiprocessor::retire>(block.endsAt, this, &block);
@@ -358,10 +399,12 @@ void Multiprocessor::leaveIfDrained(ResidentWarp &warp) {
 }
 
 void Multiprocessor::retire(ResidentBlock *block) {
+  assert(block->busyWarps == 0);
   ResidentKernel &kernel = *block->kernel;
   ptx::Launch &launch = kernel.launch();
   nextRetirements_.erase(std::ranges::find(nextRetirements_, block->endsAt));
   if (block->block) block->block->takeCounts(launch.warpInstructions, launch.threadInstructions);
+
   for (ResidentWarp *warp : block->warps | std::views::reverse) {
     WarpScheduler &scheduler = *warp->scheduler;
     scheduler.suspend(*warp);
@@ -372,10 +415,12 @@ void Multiprocessor::retire(ResidentBlock *block) {
     *slots_[unsigned(scheduler.idleUse)] += std::max(now_, timeline_.now()) - scheduler.idleSince;
     scheduler.idleUse = SlotUse::Empty;
   }
+
   used_ = used_ - footprintOf(launch, limits_);
   std::erase(blocks_, block);
   blockPool_.giveBack(block);
   noteAccounts();
+
   --kernel.residentBlocks;
   spinWatch_.progressed();
   gpu_.blockRetired(*this, kernel);

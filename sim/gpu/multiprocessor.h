@@ -1,4 +1,7 @@
 // A streaming multiprocessor: it holds blocks, and issues their warps' instructions.
+//
+//   warps ──▶ schedulers ──▶ each one's arithmetic pipelines
+//                  └──▶ the load/store unit ──▶ shared memory, or the L1 and the crossbar
 #pragma once
 
 #include "sim/gpu/limits.h"

@@ -17,10 +17,10 @@ struct UnitOptions {
 const UnitOptions integer("integer", "simple integer arithmetic", 4, 32);
 const UnitOptions integerMultiply("integer_multiply", "an integer multiplication", 5, 32);
 const UnitOptions integerDivide("integer_divide", "an integer division", 145, 8);
-const UnitOptions single("float", "single-precision arithmetic", 4, 32);
-const UnitOptions singleDivide("float_divide", "a rounded single-precision division or root", 39, 8);
-const UnitOptions twice("double", "double-precision arithmetic", 8, 4);
-const UnitOptions twiceDivide("double_divide", "a double-precision division or root", 330, 0.25);
+const UnitOptions fp32("float", "single-precision arithmetic", 4, 32);
+const UnitOptions fp32Divide("float_divide", "a rounded single-precision division or root", 39, 8);
+const UnitOptions fp64("double", "double-precision arithmetic", 8, 4);
+const UnitOptions fp64Divide("double_divide", "a double-precision division or root", 330, 0.25);
 const UnitOptions special("special", "a special function or conversion", 20, 8);
 const UnitOptions tensor("tensor", "a matrix multiplication", 64, 0.5);
 const FlagOption ownIntegerPipeline("sm.integer.own_pipeline", false,
@@ -52,10 +52,10 @@ UnitTimings unitTimings(const Configuration &c) {
   set(Integer, arithmetic(integers, integer));
   set(IntegerMultiply, arithmetic(FloatPipeline, integerMultiply));
   set(IntegerDivide, arithmetic(SpecialPipeline, integerDivide));
-  set(Float, arithmetic(FloatPipeline, single));
-  set(FloatDivide, arithmetic(SpecialPipeline, singleDivide));
-  set(Double, arithmetic(DoublePipeline, twice));
-  set(DoubleDivide, arithmetic(DoublePipeline, twiceDivide));
+  set(Float, arithmetic(FloatPipeline, fp32));
+  set(FloatDivide, arithmetic(SpecialPipeline, fp32Divide));
+  set(Double, arithmetic(DoublePipeline, fp64));
+  set(DoubleDivide, arithmetic(DoublePipeline, fp64Divide));
   set(Special, arithmetic(SpecialPipeline, special));
   set(Tensor, arithmetic(TensorPipeline, tensor));
   set(Branch, control);

@@ -18,8 +18,8 @@ struct ResidentKernel {
 
   ptx::Grid grid;
   const LoadStoreHooks hooks;
-  ptx::FunctionalWork work{
-      grid}; ///< This GPU's share of the grid, with the blocks that the SMs have handed back.
+  /// This GPU's share of the grid, with the blocks that the SMs have handed back.
+  ptx::FunctionalWork work{grid};
   std::list<ResidentKernel>::iterator place; ///< In its GPU's list.
   unsigned residentBlocks = 0;
   bool stopped = false;    ///< By a fault, or by the end of timing. Its accesses still drain.
@@ -39,6 +39,7 @@ struct ResidentWarp {
   };
   static constexpr unsigned maxRunAhead = 48;
 
+  [[gnu::always_inline]] bool hasNext() const { return issued < executed || warp->runnable(); }
   const ptx::Op &next() const { return issued < executed ? *runAhead[issued].op : warp->next(); }
 
   ptx::Warp *warp = nullptr;
@@ -49,8 +50,8 @@ struct ResidentWarp {
   Cycle notBefore = 0;
   Cycle resultsAt = 0, accessesAt = 0; ///< When all results, and all accesses, that have a time are done.
   uint16_t pendingLoads = 0, pendingAccesses = 0;
-  uint8_t issued = 0, executed = 0;
-  uint8_t position = 0; ///< In its scheduler, by age.
+  uint8_t issued = 0, executed = 0; ///< How many of `runAhead`.
+  uint8_t position = 0;             ///< In its scheduler, by age.
   bool ended = false;
   uint16_t slot = 0; ///< In its SM.
   Executed runAhead[maxRunAhead];

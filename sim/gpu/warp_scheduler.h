@@ -4,6 +4,8 @@
 #include "sim/gpu/pipelines.h"
 #include "sim/gpu/resident.h"
 
+#include <cassert>
+
 namespace parapet::sim {
 
 /// What an issue slot went to.
@@ -18,6 +20,7 @@ public:
   explicit WarpScheduler(bool greedy) : greedy_(greedy) {}
 
   void add(ResidentWarp &warp) {
+    assert(count_ < maxWarps);
     warp.scheduler = this;
     warp.position = count_;
     warps_[count_++] = &warp;
@@ -26,12 +29,17 @@ public:
   /// The warp must be in no mask.
   void remove(const ResidentWarp &warp) {
     const unsigned gone = warp.position;
+    assert(gone < count_ && warps_[gone] == &warp);
+
+    // The younger warps each move down a place.
     const Mask older = (Mask{1} << gone) - 1;
-    for (Mask *mask : {&ready_, &timed_, &awaitingMemory_, &timedByMemory_, &last_})
-      *mask = (*mask & older) | (*mask >> 1 & ~older);
-    for (Mask &mask : wants_) mask = (mask & older) | (mask >> 1 & ~older);
+    const auto closeGap = [older](Mask &mask) { mask = (mask & older) | (mask >> 1 & ~older); };
+    for (Mask *mask : {&ready_, &timed_, &awaitingMemory_, &timedByMemory_, &last_}) closeGap(*mask);
+    for (Mask &mask : wants_) closeGap(mask);
+
     for (unsigned i = gone; i + 1 < count_; ++i) {
-      (warps_[i] = warps_[i + 1])->position = i;
+      warps_[i] = warps_[i + 1];
+      warps_[i]->position = i;
       readyAt_[i] = readyAt_[i + 1];
       pipeline_[i] = pipeline_[i + 1];
     }
@@ -41,7 +49,10 @@ public:
   /// Takes the warp out of every mask.
   void suspend(const ResidentWarp &warp) {
     const Mask others = ~bitOf(warp);
-    ready_ &= others, timed_ &= others, awaitingMemory_ &= others, timedByMemory_ &= others;
+    ready_ &= others;
+    timed_ &= others;
+    awaitingMemory_ &= others;
+    timedByMemory_ &= others;
     wants_[pipeline_[warp.position]] &= others;
   }
   void awaitMemory(const ResidentWarp &warp) { awaitingMemory_ |= bitOf(warp); }
@@ -52,6 +63,7 @@ public:
     pipeline_[warp.position] = pipeline;
     wants_[pipeline] |= bitOf(warp);
     readyAt_[warp.position] = at;
+
     if (at == now + 1) {
       ready_ |= bitOf(warp);
     } else {
@@ -65,14 +77,21 @@ public:
   /// The warp to issue now, already suspended. If there is none, sets `nextAt` and `idleUse` instead.
   [[gnu::always_inline]] ResidentWarp *choose(Cycle now) {
     if (now >= earliestTimed_) promote(now);
+
     Mask able = 0;
 #pragma unroll
     for (unsigned pipeline = 0; pipeline < pipelineCount; ++pipeline)
       able |= freeAt[pipeline] <= now ? wants_[pipeline] : 0;
     able &= ready_;
-    if (able == 0) return sleep(), nullptr;
-    const Mask preferred = able & (greedy_ ? last_ : -(last_ << 1));
+    if (able == 0) {
+      sleep();
+      return nullptr;
+    }
+
+    // Greedy stays with the warp that issued last, and round-robin moves on from it. Both fall back on the oldest.
+    const Mask preferred = able & (greedy_ ? last_ : youngerThan(last_));
     const unsigned position = std::countr_zero(preferred != 0 ? preferred : able);
+
     last_ = Mask{1} << position;
     ready_ &= ~last_;
     wants_[pipeline_[position]] &= ~last_;
@@ -91,16 +110,24 @@ public:
 
 private:
   static Mask bitOf(const ResidentWarp &warp) { return Mask{1} << warp.position; }
+  static Mask youngerThan(Mask warp) { return -(warp << 1); }
+  static Mask oldestOf(Mask warps) { return warps & -warps; }
+  /// For choosing without a branch, which the host could not predict. As a cycle, it is later than any other.
+  static uint64_t allOnesIf(bool condition) { return -uint64_t{condition}; }
 
+  /// Makes ready the timed warps whose operands have come.
   void promote(Cycle now) {
     Mask due = 0;
     Cycle earliest = never;
     for (Mask timed = timed_; timed != 0; timed &= timed - 1) {
       const Cycle at = readyAt_[std::countr_zero(timed)];
-      due |= timed & -timed & -Mask{at <= now};
-      earliest = std::min(earliest, at | -Cycle{at <= now});
+      due |= oldestOf(timed) & allOnesIf(at <= now);
+      earliest = std::min(earliest, at | allOnesIf(at <= now));
     }
-    ready_ |= due, timed_ &= ~due, timedByMemory_ &= ~due;
+
+    ready_ |= due;
+    timed_ &= ~due;
+    timedByMemory_ &= ~due;
     earliestTimed_ = earliest;
   }
 
@@ -108,7 +135,8 @@ private:
     nextAt = earliestTimed_;
 #pragma unroll
     for (unsigned pipeline = 0; pipeline < pipelineCount; ++pipeline)
-      nextAt = std::min(nextAt, freeAt[pipeline] | -Cycle{(ready_ & wants_[pipeline]) == 0});
+      nextAt = std::min(nextAt, freeAt[pipeline] | allOnesIf((ready_ & wants_[pipeline]) == 0));
+
     if (ready_ != 0)
       idleUse = waitsForLoadStoreUnit() ? SlotUse::LoadStoreBusy : SlotUse::PipelineBusy;
     else if (timed_ != timedByMemory_)
@@ -121,10 +149,13 @@ private:
 
   bool greedy_;
   unsigned count_ = 0;
-  Mask ready_ = 0, timed_ = 0, awaitingMemory_ = 0, last_ = 0;
-  Mask timedByMemory_ = 0; ///< Those of the timed warps that wait for a load whose time is known.
+  Mask ready_ = 0;
+  Mask timed_ = 0;          ///< Their operands come at a known cycle.
+  Mask awaitingMemory_ = 0; ///< They wait for an access whose end is not known yet.
+  Mask last_ = 0;           ///< The one that issued last.
+  Mask timedByMemory_ = 0;  ///< Those of the timed warps that wait for a load whose time is known.
   Cycle earliestTimed_ = never;
-  std::array<Mask, pipelineCount> wants_{};
+  std::array<Mask, pipelineCount> wants_{}; ///< The warps whose next instruction needs each pipeline.
   std::array<Pipeline, maxWarps> pipeline_{};
   std::array<Cycle, maxWarps> readyAt_{};
   std::array<ResidentWarp *, maxWarps> warps_{};
