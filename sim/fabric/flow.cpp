@@ -13,20 +13,27 @@ struct Flow {
   Node from, to;
   std::vector<FlowPiece> pieces;
   const AddressSpace &memory;
-  size_t piece = 0;
+  size_t piece = 0;  ///< The one that is being sent.
   uint64_t sent = 0; ///< Of that piece.
 };
 
 void sendNext(const std::shared_ptr<Flow> &flow, const std::function<void()> &ended) {
-  if (flow->piece == flow->pieces.size()) return ended();
+  if (flow->piece == flow->pieces.size()) {
+    ended();
+    return;
+  }
+
   const auto [start, bytes, onHost] = flow->pieces[flow->piece];
-  const uint64_t offset = flow->sent,
-                 size = std::min<uint64_t>(bytes - offset, blocksPerTransfer * linkBlockBytes);
+  const uint64_t offset = flow->sent;
+  const uint64_t size = std::min<uint64_t>(bytes - offset, blocksPerTransfer * linkBlockBytes);
   flow->sent += size;
-  if (flow->sent == bytes) ++flow->piece, flow->sent = 0;
-  flow->links.transfer(flow->from, flow->to,
-                       onHost ? onHost + offset : flow->memory.host(start + offset, size), size,
-                       [=] { sendNext(flow, ended); });
+  if (flow->sent == bytes) {
+    ++flow->piece;
+    flow->sent = 0;
+  }
+
+  const std::byte *data = onHost ? onHost + offset : flow->memory.host(start + offset, size);
+  flow->links.transfer(flow->from, flow->to, data, size, [=] { sendNext(flow, ended); });
 }
 
 } // namespace

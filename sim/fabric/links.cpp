@@ -56,25 +56,29 @@ Links::Links(Simulation &simulation, unsigned clockMegahertz)
                                         c[withCpu ? cpuBandwidth : gpuBandwidth],
                         .latency = cyclesIn(c[withCpu ? cpuLatency : gpuLatency])});
     }
+
   for (unsigned size = 0; size < 2; ++size)
     for (unsigned bin = 0; bin < 4; ++bin)
       gatherings_[size][bin] = &simulation.counters[gatherings[size][bin]];
 }
 
 Links::Port &Links::portOf(Node node, Node peer) {
-  return ports_[node * (gpus_ + 1) + (mesh_ || node == cpu() || peer == cpu() ? peer : node)];
+  // On a switch, a GPU has one port for all the others, which is kept as its port to itself.
+  const bool ownLink = mesh_ || node == cpu() || peer == cpu();
+  return ports_[node * (gpus_ + 1) + (ownLink ? peer : node)];
 }
 
 Message *Links::make(Node from, Node to, unsigned blocks, const std::byte *data,
                      std::function<void()> delivered) {
   const unsigned headers = std::max(blocks, 1U);
-  Message *message = &(*messages_.take() = {.from = from,
-                                            .to = to,
-                                            .blocks = blocks,
-                                            .bytes = headers * headerBytes_ + blocks * linkBlockBytes,
-                                            .guarded = guard_ != nullptr,
-                                            .delivered = std::move(delivered),
-                                            .account = counters_.current()});
+  Message *message = messages_.copyOf({.from = from,
+                                       .to = to,
+                                       .blocks = blocks,
+                                       .bytes = headers * headerBytes_ + blocks * linkBlockBytes,
+                                       .guarded = guard_ != nullptr,
+                                       .delivered = std::move(delivered),
+                                       .account = counters_.current()});
+
   if (data && guard_ && guard_->readsData) std::copy_n(data, linkBlockBytes, message->data.begin());
   count(*message, headers);
   return message;
@@ -82,24 +86,39 @@ Message *Links::make(Node from, Node to, unsigned blocks, const std::byte *data,
 
 void Links::count(const Message &message, unsigned headers) {
   const Cycle now = timeline_.now();
-  if (interval_ != 0 && now - intervalStart_ >= interval_)
-    reportTraffic(), intervalStart_ = now / interval_ * interval_;
+  if (interval_ != 0 && now - intervalStart_ >= interval_) {
+    reportTraffic();
+    intervalStart_ = now / interval_ * interval_;
+  }
+
   Pair &pair = pairs_[message.from * (gpus_ + 1) + message.to];
-  pair.messages += headers, messageCount_ += headers;
-  headerTraffic_ += headers * headerBytes_, dataTraffic_ += message.blocks * linkBlockBytes;
-  for (const uint64_t end = pair.blocks + message.blocks; pair.blocks < end; ++pair.blocks)
+  pair.messages += headers;
+  messageCount_ += headers;
+  headerTraffic_ += headers * headerBytes_;
+  dataTraffic_ += message.blocks * linkBlockBytes;
+
+  // How long each group of 16 blocks, and of 32, has taken to gather.
+  for (const uint64_t end = pair.blocks + message.blocks; pair.blocks < end; ++pair.blocks) {
     for (unsigned size = 0; size < 2; ++size) {
-      const unsigned place = pair.blocks % (16U << size);
+      const unsigned groupBlocks = 16U << size;
+      const unsigned place = pair.blocks % groupBlocks;
       if (place == 0) pair.groupStarts[size] = now;
+      if (place != groupBlocks - 1) continue;
+
       const Cycle span = now - pair.groupStarts[size];
-      if (place == (16U << size) - 1) ++*gatherings_[size][(span >= 40) + (span >= 160) + (span >= 640)];
+      const unsigned bin = (span >= 40) + (span >= 160) + (span >= 640);
+      ++*gatherings_[size][bin];
     }
+  }
 }
 
 void Links::reportTraffic() {
-  for (unsigned i = 0; i < pairs_.size() && interval_ != 0; ++i)
-    if (const uint64_t count = std::exchange(pairs_[i].messages, 0))
-      onTraffic({intervalStart_, i / (gpus_ + 1), i % (gpus_ + 1), count});
+  if (interval_ == 0) return;
+
+  for (unsigned i = 0; i < pairs_.size(); ++i) {
+    const uint64_t count = std::exchange(pairs_[i].messages, 0);
+    if (count != 0) onTraffic({intervalStart_, i / (gpus_ + 1), i % (gpus_ + 1), count});
+  }
 }
 
 void Links::send(Node from, Node to, std::function<void()> delivered) {
@@ -113,11 +132,16 @@ void Links::sendBlock(Node from, Node to, const std::byte *data, std::function<v
 void Links::transfer(Node from, Node to, const std::byte *data, uint64_t size,
                      std::function<void()> delivered) {
   const unsigned blocks = divideUp(size, linkBlockBytes);
+
   // Without a guard, nothing happens to the blocks one by one.
-  if (!guard_) return submit(make(from, to, blocks, nullptr, std::move(delivered)));
+  if (!guard_) {
+    submit(make(from, to, blocks, nullptr, std::move(delivered)));
+    return;
+  }
+
   for (unsigned i = 0; i < blocks; ++i) {
-    Message *message = make(
-        from, to, 1, data && (i + 1) * linkBlockBytes <= size ? data + i * linkBlockBytes : nullptr, nullptr);
+    const bool hasWholeBlock = data && (i + 1) * linkBlockBytes <= size;
+    Message *message = make(from, to, 1, hasWholeBlock ? data + i * linkBlockBytes : nullptr, nullptr);
     if (i == 0) message->transferBlocks = blocks;
     if (i + 1 == blocks) message->delivered.swap(delivered);
     submit(message);
@@ -125,19 +149,22 @@ void Links::transfer(Node from, Node to, const std::byte *data, uint64_t size,
 }
 
 void Links::sendBare(Node from, Node to, unsigned size, std::function<void()> delivered) {
-  enqueue(&(*messages_.take() = {.from = from,
-                                 .to = to,
-                                 .bytes = size,
-                                 .delivered = std::move(delivered),
-                                 .account = counters_.current()}));
+  enqueue(messages_.copyOf({.from = from,
+                            .to = to,
+                            .bytes = size,
+                            .delivered = std::move(delivered),
+                            .account = counters_.current()}));
 }
 
 void Links::submit(Message *message) {
-  if (!message->guarded || guard_->stallsPort) return enqueue(message);
+  if (!message->guarded || guard_->stallsPort) {
+    enqueue(message);
+    return;
+  }
+
   // Always by an event, so that no message overtakes one that has waited.
-  timeline_.at<&Links::enqueue>(std::max(guard_->seal(*message, timeline_.now()), timeline_.now()) +
-                                    guard_->sealLatency,
-                                this, message);
+  const Cycle sealed = guard_->seal(*message, timeline_.now());
+  timeline_.at<&Links::enqueue>(std::max(sealed, timeline_.now()) + guard_->sealLatency, this, message);
 }
 
 void Links::enqueue(Message *message) {
@@ -149,12 +176,14 @@ void Links::enqueue(Message *message) {
 void Links::drain(Port *port) {
   const Cycle now = timeline_.now();
   const Account sender = counters_.current();
+
   port->waking = true; // A guard may send while it seals.
   while (!port->queue.empty() && port->outFreeAt / ticksPerCycle <= now) {
     Message *message = port->queue.pop();
     counters_.charge(message->account);
     const bool seals = message->guarded && guard_->stallsPort;
-    const Tick start = std::max(port->outFreeAt, (seals ? guard_->seal(*message, now) : now) * ticksPerCycle);
+    const Cycle ready = seals ? guard_->seal(*message, now) : now;
+    const Tick start = std::max(port->outFreeAt, ready * ticksPerCycle);
     port->outFreeAt = start + Tick(message->bytes * port->ticksPerByte);
     bytes_ += message->bytes;
     const Cycle latency = port->latency + (guard_ && guard_->stallsPort ? guard_->sealLatency : 0);
@@ -173,13 +202,17 @@ void Links::arrive(Message *message) {
   const Tick duration = message->bytes * port.ticksPerByte;
   port.inFreeAt = std::max(port.inFreeAt + duration, timeline_.now() * ticksPerCycle);
   Cycle ready = port.inFreeAt / ticksPerCycle;
+
   if (message->guarded) {
     ready = guard_->open(*message, ready);
     if (guard_->stallsPort) port.inFreeAt = std::max(port.inFreeAt, ready * ticksPerCycle);
     ready += guard_->openLatency;
   }
-  ready == timeline_.now() && !message->guarded ? deliver(message)
-                                                : timeline_.at<&Links::deliver>(ready, this, message);
+
+  if (ready == timeline_.now() && !message->guarded)
+    deliver(message);
+  else
+    timeline_.at<&Links::deliver>(ready, this, message);
 }
 
 void Links::deliver(Message *message) {

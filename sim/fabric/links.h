@@ -60,13 +60,16 @@ private:
 
   Timeline &timeline_;
   Counters &counters_;
-  unsigned gpus_, megahertz_, headerBytes_;
+  unsigned gpus_;
+  unsigned megahertz_;
+  unsigned headerBytes_;
   bool mesh_;
   LinkGuard *guard_ = nullptr;
   std::vector<Port> ports_;
   std::vector<Pair> pairs_;
   Pool<Message> messages_;
-  Cycle interval_, intervalStart_ = 0;
+  Cycle interval_; ///< Of the traffic matrix.
+  Cycle intervalStart_ = 0;
   uint64_t &bytes_, &headerTraffic_, &dataTraffic_, &messageCount_;
   std::array<std::array<uint64_t *, 4>, 2> gatherings_;
 };

@@ -13,7 +13,8 @@ namespace parapet::sim {
 /// The GPUs count from 0, and the CPU comes after them.
 using Node = unsigned;
 
-constexpr unsigned linkBlockBytes = 64, blocksPerTransfer = 64;
+constexpr unsigned linkBlockBytes = 64;
+constexpr unsigned blocksPerTransfer = 64;
 
 struct Message {
   Message *next = nullptr;

@@ -45,13 +45,15 @@ Pager::Pager(GpuSet &gpus, Links &links)
       shootdowns_(gpus.counters[shootdowns]) {}
 
 Node Pager::nodeFor(std::optional<unsigned> device, uint64_t page) const {
-  return !device ? links_.cpu() : table_.unified() ? table_.shareOf(page) : *device;
+  if (!device) return links_.cpu();
+  return table_.unified() ? table_.shareOf(page) : *device;
 }
 
 Pager::Hints Pager::hintsFor(uint64_t page) const {
   Hints hints;
   for (const auto &[first, end, advice] : advice_) {
     if (page < first || page >= end) continue;
+
     const uint64_t bit = advice.device ? uint64_t{1} << *advice.device : 0;
     if (advice.kind == Advice::ReadMostly) hints.readMostly = advice.set;
     if (advice.kind == Advice::PreferredLocation)
@@ -64,6 +66,7 @@ Pager::Hints Pager::hintsFor(uint64_t page) const {
 
 void Pager::advise(VirtualAddress start, uint64_t bytes, Advice advice) {
   if (bytes == 0) return;
+
   const AdvisedRange range{table_.pageOf(start), table_.pageOf(start + (bytes - 1)) + 1, advice};
   std::erase(advice_, range);
   advice_.push_back(range);
@@ -90,10 +93,12 @@ bool Pager::isReadMostly(uint64_t page) const {
 
 std::vector<FlowPiece> Pager::partsInUse(uint64_t page) const {
   std::vector<FlowPiece> parts;
-  const VirtualAddress start{page * table_.pageBytes()}, end = start + table_.pageBytes();
+  const VirtualAddress start{page * table_.pageBytes()};
+  const VirtualAddress end = start + table_.pageBytes();
   for (VirtualAddress from = start; from < end;) {
     const MemoryObject *object = gpus_.memory.firstIn(from, end - from);
     if (!object) break;
+
     const VirtualAddress first =
         std::max(from, VirtualAddress{object->base.value / cpuPageBytes * cpuPageBytes});
     from = std::min(
@@ -132,32 +137,42 @@ void Pager::resolve(Node gpu, uint64_t page, const std::function<void(const Tran
   const Hints hints = hintsFor(page);
   const PageTable::Mapping home = table_.map(page, gpu);
   const bool readMostly = hints.readMostly && !state.written;
-  if (readMostly && home.device != gpu && !state.copies.contains(gpu)) return move(page, gpu, true, again);
-  if (const Node wanted = hints.preferred.value_or(gpu);
-      !readMostly && home.device == links_.cpu() && wanted != home.device && onFirstTouch_ &&
-      mayMigrate(page) && (hints.accessedBy >> (table_.unified() ? 0 : gpu) & 1) == 0)
-    return move(page, wanted, false, again);
+  if (readMostly && home.device != gpu && !state.copies.contains(gpu)) {
+    move(page, gpu, /*asCopy=*/true, again);
+    return;
+  }
+
+  const Node wanted = hints.preferred.value_or(gpu);
+  const bool leavesCpu = !readMostly && home.device == links_.cpu() && wanted != home.device && onFirstTouch_;
+  const unsigned visibleDevice = table_.unified() ? 0 : gpu;
+  const bool accessesDirectly = (hints.accessedBy >> visibleDevice & 1) != 0;
+  if (leavesCpu && mayMigrate(page) && !accessesDirectly) {
+    move(page, wanted, /*asCopy=*/false, again);
+    return;
+  }
+
   state.sharers |= uint64_t{1} << gpu;
   const auto copy = state.copies.find(gpu);
-  links_.send(links_.cpu(), gpu,
-              [done, result = Translation{copy != state.copies.end() ? copy->second : home, readMostly}] {
-                done(result);
-              });
+  const Translation result{copy != state.copies.end() ? copy->second : home, readMostly};
+  links_.send(links_.cpu(), gpu, [done, result] { done(result); });
 }
 
 void Pager::accessed(Node gpu, VirtualAddress address, unsigned blocks) {
   const uint64_t page = table_.pageOf(address);
   const auto found = threshold_ == 0 ? pages_.end() : pages_.find(page);
   if (found == pages_.end() || found->second.moving) return;
+
   Page &state = found->second;
   state.accesses.resize(links_.cpu());
   state.accesses[gpu] += blocks;
   if (state.accesses[gpu] < threshold_) return;
+
   state.accesses.clear();
   const Node home = table_.homeOf(page, gpu);
   if (home == gpu || !mayMigrate(page) || hintsFor(page).preferred == home) return;
+
   state.moving = true;
-  links_.send(gpu, links_.cpu(), [=, this] { move(page, gpu, false, [] {}); });
+  links_.send(gpu, links_.cpu(), [=, this] { move(page, gpu, /*asCopy=*/false, [] {}); });
 }
 
 void Pager::shootDown(uint64_t page, Action done) {
@@ -183,38 +198,54 @@ void Pager::collapse(uint64_t page) {
   Page &state = pages_[page];
   state.written = true;
   dropCopies(page);
+
   if (state.moving) return;
   state.moving = true;
   shootDown(page, [=, this] { endMove(page); });
+}
+
+/// The page's blocks have arrived.
+void Pager::install(uint64_t page, Node to, bool asCopy) {
+  const PageTable::Mapping mapping = asCopy ? table_.takeFrame(page, to) : table_.remap(page, to);
+  if (asCopy) pages_[page].copies[to] = mapping;
+
+  if (to != links_.cpu()) {
+    for (const FlowPiece &part : partsInUse(page))
+      gpus_.gpu(to).memory().overwritten(mapping.frame + table_.offsetInPage(part.start), part.bytes);
+  }
+
+  if (asCopy)
+    ++copies_;
+  else
+    ++migrations_;
 }
 
 void Pager::move(uint64_t page, Node to, bool asCopy, Action done) {
   Page &state = pages_[page];
   state.moving = true;
   state.waiting.push_back(std::move(done));
+
   const auto arrived = [=, this] {
     // It may have been freed, or written, on its way.
-    if (table_.find(page) && !(asCopy && pages_[page].written)) {
-      const PageTable::Mapping mapping =
-          asCopy ? pages_[page].copies[to] = table_.takeFrame(page, to) : table_.remap(page, to);
-      if (to != links_.cpu())
-        for (const FlowPiece &part : partsInUse(page))
-          gpus_.gpu(to).memory().overwritten(mapping.frame + table_.offsetInPage(part.start), part.bytes);
-      ++(asCopy ? copies_ : migrations_);
-    }
+    if (table_.find(page) && !(asCopy && pages_[page].written)) install(page, to, asCopy);
     endMove(page);
   };
+
   const auto send = [=, this] {
     const Node from = table_.homeOf(page, to);
-    if (from == to) return endMove(page);
-    startFlow(links_, from, to, partsInUse(page), gpus_.memory, arrived);
+    if (from == to)
+      endMove(page);
+    else
+      startFlow(links_, from, to, partsInUse(page), gpus_.memory, arrived);
   };
+
   const auto start = [=, this] {
     if (asCopy)
       send();
     else
       shootDown(page, send);
   };
+
   gpus_.timeline.at(gpus_.timeline.now() + driverLatency_, gpus_.counters.continuing(start));
 }
 
@@ -251,6 +282,7 @@ Pager::HostNeed Pager::hostNeedFor(uint64_t page) const {
   const auto state = pages_.find(page);
   if (state == pages_.end() || !isReadMostly(page) || state->second.digest != digestOf(page))
     return HostNeed::Ownership;
+
   const bool canRead = table_.homeOf(page, 0) == links_.cpu() || state->second.copies.contains(links_.cpu());
   return canRead ? HostNeed::Nothing : HostNeed::Copy;
 }
@@ -276,7 +308,11 @@ void Pager::serveHostFault(VirtualAddress start, uint64_t bytes, Action done) {
 
 void Pager::bringToHost(uint64_t page, const Action &done) {
   const HostNeed need = hostNeedFor(page);
-  if (need == HostNeed::Nothing) return done();
+  if (need == HostNeed::Nothing) {
+    done();
+    return;
+  }
+
   Page &state = pages_[page];
   if (state.moving) {
     state.waiting.emplace_back(gpus_.counters.continuing([=, this] { bringToHost(page, done); }));
@@ -304,22 +340,29 @@ void Pager::prefetchNext(const std::shared_ptr<Prefetch> &prefetch, const Action
     const Node to = nodeFor(prefetch->device, page);
     const Page &state = pages_[page];
     if (state.moving || table_.map(page, to).device == to || state.copies.contains(to)) continue;
-    return move(page, to, to != links_.cpu() && hintsFor(page).readMostly && !state.written,
-                [=, this] { prefetchNext(prefetch, ended); });
+
+    const bool asCopy = to != links_.cpu() && hintsFor(page).readMostly && !state.written;
+    move(page, to, asCopy, [=, this] { prefetchNext(prefetch, ended); });
+    return;
   }
   ended();
 }
 
 void Pager::release(const MemoryObject &object) {
   if (pages_.empty() || object.size < table_.pageBytes()) return;
-  const uint64_t first = table_.pageOf(object.base), end = table_.pageOf(object.base + (object.size - 1)) + 1;
+
+  const uint64_t first = table_.pageOf(object.base);
+  const uint64_t end = table_.pageOf(object.base + (object.size - 1)) + 1;
   std::erase_if(advice_,
                 [&](const AdvisedRange &range) { return range.firstPage >= first && range.endPage <= end; });
-  for (uint64_t page = first; page < end; ++page)
-    if (const auto found = pages_.find(page); found != pages_.end() && !found->second.moving) {
-      for (const auto &[gpu, copy] : found->second.copies) table_.giveBack(copy);
-      pages_.erase(found);
-    }
+
+  for (uint64_t page = first; page < end; ++page) {
+    const auto found = pages_.find(page);
+    if (found == pages_.end() || found->second.moving) continue;
+
+    for (const auto &[gpu, copy] : found->second.copies) table_.giveBack(copy);
+    pages_.erase(found);
+  }
 }
 
 void Pager::releaseFreedPages() {

@@ -43,12 +43,13 @@ private:
   struct Prefetch;
   struct Page {
     uint64_t sharers = 0; ///< GPUs that have had it translated.
-    bool moving = false, written = false;
-    std::vector<Action> waiting; ///< For the move to end.
-    std::vector<uint32_t> accesses;
+    bool moving = false;
+    bool written = false;           ///< Since it was advised to be read-mostly.
+    std::vector<Action> waiting;    ///< For the move to end.
+    std::vector<uint32_t> accesses; ///< Direct ones, by each GPU.
     std::map<Node, PageTable::Mapping> copies;
-    uint64_t digest =
-        0; ///< Of a read-mostly page as it was guarded, by which the host's writes are told from reads.
+    /// Of a read-mostly page as it was guarded, by which the host's writes are told from reads.
+    uint64_t digest = 0;
   };
   struct Hints {
     bool readMostly = false;
@@ -75,6 +76,7 @@ private:
   void bringToHost(uint64_t page, const Action &done);
   void dropCopies(uint64_t page);
   void resolve(Node gpu, uint64_t page, const std::function<void(const Translation &)> &done);
+  void install(uint64_t page, Node to, bool asCopy);
   void move(uint64_t page, Node to, bool asCopy, Action done);
   void endMove(uint64_t page);
   void shootDown(uint64_t page, Action done);

@@ -4,6 +4,8 @@
 #include "sim/gpu/gpu.h"
 #include "sim/gpu/gpu_set.h"
 
+#include <cassert>
+
 namespace parapet::sim {
 namespace {
 
@@ -14,6 +16,13 @@ const Counter remoteRequests("link.remote_requests",
 
 constexpr std::array<SectorMask, 2> halves{0b0011, 0b1100};
 
+Node homeOf(const Request &request) {
+  assert(request.home != 0 && "only a request for another processor's line reaches the links");
+  return request.home - 1;
+}
+
+bool isSecondHalf(SectorMask sectors) { return sectors > halves[0]; }
+
 } // namespace
 
 RemoteMemory::RemoteMemory(GpuSet &gpus, Links &links, Pager &pager)
@@ -22,54 +31,69 @@ RemoteMemory::RemoteMemory(GpuSet &gpus, Links &links, Pager &pager)
       requests_(gpus.counters[remoteRequests]) {}
 
 void RemoteMemory::access(Node from, Request *request) {
-  Access *access = &(*accesses_.take() = {request, 0});
+  Access *access = accesses_.copyOf({request, 0});
   for (const SectorMask half : halves) {
     if ((request->sectors & half) == 0) continue;
-    ++access->blocksLeft, ++requests_;
-    carry(&(*blocks_.take() = {access, from, SectorMask(request->sectors & half)}), true,
-          request->kind != Request::Kind::Read);
+
+    ++access->blocksLeft;
+    ++requests_;
+    Block *block = blocks_.copyOf({access, from, SectorMask(request->sectors & half)});
+    carry(block, /*outwards=*/true, /*withData=*/request->kind != Request::Kind::Read);
   }
   pager_.accessed(from, request->virtualAddress, access->blocksLeft);
 }
 
 void RemoteMemory::carry(Block *block, bool outwards, bool withData) {
   const Request &request = *block->access->request;
-  const Node home = request.home - 1, from = outwards ? block->from : home,
-             to = outwards ? home : block->from;
+  const Node home = homeOf(request);
+  const Node from = outwards ? block->from : home;
+  const Node to = outwards ? home : block->from;
   const auto delivered =
       outwards ? std::function<void()>([this, block] { serve(block); }) : [this, block] { answered(block); };
-  if (!withData) return links_.send(from, to, delivered);
+  if (!withData) {
+    links_.send(from, to, delivered);
+    return;
+  }
+
   const VirtualAddress start{request.virtualAddress.value / lineBytes * lineBytes +
-                             (block->sectors > halves[0] ? linkBlockBytes : 0)};
+                             (isSecondHalf(block->sectors) ? linkBlockBytes : 0)};
   links_.sendBlock(from, to, gpus_.memory.host(start, linkBlockBytes), delivered);
 }
 
 void RemoteMemory::serve(Block *block) {
   const Request &wanted = *block->access->request;
   const Cycle now = gpus_.timeline.now();
-  if (wanted.home - 1U == links_.cpu())
-    return gpus_.timeline.at<&RemoteMemory::answer>(now + cpuMemoryLatency_, this, block);
-  Gpu &home = gpus_.gpu(wanted.home - 1);
-  Request *request = &(*home.memory().requests().take() = wanted);
-  request->requester = this, request->cookie = block, request->home = 0;
-  request->port = home.linkPort(wanted.address.value / linkBlockBytes + (block->sectors > halves[0]));
-  request->sectors = block->sectors, request->words &= wordsOf(block->sectors);
+  if (homeOf(wanted) == links_.cpu()) {
+    gpus_.timeline.at<&RemoteMemory::answer>(now + cpuMemoryLatency_, this, block);
+    return;
+  }
+
+  Gpu &home = gpus_.gpu(homeOf(wanted));
+  Request *request = home.memory().requests().copyOf(wanted);
+  request->requester = this;
+  request->cookie = block;
+  request->home = 0;
+  request->port = home.linkPort(wanted.address.value / linkBlockBytes + isSecondHalf(block->sectors));
+  request->sectors = block->sectors;
+  request->words &= wordsOf(block->sectors);
   home.memory().send(request, now);
 }
 
 void RemoteMemory::completed(Request *request, Cycle at) {
   auto *block = static_cast<Block *>(request->cookie);
-  gpus_.gpu(block->access->request->home - 1).memory().requests().giveBack(request);
+  gpus_.gpu(homeOf(*block->access->request)).memory().requests().giveBack(request);
   gpus_.timeline.at<&RemoteMemory::answer>(at, this, block);
 }
 
 void RemoteMemory::answer(Block *block) {
   gpus_.counters.charge(block->access->request->account);
-  carry(block, false, block->access->request->kind != Request::Kind::Write);
+  carry(block, /*outwards=*/false, /*withData=*/block->access->request->kind != Request::Kind::Write);
 }
 
 void RemoteMemory::answered(Block *block) {
-  if (Access *access = block->access; --access->blocksLeft == 0) {
+  Access *access = block->access;
+  --access->blocksLeft;
+  if (access->blocksLeft == 0) {
     gpus_.gpu(block->from).memory().deliver(access->request);
     accesses_.giveBack(access);
   }
