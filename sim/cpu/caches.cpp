@@ -1,5 +1,7 @@
 #include "sim/cpu/caches.h"
 
+#include <cassert>
+
 namespace parapet::sim::cpu {
 namespace {
 
@@ -8,9 +10,10 @@ struct Level {
   IntegerOption ways, latency;
   Counter hits, misses;
 };
-constexpr const char *sizeHelp = "Bytes in this cache of the CPU.", *waysHelp = "Its associativity.",
-                     *latencyHelp = "Cycles that a look in it adds.",
-                     *countHelp = "Of the CPU's accesses to this cache.";
+constexpr const char *sizeHelp = "Bytes in this cache of the CPU.";
+constexpr const char *waysHelp = "Its associativity.";
+constexpr const char *latencyHelp = "Cycles that a look in it adds.";
+constexpr const char *countHelp = "Of the CPU's accesses to this cache.";
 const Level levels[] = {{{"cpu.l1.size", 32 * KiB, 64, GiB, sizeHelp},
                          {"cpu.l1.ways", 4, 1, 1024, waysHelp},
                          {"cpu.l1.latency", 4, 1, 10000, latencyHelp},
@@ -44,7 +47,9 @@ constexpr uint64_t allBytes = ~uint64_t{0};
 WordMask wholeWords(uint64_t line, uint64_t bytes) {
   WordMask words = 0;
   for (unsigned word = 0; word < lineBytes / 4; ++word)
-    if ((bytes >> 4 * word & 0xF) == 0xF) words |= 1U << word;
+    if ((bytes >> (4 * word) & 0xF) == 0xF) words |= 1U << word;
+
+  // The CPU's line is one half of a request's.
   return words << (line * lineBytes % sim::lineBytes / 4);
 }
 
@@ -60,13 +65,18 @@ Caches::Caches(Simulation &simulation, Graph &graph, unsigned clockMegahertz)
       fetched_(simulation.counters[fetched]), flushes_(simulation.counters[flushes]),
       streamed_(simulation.counters[streamed]) {
   select(0);
+
   Cycle latency = 0;
   for (unsigned i = 0; i < 3; ++i) {
-    latencies_[i] = latency += simulation.configuration[levels[i].latency];
-    hits_[i] = &simulation.counters[levels[i].hits], misses_[i] = &simulation.counters[levels[i].misses];
+    latency += simulation.configuration[levels[i].latency];
+    latencies_[i] = latency;
+    hits_[i] = &simulation.counters[levels[i].hits];
+    misses_[i] = &simulation.counters[levels[i].misses];
   }
+
   while (channels_.size() < DramGeometry(simulation.configuration).channels)
     channels_.emplace_back(simulation, clockMegahertz);
+
   graph.onReady = [this](void *watcher) {
     auto *fill = static_cast<Fill *>(watcher);
     timeline_.at<&Caches::issue>(std::max(fill->wanted.at, timeline_.now()), this, fill);
@@ -75,19 +85,27 @@ Caches::Caches(Simulation &simulation, Graph &graph, unsigned clockMegahertz)
 
 void Caches::select(unsigned core) {
   while (cores_.size() <= core)
-    cores_.push_back(
-        {tagsOf<Upper>(configuration_, 0), tagsOf<Upper>(configuration_, 1), configuration_[missRegisters]});
+    cores_.push_back({tagsOf<PrivateLine>(configuration_, 0), tagsOf<PrivateLine>(configuration_, 1),
+                      configuration_[missRegisters]});
   own_ = &cores_[core];
 }
 
 uint64_t Caches::missesPerCore() const { return configuration_[missRegisters]; }
 
 /// A copy that stays is no longer its core's alone, which must ask again before it writes. That takes no time.
-void Caches::snoop(uint32_t key, bool invalidates, const Private *except) {
-  for (Private &core : cores_)
-    for (auto *upper : {&core.l1, &core.l2})
-      if (Upper *copy = &core == except ? nullptr : upper->find(key))
-        invalidates ? upper->erase(*copy) : void(copy->dirty = false);
+void Caches::snoop(uint32_t key, bool invalidates, const CoreCaches *except) {
+  for (CoreCaches &core : cores_) {
+    if (&core == except) continue;
+
+    for (auto *cache : {&core.l1, &core.l2}) {
+      PrivateLine *copy = cache->find(key);
+      if (!copy) continue;
+      if (invalidates)
+        cache->erase(*copy);
+      else
+        copy->dirty = false;
+    }
+  }
 }
 
 bool Caches::holdsDirty(uint64_t line) {
@@ -95,27 +113,38 @@ bool Caches::holdsDirty(uint64_t line) {
   return held && held->dirty;
 }
 
-void Caches::lookFurther(const LineAccess &access, const Upper *inFirst) {
+void Caches::accessBeyondL1(const LineAccess &access, const PrivateLine *inL1) {
   const uint32_t key = access.line;
   const bool writes = access.use == LineAccess::Write || access.use == LineAccess::WriteWhole;
-  const Upper *inSecond = inFirst ? nullptr : own_->l2.find(key);
-  const unsigned level = inFirst ? 0 : inSecond ? 1 : 2;
+  const PrivateLine *inL2 = inL1 ? nullptr : own_->l2.find(key);
+  unsigned level = 0; // Of the nearest cache that has the line, or else the L3's.
+  if (!inL1) level = inL2 ? 1 : 2;
   for (unsigned i = 0; i < level; ++i) ++*misses_[i];
-  Line *last = inSecond && !writes ? nullptr : l3_.find(key);
-  ++*(level < 2 || last ? hits_ : misses_)[level];
-  if (level == 2 && !last) last = &allocate(access);
-  if (writes) last->dirty = true;
-  if (last && cores_.size() > 1) snoop(key, writes, own_);
-  Line line = last ? *last : static_cast<const Line &>(*inSecond);
+
+  // A write always goes as far as the L3, which knows what is dirty.
+  Line *inL3 = inL2 && !writes ? nullptr : l3_.find(key);
+  if (level < 2 || inL3) {
+    ++*hits_[level];
+  } else {
+    ++*misses_[level];
+    inL3 = &allocate(access);
+  }
+  if (writes) inL3->dirty = true;
+  if (inL3 && cores_.size() > 1) snoop(key, writes, own_);
+
+  Line line = inL3 ? *inL3 : static_cast<const Line &>(*inL2);
   line.dirty = writes;
   if (level == 2) own_->l2.replace(*own_->l2.victim(key), key) = {line};
-  if (access.use != LineAccess::ReadIntoL2)
-    (inFirst ? *own_->l1.find(key) : own_->l1.replace(*own_->l1.victim(key), key)) = {line};
+  if (access.use != LineAccess::ReadIntoL2) {
+    PrivateLine &copy = inL1 ? *own_->l1.find(key) : own_->l1.replace(*own_->l1.victim(key), key);
+    copy = {line};
+  }
   await(access, line, latencies_[level]);
 }
 
 Request Caches::requestFor(uint64_t line, Request::Kind kind, void *cookie) {
-  const SectorMask sectors = 3 * sectorOf(line * lineBytes);
+  const SectorMask first = sectorOf(line * lineBytes);
+  const SectorMask sectors = first | first << 1;
   return {.requester = this,
           .cookie = cookie,
           .address = {line * lineBytes},
@@ -127,25 +156,35 @@ Request Caches::requestFor(uint64_t line, Request::Kind kind, void *cookie) {
 Caches::Line &Caches::allocate(const LineAccess &access) {
   if (openBuffers_ != 0) closeBufferOf(access.line, access.now);
   Line *victim = l3_.victim(access.line);
-  for (; !victim || (victim->dirty && freeWrites_ == 0); victim = l3_.victim(access.line)) timeline_.step();
+  while (!victim || (victim->dirty && freeWrites_ == 0)) {
+    timeline_.step();
+    victim = l3_.victim(access.line);
+  }
   if (const uint32_t old = l3_.keyOf(*victim); old != ~0U) {
     snoop(old, true, nullptr);
     if (victim->dirty) writeToMemory(old, allBytes, access.now, nullptr);
   }
+
   Line &line = l3_.replace(*victim, access.line);
   if (access.use == LineAccess::WriteWhole) return line;
+
   ++fetched_;
-  Fill *fill = line.fill = fills_.take();
+  Fill *fill = fills_.take();
+  line.fill = fill;
   line.serial = fill->serial;
-  fill->tag = access.tag, fill->owner = own_;
+  fill->tag = access.tag;
+  fill->owner = own_;
   fill->request = requestFor(access.line, Request::Kind::Read, fill);
-  fill->arrived = {.inputs = 1}, fill->wanted = {.inputs = 1, .watcher = fill};
+
+  // The extra input keeps it from being issued before it follows its address.
+  fill->wanted = {.inputs = 1, .watcher = fill};
+  fill->arrived = {.inputs = 1};
   graph_.follow(fill->wanted, *access.address, latencies_[2]);
   graph_.supply(fill->wanted, 0);
   return line;
 }
 
-void Caches::writeToMemory(uint64_t line, uint64_t bytes, Cycle now, Private *poster) {
+void Caches::writeToMemory(uint64_t line, uint64_t bytes, Cycle now, CoreCaches *poster) {
   while (freeWrites_ == 0) timeline_.step();
   --freeWrites_;
   if (poster) ++poster->posted.inputs;
@@ -161,13 +200,16 @@ void Caches::writeToMemory(uint64_t line, uint64_t bytes, Cycle now, Private *po
 }
 
 void Caches::prefetch(const LineAccess &access) {
-  if (access.use == LineAccess::Read) return this->access(access);
-  if (!own_->l1.contains(access.line)) lookFurther(access, nullptr);
+  if (access.use == LineAccess::Read)
+    this->access(access);
+  else if (!own_->l1.contains(access.line))
+    accessBeyondL1(access, nullptr);
 }
 
 void Caches::evict(uint64_t line, Cycle now, bool stays) {
   Line *held = l3_.find(line);
   if (!held) return;
+
   snoop(line, !stays, nullptr);
   const bool dirty = std::exchange(held->dirty, false);
   if (!stays) l3_.erase(*held);
@@ -197,7 +239,8 @@ void Caches::stream(const LineAccess &access, uint64_t bytes) {
   graph_.follow(*access.result, *access.address, latencies_[0]);
 }
 
-void Caches::close(Private &core, size_t buffer, Cycle now) {
+void Caches::close(CoreCaches &core, size_t buffer, Cycle now) {
+  assert(buffer < core.combining.size() && openBuffers_ != 0);
   const auto [line, bytes] = core.combining[buffer];
   core.combining.erase(core.combining.begin() + buffer);
   --openBuffers_;
@@ -206,7 +249,7 @@ void Caches::close(Private &core, size_t buffer, Cycle now) {
 }
 
 void Caches::closeBufferOf(uint64_t line, Cycle now) {
-  for (Private &core : cores_) {
+  for (CoreCaches &core : cores_) {
     const auto buffer = std::ranges::find(core.combining, line, &CombiningBuffer::line);
     if (buffer != core.combining.end()) close(core, buffer - core.combining.begin(), now);
   }
@@ -218,7 +261,7 @@ void Caches::closeWriteCombining(Cycle now) {
 
 Cycle Caches::drainPostedWrites(Cycle now) {
   Cycle end = now;
-  for (Private &core : cores_) {
+  for (CoreCaches &core : cores_) {
     while (!core.combining.empty()) close(core, 0, now);
     while (core.posted.inputs != 0) timeline_.step();
     end = std::max(end, core.posted.at);
@@ -227,13 +270,23 @@ Cycle Caches::drainPostedWrites(Cycle now) {
 }
 
 void Caches::issue(Fill *fill) {
-  if (fill->owner->freeMisses == 0) return fill->owner->waiting.push(fill);
+  if (fill->owner->freeMisses == 0) {
+    fill->owner->waiting.push(fill);
+    return;
+  }
+
   --fill->owner->freeMisses;
-  engine_ ? engine_->access(&fill->request, timeline_.now()) : toDram(&fill->request, timeline_.now());
+  if (engine_)
+    engine_->access(&fill->request, timeline_.now());
+  else
+    toDram(&fill->request, timeline_.now());
 }
 
 void Caches::toDram(Request *request, Cycle at) {
-  at > timeline_.now() ? timeline_.at<&Caches::arrive>(at, this, request) : arrive(request);
+  if (at > timeline_.now())
+    timeline_.at<&Caches::arrive>(at, this, request);
+  else
+    arrive(request);
 }
 
 void Caches::arrive(Request *request) {
@@ -243,15 +296,17 @@ void Caches::arrive(Request *request) {
 
 void Caches::completed(Request *request, Cycle at) {
   if (request->kind == Request::Kind::Write) {
-    if (auto *poster = static_cast<Private *>(request->cookie)) graph_.supply(poster->posted, at);
+    if (auto *poster = static_cast<CoreCaches *>(request->cookie)) graph_.supply(poster->posted, at);
     ++freeWrites_;
     writes_.giveBack(request);
     return;
   }
 
   auto *fill = static_cast<Fill *>(request->cookie);
-  Private &owner = *fill->owner;
-  ++fill->serial, ++owner.freeMisses;
+  CoreCaches &owner = *fill->owner;
+  ++fill->serial; // So the lines that point to it are no longer arriving.
+  ++owner.freeMisses;
+
   graph_.supply(fill->arrived, at);
   fills_.giveBack(fill);
   if (!owner.waiting.empty()) issue(owner.waiting.pop());

@@ -1,4 +1,7 @@
 // An L1 and an L2 for each core, their shared L3, and its DRAM.
+//
+//   core ── L1 ── L2 ─┐
+//   core ── L1 ── L2 ─┴─ L3 ── memory engine, if any ── DRAM channels
 #pragma once
 
 #include "sim/cpu/layout.h"
@@ -28,8 +31,12 @@ public:
 
   /// It may step the timeline.
   [[gnu::always_inline]] void access(const LineAccess &access) {
-    const Upper *hit = own_->l1.find(access.line);
-    if (!hit || (access.use != LineAccess::Read && !hit->dirty)) return lookFurther(access, hit);
+    const PrivateLine *hit = own_->l1.find(access.line);
+    if (!hit || (access.use != LineAccess::Read && !hit->dirty)) {
+      accessBeyondL1(access, hit);
+      return;
+    }
+
     ++*hits_[0];
     await(access, *hit, latencies_[0]);
   }
@@ -58,10 +65,10 @@ public:
   void toDram(Request *request, Cycle at) override;
 
 private:
-  struct Private;
+  struct CoreCaches;
   struct Fill {
     Fill *next = nullptr;
-    Private *owner = nullptr;
+    CoreCaches *owner = nullptr;
     Node wanted, arrived;
     Request request;
     uint64_t tag = 0;
@@ -74,14 +81,16 @@ private:
     bool arriving() const { return fill && fill->serial == serial; }
     bool pinned() const { return arriving(); }
   };
-  struct Upper : Line {
+  /// In an L1 or an L2.
+  struct PrivateLine : Line {
     static bool pinned() { return false; } // NOLINT(bugprone-derived-method-shadowing-base-method)
   };
   struct CombiningBuffer {
-    uint64_t line, bytes;
+    uint64_t line;
+    uint64_t bytes; ///< A bit for each that has been written.
   };
-  struct Private {
-    TagArray<uint32_t, Upper> l1, l2;
+  struct CoreCaches {
+    TagArray<uint32_t, PrivateLine> l1, l2;
     uint64_t freeMisses;
     LinkedQueue<Fill> waiting;
     std::vector<CombiningBuffer> combining; ///< The oldest first.
@@ -92,14 +101,14 @@ private:
     graph_.follow(*access.result, *access.address, latency);
     if (line.arriving()) graph_.follow(*access.result, line.fill->arrived, 0);
   }
-  void lookFurther(const LineAccess &access, const Upper *inFirst);
-  void snoop(uint32_t key, bool invalidates, const Private *except);
+  void accessBeyondL1(const LineAccess &access, const PrivateLine *inL1);
+  void snoop(uint32_t key, bool invalidates, const CoreCaches *except);
   Line &allocate(const LineAccess &access);
   void evict(uint64_t line, Cycle now, bool stays);
   void closeBufferOf(uint64_t line, Cycle now);
-  void close(Private &core, size_t buffer, Cycle now);
+  void close(CoreCaches &core, size_t buffer, Cycle now);
   /// `poster` is the core whose fences wait for it, if any.
-  void writeToMemory(uint64_t line, uint64_t bytes, Cycle now, Private *poster);
+  void writeToMemory(uint64_t line, uint64_t bytes, Cycle now, CoreCaches *poster);
   Request requestFor(uint64_t line, Request::Kind kind, void *cookie);
   void issue(Fill *fill);
   void arrive(Request *request);
@@ -108,8 +117,8 @@ private:
   Timeline &timeline_;
   Graph &graph_;
   const Configuration &configuration_;
-  std::deque<Private> cores_;
-  Private *own_ = nullptr;
+  std::deque<CoreCaches> cores_;
+  CoreCaches *own_ = nullptr;
   TagArray<uint32_t, Line> l3_;
   std::array<Cycle, 3> latencies_; ///< From the core.
   std::deque<DramChannel> channels_;

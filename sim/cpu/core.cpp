@@ -26,15 +26,26 @@ Core::Core(Simulation &simulation, uint64_t misses)
 
 /// McFarling's gshare, with counters of two bits.
 void Core::predict(uint16_t branch, bool taken) {
-  uint8_t &counter = predictions_[(branch * 0x9E37U ^ history_) % predictorEntries];
-  if ((counter >= 2) != taken) ++mispredictions_, waitFor(*resultOf(serial_), penalty_);
+  constexpr unsigned goldenRatioHash = 0x9E37; // Spreads the branches' numbers, which are consecutive.
+  uint8_t &counter = predictions_[((branch * goldenRatioHash) ^ history_) % predictorEntries];
+  const bool predictedTaken = counter >= 2;
+  if (predictedTaken != taken) {
+    ++mispredictions_;
+    waitFor(*resultOf(serial_), penalty_);
+  }
+
   counter = std::clamp(counter + (taken ? 1 : -1), 0, 3);
   history_ = history_ << 1 | unsigned(taken);
 }
 
 void Core::await(const Node &node) {
   awaited_ = &node;
-  while (node.inputs != 0) yield ? yield() : void(timeline_.step());
+  while (node.inputs != 0) {
+    if (yield)
+      yield();
+    else
+      timeline_.step();
+  }
   awaited_ = nullptr;
 }
 
@@ -45,8 +56,9 @@ void Core::fence(const Node &also) {
 }
 
 void Core::synchronise() {
-  if (cycle_ < timeline_.now()) cycle_ = timeline_.now(), used_ = 0;
-  if (!yield && cycle_ - timeline_.now() > 256) timeline_.advanceTo(cycle_ - 1);
+  constexpr Cycle longestLead = 256;
+  stallUntil(timeline_.now());
+  if (!yield && cycle_ - timeline_.now() > longestLead) timeline_.advanceTo(cycle_ - 1);
 }
 
 void Core::drain() {

@@ -27,8 +27,15 @@ public:
 
   /// The next instruction, which so far ends `latency` cycles from now.
   Entry &dispatch(Cycle latency) {
-    waitFor(ring_[(++serial_ - window_) & mask_].result, 1);
-    if (++used_ > width_) ++cycle_, used_ = 1;
+    ++serial_;
+    waitFor(ring_[(serial_ - window_) & mask_].result, 1); // For room in the reorder buffer.
+
+    ++used_;
+    if (used_ > width_) {
+      ++cycle_;
+      used_ = 1;
+    }
+
     Entry &entry = ring_[serial_ & mask_];
     entry.result.at = cycle_ + latency;
     return entry;
@@ -49,7 +56,8 @@ public:
 
   /// When it can go on; `never` while it waits for a miss.
   Cycle readyAt() const {
-    return !awaited_ ? cycle_ : awaited_->inputs != 0 ? never : std::max(cycle_, awaited_->at);
+    if (!awaited_) return cycle_;
+    return awaited_->inputs != 0 ? never : std::max(cycle_, awaited_->at);
   }
   /// If set, it lets other cores run while this one waits, and steps the timeline for all.
   std::function<void()> yield;
@@ -61,7 +69,9 @@ private:
   };
 
   Node &enqueue(Queue &queue) {
-    if (++queue.newest == queue.places.size()) queue.newest = 0;
+    ++queue.newest;
+    if (queue.newest == queue.places.size()) queue.newest = 0;
+
     Node &node = queue.places[queue.newest];
     waitFor(node, 0);
     return node;
@@ -69,14 +79,23 @@ private:
   void await(const Node &node);
   void waitFor(const Node &node, Cycle delay) {
     if (node.inputs != 0) await(node);
-    if (node.at + delay > cycle_) cycle_ = node.at + delay, used_ = 0;
+    stallUntil(node.at + delay);
+  }
+  void stallUntil(Cycle cycle) {
+    if (cycle <= cycle_) return;
+    cycle_ = cycle;
+    used_ = 0;
   }
 
   Timeline &timeline_;
   const Node *awaited_ = nullptr;
-  unsigned width_, used_ = 0;
-  uint64_t window_, mask_, serial_;
-  Cycle cycle_ = 1, penalty_;
+  unsigned width_;
+  unsigned used_ = 0; ///< Of the width, in this cycle.
+  uint64_t window_;   ///< Entries of the reorder buffer.
+  uint64_t mask_;     ///< Turns a serial number into a place in `ring_`.
+  uint64_t serial_;
+  Cycle cycle_ = 1;
+  Cycle penalty_; ///< For a wrong prediction.
   std::vector<Entry> ring_;
   Queue stores_, prefetches_;
   std::vector<uint8_t> predictions_;

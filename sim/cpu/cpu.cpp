@@ -89,13 +89,19 @@ Cycle Cpu::takeCycles() {
 
 Cycle Cpu::takeCyclesSoFar() {
   const Cycle end = std::max(takenAt_, latest());
-  for (Thread &thread : threads_)
-    instructions_ += thread.core.serial() - std::exchange(thread.countedSerial, thread.core.serial());
-  return end - std::exchange(takenAt_, end);
+  for (Thread &thread : threads_) {
+    instructions_ += thread.core.serial() - thread.countedSerial;
+    thread.countedSerial = thread.core.serial();
+  }
+
+  const Cycle taken = end - takenAt_;
+  takenAt_ = end;
+  return taken;
 }
 
 void Cpu::interruptEvery(Cycle interval, std::function<void()> handler) {
-  interruptInterval_ = interval, onInterrupt_ = std::move(handler);
+  interruptInterval_ = interval;
+  onInterrupt_ = std::move(handler);
 }
 
 void Cpu::interrupt() {
@@ -114,9 +120,11 @@ unsigned Cpu::startCore() {
   const unsigned index = std::ranges::find(threads_, State::Ended, &Thread::state) - threads_.begin();
   if (index == mostCores) throw Unsupported("the program has more than 256 threads at once");
   if (index == threads_.size()) threads_.emplace_back(simulation_, caches_.missesPerCore());
+
   threads_[index].state = State::Running;
   threads_[index].core.skipTo(own_->core.now());
-  threads_[index].core.yield = own_->core.yield = yield;
+  own_->core.yield = yield;
+  threads_[index].core.yield = yield;
   return index;
 }
 
@@ -145,17 +153,24 @@ std::optional<unsigned> Cpu::nextCore() {
   if (!timed_) untimedProgress_ += divideUp(std::exchange(segmentsInTurn_, 0), awakeCores());
 
   std::optional<unsigned> next;
-  for (Cycle earliest = never; !next || (timed_ && simulation_.timeline.step(earliest));) {
+  Cycle earliest = never;
+  do {
     next.reset();
     // Ties go round, which is all that decides while nothing is timed.
     for (unsigned i = 1; i <= threads_.size(); ++i) {
       const unsigned index = (running_ + i) % threads_.size();
       const Cycle at = timed_ ? threads_[index].core.readyAt() : 0;
-      if (threads_[index].state == State::Running && (!next || at < earliest)) next = index, earliest = at;
+      if (threads_[index].state == State::Running && (!next || at < earliest)) {
+        next = index;
+        earliest = at;
+      }
     }
     if (!next) return std::nullopt;
-  }
-  own_ = &threads_[running_ = *next];
+    // An event before then may end the miss that another core waits for.
+  } while (timed_ && simulation_.timeline.step(earliest));
+
+  running_ = *next;
+  own_ = &threads_[running_];
   caches_.select(running_);
   segmentsInTurn_ = 0;
   return next;
@@ -183,6 +198,7 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
       own_->core.predict(segment.id, taken);
     }
   }
+
   own_->op = &ops.back();
   if (callsOut) {
     own_->call = &*std::ranges::find(ops | std::views::reverse, TraceKind::ForeignCall, &TraceOp::kind);
@@ -192,7 +208,10 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
   if (timed_) own_->core.synchronise();
   if (timed_ && own_->core.now() - own_->resumedAt >= interruptInterval_) [[unlikely]]
     interrupt();
-  return own_->core.yield && ++segmentsInTurn_ >= segmentsPerTurn;
+
+  if (!own_->core.yield) return false;
+  ++segmentsInTurn_;
+  return segmentsInTurn_ >= segmentsPerTurn;
 }
 
 [[gnu::always_inline]] inline const uint64_t *Cpu::runAccess(const TraceOp &op, uint64_t *values,
@@ -200,6 +219,7 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
   own_->op = &op;
   if (op.kind > TraceKind::Update) [[unlikely]]
     return runSpecial(op, values, words);
+
   access(op, values, *words, op.bytes, op.kind == TraceKind::Store);
   if (op.kind == TraceKind::Update) access(op, values, *words, op.bytes, true, own_->core.serial());
   return words + 1;
@@ -207,28 +227,43 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
 
 void Cpu::accessAt(const TraceOp &op, uint64_t *values, uint64_t address, uint64_t bytes, LineAccess::Use use,
                    uint64_t after) {
-  const bool filtered = isFiltered(address), writes = use != LineAccess::Read;
+  const bool filtered = isFiltered(address);
+  const bool writes = use != LineAccess::Read;
   LineAccess each{address / lineBytes, use};
   if (timed_) {
     Node *queued = writes ? &own_->core.queueStore() : nullptr;
     Core::Entry &entry = own_->core.dispatch(1);
-    each.now = entry.address.at = own_->core.now();
+    entry.address.at = own_->core.now();
+    each.now = entry.address.at;
     dependOnSources(entry.address, op, values, 0);
+
+    // A load waits for the last store to its address.
     RecentStore &recent = own_->recentStores[address / 4 % own_->recentStores.size()];
     if (!writes && recent.address == address) after = recent.serial;
     if (Node *earlier = own_->core.resultOf(after)) graph_.follow(entry.address, *earlier, 0);
-    if (writes) recent = {address, own_->core.serial()}, graph_.follow(entry.result, entry.address, 1);
+    if (writes) {
+      recent = {address, own_->core.serial()};
+      graph_.follow(entry.result, entry.address, 1);
+    }
+
     values[op.result] = own_->core.serial();
-    each.address = &entry.address, each.result = writes ? queued : &entry.result;
+    each.address = &entry.address;
+    each.result = writes ? queued : &entry.result;
   } else if (!filtered) {
     return;
   }
-  for (; each.line * lineBytes < address + bytes; ++each.line)
-    filtered ? filter->access(each) : caches_.access(each);
+
+  for (; each.line * lineBytes < address + bytes; ++each.line) {
+    if (filtered)
+      filter->access(each);
+    else
+      caches_.access(each);
+  }
 }
 
 LineAccess Cpu::extraInstruction() {
   if (!timed_) return {0, LineAccess::Write};
+
   Node &queued = own_->core.queueStore();
   Core::Entry &entry = own_->core.dispatch(1);
   entry.address.at = own_->core.now();

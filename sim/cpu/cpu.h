@@ -187,13 +187,15 @@ private:
   Caches caches_;
   std::deque<Thread> threads_;
   Thread *own_;
-  unsigned running_ = 0, segmentsInTurn_ = 0;
+  unsigned running_ = 0;
+  unsigned segmentsInTurn_ = 0;
   bool mayTime_, timed_;
-  std::array<Cycle, 7> latencies_;
+  std::array<Cycle, 7> latencies_; ///< By abi::TraceKind.
   uint16_t segments_ = 0;
   Cycle untimedProgress_ = 0; ///< Segments, shared among the cores that were awake.
   uint64_t untimedNanoseconds_ = 0;
-  Cycle takenAt_, interruptInterval_ = never;
+  Cycle takenAt_;
+  Cycle interruptInterval_ = never;
   std::function<void()> onInterrupt_;
   uint64_t &instructions_, &untimedCalls_, &allocatedBytes_, &prefetches_;
 };

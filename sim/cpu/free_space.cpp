@@ -27,7 +27,8 @@ std::optional<FreeSpace::Range> FreeSpace::takeAt(uint64_t address, uint64_t byt
   auto hole = holes_.upper_bound(address);
   if (hole == holes_.begin()) return std::nullopt;
   --hole;
-  const uint64_t start = hole->first, end = start + hole->second;
+  const uint64_t start = hole->first;
+  const uint64_t end = start + hole->second;
   if (address + bytes > end) return std::nullopt;
 
   removeHole(hole);

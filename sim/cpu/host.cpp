@@ -39,7 +39,10 @@ Configuration hostConfiguration(const Configuration &run) {
   Configuration result = loadHost(run);
   for (const auto &[name, option] : Option::all())
     if (isShared(name) && run.isSet(*option)) result.set(name, option->print(run.valueOf(*option)));
-  result.protections = run.protections, result.functional = run.functional, result.seed = run.seed;
+
+  result.protections = run.protections;
+  result.functional = run.functional;
+  result.seed = run.seed;
   return result;
 }
 

@@ -24,13 +24,19 @@ std::optional<Layout::Placed> Layout::place(uint64_t host, uint64_t bytes, bool 
   std::optional<Placed> placed;
   if (preferred) placed = region.takeAt(*preferred, alignUp(bytes, lineBytes));
   if (!placed) placed = region.take(alignUp(bytes, lineBytes));
-  if (placed) forget(byHost_[host] = byAddress_[placed->address] = {host, bytes, placed->address});
+  if (!placed) return std::nullopt;
+
+  const Object object{host, bytes, placed->address};
+  byAddress_[object.address] = object;
+  byHost_[host] = object;
+  forget(object);
   return placed;
 }
 
 std::optional<Layout::Object> Layout::remove(uint64_t host) {
   const auto entry = byHost_.extract(host);
   if (!entry) return std::nullopt;
+
   const Object &object = entry.mapped();
   byAddress_.erase(object.address);
   regions_[object.address >= regionBytes].giveBack(object.address, alignUp(object.bytes, lineBytes));
@@ -39,14 +45,17 @@ std::optional<Layout::Object> Layout::remove(uint64_t host) {
 }
 
 void Layout::forget(const Object &object) {
-  const uint64_t first = object.host / pageBytes,
-                 count = (object.host + object.bytes) / pageBytes - first + 1;
+  const uint64_t first = object.host / pageBytes;
+  const uint64_t count = (object.host + object.bytes) / pageBytes - first + 1;
   for (uint64_t i = 0; i < std::min(count, recent_.size()); ++i) recent_[(first + i) % recent_.size()] = {};
 }
 
 Layout::Object Layout::find(uint64_t host) {
-  if (const auto next = byHost_.upper_bound(host); next != byHost_.begin())
-    if (const Object &object = std::prev(next)->second; host - object.host < object.bytes) return object;
+  if (const auto next = byHost_.upper_bound(host); next != byHost_.begin()) {
+    const Object &object = std::prev(next)->second;
+    if (host - object.host < object.bytes) return object;
+  }
+
   const auto [page, added] = pages_.try_emplace(host / pageBytes);
   if (added) {
     const std::optional<Placed> placed = regions_[0].take(pageBytes);
@@ -62,9 +71,11 @@ void Layout::read(uint64_t line, std::span<std::byte> bytes) const {
   const Object &object = std::prev(next)->second;
   const uint64_t offset = line - object.address;
   if (offset >= object.bytes) return;
+
   const size_t size = std::min(bytes.size(), object.bytes - offset);
   // Unlike memcpy, this fails quietly on memory that has been unmapped.
-  const iovec to{bytes.data(), size}, from{reinterpret_cast<void *>(object.host + offset), size};
+  const iovec to{bytes.data(), size};
+  const iovec from{reinterpret_cast<void *>(object.host + offset), size};
   process_vm_readv(getpid(), &to, 1, &from, 1, 0);
 }
 

@@ -30,7 +30,7 @@ public:
     if (from.inputs == 0) [[likely]] {
       to.at = std::max(to.at, from.at + delay);
     } else {
-      from.dependents = &(*edges_.take() = {from.dependents, &to, delay});
+      from.dependents = edges_.copyOf({from.dependents, &to, delay});
       ++to.inputs;
     }
   }
@@ -38,7 +38,9 @@ public:
   /// One of its inputs has come.
   void supply(Node &node, Cycle at) {
     node.at = std::max(node.at, at);
-    if (--node.inputs != 0) return;
+    --node.inputs;
+    if (node.inputs != 0) return;
+
     if (node.watcher) onReady(node.watcher);
     while (Node::Edge *edge = node.dependents) {
       node.dependents = edge->next;

@@ -55,17 +55,24 @@ void Cpu::combine(const TraceOp &op, uint64_t *values, uint64_t first) {
 
 /// One instruction, which reaches from its first active lane to its last.
 void Cpu::masked(const TraceOp &op, uint64_t *values, uint64_t host, uint64_t mask) {
-  if (mask == 0) return combine(op, values, own_->core.serial() + 1);
-  const unsigned first = std::countr_zero(mask), count = std::bit_width(mask) - first;
+  if (mask == 0) {
+    combine(op, values, own_->core.serial() + 1);
+    return;
+  }
+
+  const unsigned first = std::countr_zero(mask);
+  const unsigned count = std::bit_width(mask) - first;
   const uint64_t address = layout_.translate(host + first * op.bytes);
 
-  if (op.kind == TraceKind::MaskedStreamingStore && !isFiltered(address))
-    return combineWrites(op, values, address, mask >> first);
+  if (op.kind == TraceKind::MaskedStreamingStore && !isFiltered(address)) {
+    combineWrites(op, values, address, mask >> first);
+    return;
+  }
+
+  const unsigned bytes = count * op.bytes;
   const bool gapless = mask >> first == lowBits(count);
-  accessAt(op, values, address, count * op.bytes,
-           op.kind == TraceKind::MaskedLoad ? LineAccess::Read
-           : gapless                        ? useOfStore(address, count * op.bytes)
-                                            : LineAccess::Write);
+  const LineAccess::Use storeUse = gapless ? useOfStore(address, bytes) : LineAccess::Write;
+  accessAt(op, values, address, bytes, op.kind == TraceKind::MaskedLoad ? LineAccess::Read : storeUse);
 }
 
 /// A load or a store for each active lane. A gather's result waits for them all.
@@ -78,8 +85,8 @@ void Cpu::lanes(const TraceOp &op, uint64_t *values, std::span<const uint64_t> a
 
 void Cpu::streamingStore(const TraceOp &op, uint64_t *values, uint64_t host, uint64_t bytes) {
   for (uint64_t done = 0; done < bytes; done += lineBytes) {
-    const uint64_t address = layout_.translate(host + done),
-                   piece = std::min<uint64_t>(bytes - done, lineBytes);
+    const uint64_t address = layout_.translate(host + done);
+    const uint64_t piece = std::min<uint64_t>(bytes - done, lineBytes);
     if (isFiltered(address))
       accessAt(op, values, address, piece, useOfStore(address, piece));
     else
@@ -111,7 +118,10 @@ LineAccess Cpu::dispatchInBackground(const TraceOp &op, const uint64_t *values, 
 
 void Cpu::prefetch(const TraceOp &op, uint64_t *values, uint64_t host) {
   if (!timed_) return;
-  if (host == 0) return combine(op, values, own_->core.serial() + 1);
+  if (host == 0) {
+    combine(op, values, own_->core.serial() + 1);
+    return;
+  }
 
   const uint64_t address = layout_.translate(host);
   Node &queued = own_->core.queuePrefetch();
@@ -169,8 +179,9 @@ void Cpu::scan(const TraceOp &op, uint64_t *values, uint64_t host, uint64_t othe
 }
 
 void Cpu::stream(uint64_t host, uint64_t bytes, bool writes) {
-  uint64_t result = 0;
   if (!seesAccesses()) return;
+
+  uint64_t result = 0;
   forEachLine(host, bytes,
               [&](uint64_t done, uint64_t piece) { access(TraceOp{}, &result, host + done, piece, writes); });
 }
@@ -182,14 +193,15 @@ void Cpu::runRoutine(const RoutineStep &step) {
   own_->op = &op;
 
   switch (step.kind) {
-  case RoutineStep::Scan: return scan(op, values, step.first, step.second, step.bytes);
-  case RoutineStep::Fill: return fill(op, values, step.first, step.bytes);
-  case RoutineStep::Copy: return copy(op, values, step.first, step.second, step.bytes);
+  case RoutineStep::Scan: scan(op, values, step.first, step.second, step.bytes); break;
+  case RoutineStep::Fill: fill(op, values, step.first, step.bytes); break;
+  case RoutineStep::Copy: copy(op, values, step.first, step.second, step.bytes); break;
   case RoutineStep::Relocate:
-    return forEachLine(step.first, step.bytes, [&](uint64_t done, uint64_t piece) {
+    forEachLine(step.first, step.bytes, [&](uint64_t done, uint64_t piece) {
       accessAt(op, values, step.second + done, piece, LineAccess::Read);
       access(op, values, step.first + done, piece, true, own_->core.serial());
     });
+    break;
   }
 }
 
