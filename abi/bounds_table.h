@@ -123,6 +123,8 @@ enum BoundsSection : uint32_t {
 
 class BoundsSectionReader {
 public:
+  explicit BoundsSectionReader(BoundsTable earlier) : table_(std::move(earlier)) {}
+
   void read(uint32_t tag, ByteReader in) {
     while (!in.atEnd()) {
       switch (tag) {
@@ -136,7 +138,7 @@ public:
       }
     }
   }
-  explicit BoundsSectionReader(BoundsTable earlier) : table_(std::move(earlier)) {}
+
   BoundsTable finish() { return std::move(table_); }
 
 private:
@@ -213,14 +215,17 @@ inline std::vector<uint8_t> encode(const BoundsTable &table) {
     sites.number(site.parts.size());
     for (const Part &part : site.parts) detail::write(sites, part, strings);
   }
+
   for (const KernelArguments &kernel : table.kernels) {
     kernels.number(strings.indexOf(kernel.kernel));
     kernels.number(kernel.names.size());
     for (const std::string &name : kernel.names) kernels.number(strings.indexOf(name));
   }
+
   for (const KernelRanges &kernel : table.ranges) detail::write(ranges, kernel);
   for (const KnownLaunch &launch : table.launches) detail::write(launches, launch);
   for (const KernelSecrets &kernel : table.secrets) detail::write(secrets, kernel, strings);
+
   sections.number(detail::StringsSection);
   sections.block(strings.bytes());
   sections.number(detail::SitesSection);
@@ -242,11 +247,13 @@ inline BoundsTable decodeBoundsTable(std::span<const uint8_t> bytes, BoundsTable
   constexpr std::string_view subject = "the bounds-analysis table";
   ByteReader header(bytes, subject);
   if (header.word() != boundsTableMagic) header.fail("is corrupt: its magic number is wrong");
+
   uint32_t version = header.word();
   if (version == 0) header.fail("is corrupt: its version is 0");
   if (version != boundsTableVersion)
     header.fail("has version " + std::to_string(version) + ", and this Parapet reads version " +
                 std::to_string(boundsTableVersion) + ": rebuild the program with this parapet-cc");
+
   uint32_t size = header.word();
   uint32_t expectedChecksum = header.word();
   auto body = header.take(size);

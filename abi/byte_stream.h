@@ -23,7 +23,7 @@ public:
     bytes_.push_back(static_cast<uint8_t>(value));
   }
 
-  /// The sign goes in the lowest bit.
+  /// Zigzag encoding: the sign goes in the lowest bit, so that small negative numbers stay short.
   void signedNumber(int64_t value) { number(uint64_t(value) << 1 ^ uint64_t(value >> 63)); }
 
   /// A count, and that many numbers.
@@ -90,7 +90,7 @@ public:
 
   int64_t signedNumber() {
     const uint64_t value = wideNumber();
-    return int64_t(value >> 1 ^ -(value & 1));
+    return int64_t((value >> 1) ^ -(value & 1));
   }
 
   std::vector<uint32_t> numbers() {

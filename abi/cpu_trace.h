@@ -43,7 +43,8 @@ struct TraceOp {
   TraceKind kind;
   uint8_t file;
   uint16_t bytes;
-  uint16_t result, sources[3];
+  uint16_t result;
+  uint16_t sources[3];
   uint32_t line;
 };
 

@@ -77,6 +77,7 @@ namespace detail {
 inline uint16_t numberAfter(std::string_view prefix, std::string_view &text) {
   size_t position = text.find(prefix);
   if (position == std::string_view::npos) throw std::runtime_error("the device compiler's output is not PTX");
+
   uint16_t number = 0;
   const char *end = text.data() + text.size();
   text = {std::from_chars(text.data() + position + prefix.size(), end, number).ptr, end};

@@ -12,10 +12,12 @@ constexpr const char *fileLogVariable = "PARAPET_FILE_LOG";
 /// Names the folder that holds the run's own view of the file system (runtime/follow/stand_ins.h).
 constexpr const char *privateRootVariable = "PARAPET_PRIVATE_ROOT";
 /// In that folder: the view; and a link to the root, through which lead the links that stand in for copies.
-constexpr const char *privateTree = "/tree", *privateRealRoot = "/real";
+constexpr const char *privateTree = "/tree";
+constexpr const char *privateRealRoot = "/real";
 
 /// Also there: links to the real working directory, by its own path and by that which the user's shell had for it.
-constexpr const char *privateDirectory = "/directory", *privateDirectoryAlias = "/alias";
+constexpr const char *privateDirectory = "/directory";
+constexpr const char *privateDirectoryAlias = "/alias";
 
 /// For ASAN_OPTIONS. A program that links AddressSanitizer's shared runtime would refuse to start behind a preload.
 constexpr const char *asanAllowsPreloads = "verify_asan_link_order=0";
@@ -41,7 +43,9 @@ struct FileEvent {
 
   Kind kind;
   uint16_t givenBytes, resolvedBytes;
-  int64_t size, modifiedNanoseconds; ///< When it was read or found.
+  /// When it was read or found.
+  int64_t size;
+  int64_t modifiedNanoseconds;
 };
 
 } // namespace parapet::abi

@@ -42,12 +42,17 @@ public:
   static std::optional<LinearForm> combine(const LinearForm &x, Wide a, const LinearForm &y, Wide b) {
     if (!within(a, factorBits) || !within(b, factorBits)) return std::nullopt;
     LinearForm sum(x.constant * a + y.constant * b);
+
+    // Merges the two lists of terms, which are in the order of their unknowns.
+    constexpr uint32_t pastTheEnd = ~0U;
     for (unsigned i = 0, j = 0; i < x.count_ || j < y.count_;) {
-      const uint32_t inX = i < x.count_ ? x.terms_[i].unknown : ~0U,
-                     inY = j < y.count_ ? y.terms_[j].unknown : ~0U;
-      const Wide factor =
-          (inX <= inY ? x.terms_[i++].factor * a : 0) + (inY <= inX ? y.terms_[j++].factor * b : 0);
+      const uint32_t inX = i < x.count_ ? x.terms_[i].unknown : pastTheEnd;
+      const uint32_t inY = j < y.count_ ? y.terms_[j].unknown : pastTheEnd;
+      Wide factor = 0;
+      if (inX <= inY) factor += x.terms_[i++].factor * a;
+      if (inY <= inX) factor += y.terms_[j++].factor * b;
       if (factor == 0) continue;
+
       if (sum.count_ == mostTerms || !within(factor, factorBits)) return std::nullopt;
       sum.terms_[sum.count_++] = {std::min(inX, inY), int64_t(factor)};
     }
@@ -92,7 +97,9 @@ public:
   Wide constant;
 
 private:
-  static constexpr unsigned mostTerms = 8, factorBits = 56, constantBits = 68;
+  static constexpr unsigned mostTerms = 8;
+  static constexpr unsigned factorBits = 56, constantBits = 68;
+
   static bool within(Wide value, unsigned bits) {
     return value < Wide{1} << bits && -value < Wide{1} << bits;
   }
@@ -111,8 +118,11 @@ public:
   Mark mark() const { return {boxes_.size(), facts_.size(), narrowings_.size(), contradictory_}; }
   /// Forgets all that has been added since.
   void restore(const Mark &mark) {
-    for (; narrowings_.size() > mark.narrowings; narrowings_.pop_back())
+    while (narrowings_.size() > mark.narrowings) {
       boxes_[narrowings_.back().first] = narrowings_.back().second;
+      narrowings_.pop_back();
+    }
+
     boxes_.resize(mark.unknowns);
     facts_.resize(mark.facts);
     contradictory_ = mark.contradictory;
@@ -128,11 +138,18 @@ public:
   void require(const LinearForm &form) {
     contradictory_ = contradictory_ || provesNonNegative(-form + -1);
     if (contradictory_ || boxLow(form) >= 0) return;
+
     const LinearForm reduced = form.dividedBy(form.commonFactor());
-    if (reduced.terms().size() > 1) return facts_.push_back(reduced);
+    if (reduced.terms().size() > 1) {
+      facts_.push_back(reduced);
+      return;
+    }
+
+    // A fact about one unknown narrows its box. The factor is now 1 or -1.
     const auto [unknown, factor] = reduced.terms().front();
     narrowings_.emplace_back(unknown, boxes_[unknown]);
-    (factor > 0 ? boxes_[unknown].low : boxes_[unknown].high) = -factor * reduced.constant;
+    Wide &bound = factor > 0 ? boxes_[unknown].low : boxes_[unknown].high;
+    bound = -factor * reduced.constant;
   }
 
   bool contradictory() const { return contradictory_; }
@@ -151,7 +168,8 @@ public:
     for (uint32_t i = 0; i < boxes_.size() && !contradictory_; ++i) {
       const LinearForm unknown = LinearForm::of(newestFirst ? boxes_.size() - 1 - i : i);
       const Wide value = lowest(unknown, huge);
-      require(unknown + -value), require(-unknown + value);
+      require(unknown + -value);
+      require(-unknown + value);
     }
     return !contradictory_ &&
            std::ranges::all_of(facts_, [&](const LinearForm &fact) { return boxLow(fact) >= 0; });
@@ -159,6 +177,8 @@ public:
 
 private:
   static constexpr Wide huge = Wide{1} << 96;
+  /// A form is scaled by less than 2 to this power, so that a multiple of `huge` still fits.
+  static constexpr unsigned scaleBits = 28;
 
   Wide boxLow(const LinearForm &form) const {
     Wide low = form.constant;
@@ -181,14 +201,23 @@ private:
       for (const auto [unknown, factor] : form.terms()) {
         const int64_t other = facts_[facts].factorOf(unknown);
         if (other == 0 || (other > 0) != (factor > 0)) continue;
-        const int64_t common = std::gcd(other, factor), a = std::abs(other) / common,
-                      b = std::abs(factor) / common;
-        if (std::exchange(tried, {a, b}) == std::pair(a, b) || a >> 28 != 0) continue;
-        if (--steps < 0 || best >= enough) return best;
-        if (const std::optional<LinearForm> rest = LinearForm::combine(form, a, facts_[facts], -b))
-          best = std::max(
-              best,
-              -floorDivide(-search(*rest, facts, std::clamp((enough - 1) * a + 1, -huge, huge), steps), a));
+
+        const int64_t common = std::gcd(other, factor);
+        const int64_t a = std::abs(other) / common;
+        const int64_t b = std::abs(factor) / common;
+        const bool triedAlready = tried == std::pair(a, b);
+        tried = {a, b};
+        if (triedAlready || a >> scaleBits != 0) continue;
+
+        --steps;
+        if (steps < 0 || best >= enough) return best;
+        const std::optional<LinearForm> rest = LinearForm::combine(form, a, facts_[facts], -b);
+        if (!rest) continue;
+
+        // The bound is on a * form, so the quotient rounds up.
+        const Wide enoughScaled = std::clamp((enough - 1) * a + 1, -huge, huge);
+        const Wide lowScaled = search(*rest, facts, enoughScaled, steps);
+        best = std::max(best, -floorDivide(-lowScaled, a));
       }
     }
     return best;

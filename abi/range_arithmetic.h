@@ -41,6 +41,7 @@ public:
     if (b.terms().empty()) return LinearForm::combine(a, b.constant, {}, 0);
     if (const std::optional<Wide> factor = facts.constantOf(a)) return LinearForm::combine(b, *factor, {}, 0);
     if (const std::optional<Wide> factor = facts.constantOf(b)) return LinearForm::combine(a, *factor, {}, 0);
+
     const Interval x = rangeOf(a, 64), y = rangeOf(b, 64);
     const auto [low, high] = std::minmax({x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high});
     return low < INT64_MIN || high > INT64_MAX ? Value() : somewhereIn({low, high});
@@ -94,6 +95,7 @@ private:
     if (a.commonFactor() % divisor == 0) return a.dividedBy(divisor);
     const auto [low, high] = rangeOf(a, bits);
     if (floorDivide(low, divisor) == floorDivide(high, divisor)) return floorDivide(low, divisor);
+
     const LinearForm result = facts.addUnknown({floorDivide(low, divisor), floorDivide(high, divisor)});
     require(LinearForm::combine(a, 1, result, -divisor));
     require(LinearForm::combine(a + (1 - divisor), -1, result, divisor));
@@ -110,6 +112,7 @@ private:
 
   Value shift(const RangeNode &node, const LinearForm &a, const LinearForm &b) {
     if (!facts.provesWithin(b, {0, node.bits - 1})) return std::nullopt;
+
     const auto [least, most] = rangeOf(b, node.bits);
     const Wide small = Wide{1} << least, large = Wide{1} << most;
     if (node.op == RangeOp::ShiftLeft)
@@ -117,6 +120,7 @@ private:
     if ((node.flags & Exact) && !a.isMultipleOf(large)) return std::nullopt;
     if (node.op == RangeOp::ShiftRightUnsigned && !isNatural(a))
       return least == 0 ? anything(node.bits) : somewhereIn({0, (Wide{1} << (node.bits - least)) - 1});
+
     if (least == most) return quotient(a, small, node.bits);
     const auto [low, high] = rangeOf(a, node.bits);
     return somewhereIn({std::min<Wide>(low, 0), std::max<Wide>(high, 0)});
@@ -126,25 +130,35 @@ private:
     using enum RangeOp;
     const auto [least, most] = rangeOf(b, node.bits);
     if (least < 1 || ((node.flags & Exact) && (least != most || !a.isMultipleOf(least)))) return std::nullopt;
+
     const bool remainder = node.op == RemainderUnsigned || node.op == RemainderSigned;
     if (isNatural(a) && least == most)
       return remainder ? modulo(a, least, node.bits) : quotient(a, least, node.bits);
+
     const auto [low, high] = rangeOf(a, node.bits);
     if (remainder) return somewhereIn({node.op == RemainderSigned && low < 0 ? 1 - most : 0, most - 1});
     if (node.op == DivideUnsigned && low < 0) return anything(node.bits);
-    return somewhereIn({low / (low < 0 ? least : most), high / (high < 0 ? most : least)});
+
+    const Wide lowest = low / (low < 0 ? least : most);
+    const Wide highest = high / (high < 0 ? most : least);
+    return somewhereIn({lowest, highest});
   }
 
   Value bitwiseAnd(const RangeNode &node, const LinearForm &a, const LinearForm &b) {
-    const std::optional<Wide> value = facts.constantOf(a), mask = facts.constantOf(b);
+    const std::optional<Wide> value = facts.constantOf(a);
+    const std::optional<Wide> mask = facts.constantOf(b);
     if (value && mask) return *value & *mask;
     if (mask && *mask != 0) {
       // A run of ones clears the bits below it, and those above it too unless it reaches the sign.
-      const Wide unit = *mask & -*mask, end = *mask + unit;
-      if ((end & (end - 1)) == 0)
-        return LinearForm::combine(quotient(end == 0 ? a : modulo(a, end, node.bits), unit, node.bits), unit,
-                                   {}, 0);
+      const Wide lowestBit = *mask & -*mask;
+      const Wide end = *mask + lowestBit; // The carry passes through the lowest run of ones.
+      const bool isOneRun = (end & (end - 1)) == 0;
+      if (isOneRun) {
+        const LinearForm belowEnd = end == 0 ? a : modulo(a, end, node.bits);
+        return LinearForm::combine(quotient(belowEnd, lowestBit, node.bits), lowestBit, {}, 0);
+      }
     }
+
     std::optional<LinearForm> result;
     for (const LinearForm *operand : {&a, &b}) {
       if (!isNatural(*operand)) continue;
@@ -157,9 +171,11 @@ private:
   Value bitwiseOr(const RangeNode &node, const LinearForm &a, const LinearForm &b) {
     const std::optional<Wide> left = facts.constantOf(a), right = facts.constantOf(b);
     if (node.op == RangeOp::Xor && right == -1) return -a + -1;
+
     const auto ceiling = [&](const LinearForm &form) {
+      const Wide high = rangeOf(form, node.bits).high;
       Wide power = 1;
-      for (const Wide high = rangeOf(form, node.bits).high; power <= high;) power *= 2;
+      while (power <= high) power *= 2;
       return power;
     };
     if ((isNatural(b) && a.isMultipleOf(ceiling(b))) || (isNatural(a) && b.isMultipleOf(ceiling(a))))
@@ -167,6 +183,7 @@ private:
     if (left && right && (!(node.flags & Exact) || (*left & *right) == 0))
       return node.op == RangeOp::Or ? *left | *right : *left ^ *right;
     if (!isNatural(a) || !isNatural(b)) return node.flags & Exact ? Value() : anything(node.bits);
+
     // Where the optimiser takes the operands to share no bit, the back end may add them.
     const Wide sum = rangeOf(a, node.bits).high + rangeOf(b, node.bits).high;
     const Wide high = node.flags & Exact ? sum : std::min(sum, std::max(ceiling(a), ceiling(b)) - 1);
@@ -180,11 +197,13 @@ private:
       return node.op == MinUnsigned && isNatural(limit) ? somewhereIn({0, rangeOf(limit, node.bits).high})
                                                         : anything(node.bits);
     }
+
     const int sign = node.op == MinUnsigned || node.op == MinSigned ? 1 : -1;
     if (const Value lead = LinearForm::combine(b, sign, a, -sign)) {
       if (isNatural(*lead)) return a;
       if (isNatural(-*lead)) return b;
     }
+
     const Interval x = rangeOf(a, node.bits), y = rangeOf(b, node.bits);
     const auto pick = [&](Wide p, Wide q) { return sign > 0 ? std::min(p, q) : std::max(p, q); };
     const LinearForm result = somewhereIn({pick(x.low, y.low), pick(x.high, y.high)});

@@ -31,9 +31,13 @@ public:
       assume(claim.guard);
       const Value offset = valueOf(claim.offset);
       if (!offset || !math_.exact) break;
-      math_.require(attempt < 2 ? *offset + (Wide{claim.bytes} - reach->after - 1)
-                                : -*offset + (-Wide{reach->before} - 1));
-      if (math_.facts.settle(attempt % 2 == 0)) return math_.facts.constantOf(*offset);
+
+      // Past the end, and then before the start; each with both orders of settling the unknowns.
+      const bool pastEnd = attempt < 2;
+      const bool newestFirst = attempt % 2 == 0;
+      math_.require(pastEnd ? *offset + (Wide{claim.bytes} - reach->after - 1)
+                            : -*offset + (-Wide{reach->before} - 1));
+      if (math_.facts.settle(newestFirst)) return math_.facts.constantOf(*offset);
     }
     return std::nullopt;
   }
@@ -49,7 +53,8 @@ public:
 
 private:
   using Value = RangeArithmetic::Value;
-  static constexpr int mostSteps = 4000, deepest = 300;
+  static constexpr int mostSteps = 4000;
+  static constexpr int deepest = 300;
 
   /// What is learnt within it is forgotten at its end.
   class Scope {
@@ -59,8 +64,10 @@ private:
           exact_(solver.math_.exact) {}
     Scope(const Scope &) = delete;
     ~Scope() {
-      for (auto &learnt = solver_.learnt_; learnt.size() > learnt_; learnt.pop_back())
-        solver_.known_[learnt.back().first] = 0;
+      while (solver_.learnt_.size() > learnt_) {
+        solver_.known_[solver_.learnt_.back().first] = 0;
+        solver_.learnt_.pop_back();
+      }
       solver_.math_.facts.restore(mark_);
       solver_.math_.exact = exact_;
     }
@@ -86,12 +93,15 @@ private:
   bool prove(const Claim &claim) {
     const std::optional<Reach> reach = reachOf(claim);
     if (!reach || (claim.writes && reach->readOnly)) return false;
+
     steps_ = mostSteps;
     assume(claim.guard);
-    const Value offset = math_.facts.contradictory() ? Value() : valueOf(claim.offset);
-    return math_.facts.contradictory() ||
-           (offset &&
-            math_.facts.provesWithin(*offset, {-Wide{reach->before}, Wide{reach->after} - claim.bytes}));
+    if (math_.facts.contradictory()) return true; // No thread gets here.
+
+    const Value offset = valueOf(claim.offset);
+    if (math_.facts.contradictory()) return true;
+    return offset &&
+           math_.facts.provesWithin(*offset, {-Wide{reach->before}, Wide{reach->after} - claim.bytes});
   }
 
   void learn(uint32_t index, const LinearForm &form) {
@@ -102,7 +112,9 @@ private:
   /// A failure is not remembered, since a later fact may mend it.
   Value valueOf(uint32_t index) {
     if (known_[index] != 0) return learnt_[known_[index] - 1].second;
-    if (--steps_ < 0 || depth_ == deepest) return std::nullopt;
+    --steps_;
+    if (steps_ < 0 || depth_ == deepest) return std::nullopt;
+
     ++depth_;
     const Value value = evaluate(index);
     --depth_;
@@ -125,6 +137,7 @@ private:
     case RangeOp::Choice: return choice(node);
     default: break;
     }
+
     const Value a = valueOf(node.operands[0]);
     if (!a) return std::nullopt;
     if (node.operands.size() == 1) return math_.convert(node, *a, ranges_.nodes[node.operands[0]].bits);
@@ -142,8 +155,11 @@ private:
   Value special(const RangeNode &node) {
     if (node.value >= Environment)
       return given(launch_.specials, node, RangeArithmetic::signedRange(node.bits));
+
     const Wide most = node.value < BlockIndex ? 1024 : INT32_MAX;
-    if (node.value / 3 % 2 == 1) return given(launch_.specials, node, {1, most});
+    const bool isSize = node.value / 3 % 2 == 1; // Three indices and their three sizes alternate.
+    if (isSize) return given(launch_.specials, node, {1, most});
+
     const auto size = launch_.specials.find(node.value + 3);
     if (size == launch_.specials.end()) return math_.somewhereIn({0, most - 1});
     if (size->second - 1 >= most) return std::nullopt;
@@ -152,8 +168,10 @@ private:
 
   Value recurrence(const RangeNode &node) {
     const Value count = valueOf(node.operands[1]);
-    const Value start = valueOf(node.operands[0]), step = valueOf(node.operands[2]);
+    const Value start = valueOf(node.operands[0]);
+    const Value step = valueOf(node.operands[2]);
     if (!count || !start || !step) return std::nullopt;
+
     const Value distance = math_.product(*count, *step);
     return math_.wrapped(node, distance ? LinearForm::combine(*start, 1, *distance, 1) : Value(),
                          math_.isNatural(*start) && math_.isNatural(*step));
@@ -161,7 +179,8 @@ private:
 
   Value choice(const RangeNode &node) {
     std::optional<Interval> hull;
-    size_t possible = 0, last = 0;
+    size_t possible = 0;
+    size_t last = 0;
     for (size_t i = 0; i < node.operands.size(); i += 2) {
       const Scope scope(*this);
       assume(node.operands[i]);
@@ -170,8 +189,10 @@ private:
       if (!value) return std::nullopt;
       const Interval range = math_.rangeOf(*value, node.bits);
       hull = hull ? Interval{std::min(hull->low, range.low), std::max(hull->high, range.high)} : range;
-      ++possible, last = i;
+      ++possible;
+      last = i;
     }
+
     if (hull && possible > 1) return math_.somewhereIn(*hull);
     assume(node.operands[last]);
     return valueOf(node.operands[last + 1]);
@@ -181,12 +202,17 @@ private:
     using enum Relation;
     const auto relation = Relation(guard.value);
     if (guard.op != RangeOp::Guard || relation == Unknown) return std::nullopt;
-    const Value a = valueOf(guard.operands[1]), b = valueOf(guard.operands[2]);
+
+    const Value a = valueOf(guard.operands[1]);
+    const Value b = valueOf(guard.operands[2]);
     const Value gap = a && b ? LinearForm::combine(*b, 1, *a, -1) : Value();
     if (!a || !b || !gap) return std::nullopt;
     if (relation == Equal || relation == NotEqual) return Condition{relation, *gap};
-    Condition condition{LessOrEqual, *gap + -(relation == Less || relation == Below)};
+
+    const bool isStrict = relation == Less || relation == Below;
+    Condition condition{LessOrEqual, *gap + (isStrict ? -1 : 0)};
     if (relation < Below || (math_.isNatural(*a) && math_.isNatural(*b))) return condition;
+
     // Unsigned order is signed order within one sign. Below a natural number lie only such; likewise above.
     if (guard.flags & NoUnsignedWrap) return std::nullopt;
     if (math_.isNatural(*b)) condition.also = a;
@@ -194,21 +220,38 @@ private:
     return condition.also ? std::optional(condition) : std::nullopt;
   }
 
+  /// That a form is not zero, as one that is not negative. Nothing unless its sign is known.
+  Value nonZero(const LinearForm &form) const {
+    if (math_.isNatural(form)) return form + -1;
+    if (math_.isNatural(-form)) return -form + -1;
+    return std::nullopt;
+  }
+
   void assume(uint32_t index) {
     const RangeNode &guard = ranges_.nodes[index];
     if (guard.op != RangeOp::Guard || known_[index] != 0) return;
-    if (depth_ == deepest) return math_.require(std::nullopt);
+    if (depth_ == deepest) {
+      math_.exact = false;
+      return;
+    }
+
     learn(index, 0);
     ++depth_;
     assume(guard.operands[0]);
     --depth_;
+
     const std::optional<Condition> condition = conditionOf(guard);
-    if (!condition) return math_.require(std::nullopt);
+    if (!condition) {
+      math_.exact = false;
+      return;
+    }
+
     const LinearForm &form = condition->form;
-    if (condition->relation == Relation::NotEqual)
-      return math_.require(math_.isNatural(form)    ? form + -1
-                           : math_.isNatural(-form) ? Value(-form + -1)
-                                                    : Value());
+    if (condition->relation == Relation::NotEqual) {
+      math_.require(nonZero(form));
+      return;
+    }
+
     if (condition->also) math_.require(condition->also);
     math_.require(form);
     if (condition->relation == Relation::Equal) math_.require(-form);
@@ -218,11 +261,17 @@ private:
     const std::vector<uint32_t> &operands = ranges_.nodes[index].operands;
     assume(operands[0]);
     for (size_t i = 2; i < operands.size(); ++i) valueOf(operands[i]);
+
     const LinearForm count = math_.facts.addUnknown({0, Wide{1} << 62});
     learn(index, count);
-    for (const RangeNode *guard = &ranges_.nodes[operands[1]]; guard->op == RangeOp::Guard && --steps_ >= 0;
-         guard = &ranges_.nodes[guard->operands[0]])
+
+    const RangeNode *guard = &ranges_.nodes[operands[1]];
+    while (guard->op == RangeOp::Guard) {
+      --steps_;
+      if (steps_ < 0) break;
       if (!limit(count, *guard)) math_.exact = false;
+      guard = &ranges_.nodes[guard->operands[0]];
+    }
     math_.exact &= steps_ >= 0;
     return count;
   }
@@ -240,6 +289,7 @@ private:
   bool limit(const LinearForm &count, const RangeNode &guard) {
     const std::optional<Condition> first = conditionGiven({-count}, guard);
     if (!first || first->relation == Relation::Equal) return false;
+
     const bool untilZero = first->relation == Relation::NotEqual;
     const uint32_t unknown = count.terms().front().unknown;
     const LinearForm left = untilZero && first->form.factorOf(unknown) > 0 ? -first->form : first->form;
@@ -251,11 +301,15 @@ private:
     const Wide slack = untilZero ? 0 : step;
     const Wide most = std::max<Wide>(floorDivide(math_.facts.rangeOf(*start).high + slack, step), 0);
     if (most > INT64_MAX) return false;
+
     const bool relational = math_.isNatural(*start + slack);
-    const LinearForm box = -count + most, bound = relational ? left + slack : box;
+    const LinearForm box = -count + most;
+    const LinearForm bound = relational ? left + slack : box;
     const std::optional<Condition> later = conditionGiven({box, bound}, guard);
     if (!later || later->form != first->form) return false;
-    math_.require(box), math_.require(bound);
+
+    math_.require(box);
+    math_.require(bound);
     return relational && !later->also;
   }
 
@@ -264,7 +318,8 @@ private:
   RangeArithmetic math_;
   std::vector<std::pair<uint32_t, LinearForm>> learnt_; ///< Nodes' values, and guards that have been assumed.
   std::vector<uint32_t> known_;                         ///< For each node, one more than its place there.
-  int steps_ = 0, depth_ = 0;
+  int steps_ = 0;                                       ///< That are left for this claim.
+  int depth_ = 0;
 };
 
 } // namespace parapet::abi

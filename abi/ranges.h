@@ -72,7 +72,8 @@ constexpr uint32_t offsetAt(ArgumentPlace place) { return uint32_t(place); }
 
 struct RangeNode {
   RangeOp op = RangeOp::Always;
-  uint8_t bits = 64, flags = 0;
+  uint8_t bits = 64;
+  uint8_t flags = 0; ///< RangeFlags.
   int64_t value = 0;
   std::vector<uint32_t> operands;
 
@@ -144,8 +145,10 @@ struct LaunchFacts {
   std::optional<uint64_t> dynamicSharedBytes;
 
   void setShape(const std::array<uint32_t, 3> &grid, const std::array<uint32_t, 3> &block) {
-    for (unsigned axis = 0; axis < 3; ++axis)
-      specials[GridSize + axis] = grid[axis], specials[BlockSize + axis] = block[axis];
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      specials[GridSize + axis] = grid[axis];
+      specials[BlockSize + axis] = block[axis];
+    }
   }
   auto operator<=>(const LaunchFacts &) const = default;
 };

@@ -20,6 +20,7 @@ inline void write(ByteWriter &out, const KernelRanges &ranges) {
     out.signedNumber(node.value);
     out.numbers(node.operands);
   }
+
   out.number(ranges.claims.size());
   for (const Claim &claim : ranges.claims) {
     out.number(claim.site);
@@ -37,6 +38,7 @@ inline bool isWellFormed(const RangeNode &node, const KernelRanges &ranges) {
   if (node.bits == 0 || node.bits > 64 ||
       std::ranges::any_of(node.operands, [&](uint32_t operand) { return operand >= ranges.nodes.size(); }))
     return false;
+
   switch (node.op) {
   case Always:
   case Constant:
@@ -59,6 +61,7 @@ inline KernelRanges readRanges(ByteReader &in) {
   for (uint32_t left = in.number(); left > 0; --left)
     ranges.claims.push_back({in.number(), in.enumerator(ClaimKind::NotFollowed), in.wideNumber(), in.number(),
                              in.number(), in.number(), in.number() != 0, in.number() != 0});
+
   const auto isSound = [&](const Claim &claim) {
     return std::max(claim.guard, claim.offset) < ranges.nodes.size() &&
            (claim.kind != ClaimKind::Buffer || argumentAt(claim.object) < ranges.argumentCount);
@@ -75,12 +78,21 @@ inline void write(ByteWriter &out, const KnownLaunch &launch) {
   out.number(launch.line);
   for (const auto *known : {&launch.facts.specials, &launch.facts.values}) {
     out.number(known->size());
-    for (const auto &[key, value] : *known) out.number(key), out.number(value);
+    for (const auto &[key, value] : *known) {
+      out.number(key);
+      out.number(value);
+    }
   }
+
   out.number(launch.facts.buffers.size());
-  for (const auto &[place, reach] : launch.facts.buffers)
-    out.number(place), out.signedNumber(reach.before), out.signedNumber(reach.after),
-        out.number(reach.readOnly);
+  for (const auto &[place, reach] : launch.facts.buffers) {
+    out.number(place);
+    out.signedNumber(reach.before);
+    out.signedNumber(reach.after);
+    out.number(reach.readOnly);
+  }
+
+  // 0 stands for an unknown size.
   out.number(launch.facts.dynamicSharedBytes ? *launch.facts.dynamicSharedBytes + 1 : 0);
 }
 
@@ -88,6 +100,7 @@ inline KnownLaunch readLaunch(ByteReader &in) {
   KnownLaunch launch{in.text(), in.text(), in.number()};
   for (auto *known : {&launch.facts.specials, &launch.facts.values})
     for (uint32_t left = in.number(); left > 0; --left) known->insert({in.wideNumber(), in.wideNumber()});
+
   for (uint32_t left = in.number(); left > 0; --left)
     launch.facts.buffers.insert(
         {in.wideNumber(), Reach{in.signedNumber(), in.signedNumber(), in.number() != 0}});

@@ -10,8 +10,9 @@
 
 namespace parapet::abi {
 
-constexpr std::string_view softSeparator = "$parapet_", softAllSuffix = "$parapet_all",
-                           softRestSuffix = "$parapet_rest";
+constexpr std::string_view softSeparator = "$parapet_";
+constexpr std::string_view softAllSuffix = "$parapet_all";
+constexpr std::string_view softRestSuffix = "$parapet_rest";
 
 /// Called with a SoftKernel, once the kernel and its copies are registered with CUDA's runtime.
 constexpr std::string_view softRegisterFunction = "__parapet_soft_register";

@@ -6,9 +6,11 @@
 namespace parapet::abi {
 
 /// Lines of text that say what was placed. The first gives the version.
-constexpr char softVnReportSection[] = ".parapet.softvn", softVnReportHeader[] = "parapet-softvn 1\n";
+constexpr char softVnReportSection[] = ".parapet.softvn";
+constexpr char softVnReportHeader[] = "parapet-softvn 1\n";
 
-constexpr unsigned softVnTableEntries = 16, softVnSlots = 4;
+constexpr unsigned softVnTableEntries = 16;
+constexpr unsigned softVnSlots = 4;
 /// Each slot's mapping takes an entry, and may cut a range that is read in two.
 constexpr unsigned softVnReads = softVnTableEntries - 2 * softVnSlots;
 /// A smaller buffer stays in the caches, and so in ordinary memory.
