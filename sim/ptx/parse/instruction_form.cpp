@@ -81,7 +81,10 @@ InstructionForm::InstructionForm(std::string_view mnemonic) : opcode(opcodeNamed
 
 void InstructionForm::read(std::string_view modifier) {
   if (const std::optional<Type> named = typeNamed(modifier)) {
-    if (typeCount_ < types_.size()) types_[typeCount_++] = *named;
+    if (typeCount_ < types_.size()) {
+      types_[typeCount_] = *named;
+      ++typeCount_;
+    }
     elementBits = 8 * bytesOf(*named);
   } else if (const std::optional<Space> named = spaceNamed(modifier)) {
     if (space == Space::Generic) space = *named;

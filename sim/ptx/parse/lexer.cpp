@@ -9,7 +9,9 @@ namespace parapet::sim::ptx {
 namespace {
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
-bool isLetter(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$'; }
+bool isLetter(char c) {
+  return ((c | lowerCaseBit) >= 'a' && (c | lowerCaseBit) <= 'z') || c == '_' || c == '$';
+}
 
 } // namespace
 
@@ -22,7 +24,7 @@ void Lexer::skipBlanks() {
   while (position_ < text_.size()) {
     const char c = text_[position_];
     if (static_cast<unsigned char>(c) <= ' ') {
-      line_ += c == '\n';
+      if (c == '\n') ++line_;
       ++position_;
     } else if (c == '/' && charAt(position_ + 1) == '/') {
       position_ = std::min(text_.find('\n', position_), text_.size());
@@ -45,10 +47,12 @@ size_t Lexer::endOfString(size_t quote) const {
 
 size_t Lexer::endOfNumber(size_t start) const {
   const bool decimal = text_[start] != '0' || !isLetter(charAt(start + 1));
+  const auto isSignOfExponent = [&](size_t i) {
+    return decimal && (charAt(i) == '-' || charAt(i) == '+') && (text_[i - 1] | lowerCaseBit) == 'e';
+  };
+
   size_t i = start;
-  while (isDigit(charAt(i)) || isLetter(charAt(i)) || charAt(i) == '.' ||
-         (decimal && (charAt(i) == '-' || charAt(i) == '+') && (text_[i - 1] | 0x20) == 'e'))
-    ++i;
+  while (isDigit(charAt(i)) || isLetter(charAt(i)) || charAt(i) == '.' || isSignOfExponent(i)) ++i;
   return i;
 }
 
@@ -65,10 +69,12 @@ Token Lexer::take() {
   const Token taken = token_;
   skipBlanks();
   const size_t start = position_;
+
   const auto cut = [&](Token::Kind kind, size_t end, size_t front = 0, size_t back = 0) {
     token_ = {kind, text_.substr(start + front, end - start - front - back), line_};
     position_ = end;
   };
+
   const char c = charAt(start);
   if (start == text_.size())
     cut(Token::Kind::End, start);
@@ -113,13 +119,16 @@ void Lexer::skipLine(uint32_t line) {
 std::string_view Lexer::takeBraced() {
   if (!at('{')) failExpecting("'{'");
   const size_t start = position_ - 1;
+
   for (size_t depth = 1; depth > 0;) {
     skipBlanks();
     if (position_ == text_.size()) fail("this '{' is never closed");
     const char c = text_[position_];
     position_ = c == '"' ? endOfString(position_) : position_ + 1;
-    depth += (c == '{') - (c == '}');
+    if (c == '{') ++depth;
+    if (c == '}') --depth;
   }
+
   const std::string_view braced = text_.substr(start, position_ - start);
   take();
   return braced;

@@ -7,6 +7,9 @@
 
 namespace parapet::sim::ptx {
 
+/// Setting this bit turns an ASCII letter into lower case.
+constexpr char lowerCaseBit = 0x20;
+
 struct Token {
   enum class Kind : uint8_t { End, Word, Directive, Number, String, Punctuation };
   Kind kind = Kind::End;
@@ -42,7 +45,8 @@ private:
   size_t endOfNumber(size_t start) const;
   size_t endOfWord(size_t start, bool withDots) const;
 
-  std::string_view fileName_, text_;
+  std::string_view fileName_;
+  std::string_view text_;
   size_t position_ = 0;
   uint32_t line_;
   Token token_;

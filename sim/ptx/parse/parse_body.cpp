@@ -22,12 +22,14 @@ public:
 
   Body parse() && {
     parseBlock(0);
+
     // Labels may be used before they are defined, so names wait until all are known.
     for (size_t i = 0; i < body_.statements.size(); ++i) {
       Statement &statement = body_.statements[i];
       if (statement.guard) resolve(*statement.guard, scopeOf_[i]);
       for (Argument &argument : statement.arguments) resolve(argument, scopeOf_[i]);
     }
+
     for (TargetList &list : targetLists_) {
       resolve(list.names, list.scope);
       for (const Argument &target : list.names.parts) {
@@ -41,14 +43,16 @@ public:
 private:
   struct Meaning {
     Argument::Kind kind;
-    uint32_t index, count = 1;
+    uint32_t index;
+    uint32_t count = 1;
   };
   struct Scope {
     size_t parent = 0;
     std::unordered_map<std::string_view, Meaning> names, ranges; ///< A range is `%r<10>`.
   };
   struct TargetList {
-    size_t label, scope;
+    size_t label;
+    size_t scope;
     Argument names;
   };
 
@@ -60,9 +64,11 @@ private:
   void parseBlock(unsigned depth) {
     if (depth == maxNesting) lexer_.fail("blocks are nested too deeply");
     lexer_.expect('{');
+
     const size_t outer = scope_;
     scope_ = scopes_.size();
     scopes_.push_back({.parent = outer});
+
     while (!lexer_.accept('}')) {
       if (lexer_.at('{'))
         parseBlock(depth + 1);
@@ -71,13 +77,17 @@ private:
       else if (!lexer_.accept(';'))
         parseStatement();
     }
+
     scope_ = outer;
   }
 
   void parseDirective() {
     const Token directive = lexer_.take();
     const std::string_view word = directive.text;
-    if (word == "loc") return parseLineMark(directive.line);
+    if (word == "loc") {
+      parseLineMark(directive.line);
+      return;
+    }
     if (word == "reg") {
       parseRegisters();
     } else if (const std::optional<Space> space = spaceNamed(word)) {
@@ -107,6 +117,7 @@ private:
       const LineMark outer = callers_[{caller_.file, caller_.line, caller_.column}];
       if (outer.file != 0) caller_ = outer;
     }
+
     callers_[{source_.file, source_.line, source_.column}] = caller_;
   }
 
@@ -114,14 +125,17 @@ private:
     const std::optional<Type> type = typeNamed(lexer_.peek().text);
     if (!type) lexer_.failExpecting("a scalar type");
     lexer_.take();
+
     do {
       const std::string_view name = lexer_.expect(Kind::Word, "a register's name");
       const bool range = lexer_.accept('<');
       const uint64_t count = range ? parseInteger(lexer_) : 1;
       if (range) lexer_.expect('>');
       if (count > maxRegisters - body_.registers.size()) lexer_.fail("too many registers");
-      (range ? scopes_[scope_].ranges : scopes_[scope_].names)[name] = {
-          Argument::Kind::Register, uint32_t(body_.registers.size()), uint32_t(count)};
+
+      Scope &scope = scopes_[scope_];
+      auto &meanings = range ? scope.ranges : scope.names;
+      meanings[name] = {Argument::Kind::Register, uint32_t(body_.registers.size()), uint32_t(count)};
       body_.registers.insert(body_.registers.end(), count, *type);
     } while (lexer_.accept(','));
   }
@@ -130,17 +144,23 @@ private:
     Statement statement{.ptxLine = lexer_.peek().line, .source = source_, .caller = caller_};
     if (lexer_.accept('@')) statement.guard = parseSimpleArgument();
     statement.mnemonic = lexer_.expect(Kind::Word, "an instruction");
+
     if (lexer_.accept(':')) {
       scopes_[scope_].names[statement.mnemonic] = {Argument::Kind::Label, uint32_t(body_.labels.size())};
       body_.labels.push_back({uint32_t(body_.statements.size())});
       return;
     }
+
     // Modifiers may stand apart from their opcode.
     if (lexer_.at(Kind::Directive)) {
       std::string joined(statement.mnemonic);
-      while (lexer_.at(Kind::Directive)) (joined += '.') += lexer_.take().text;
+      while (lexer_.at(Kind::Directive)) {
+        joined += '.';
+        joined += lexer_.take().text;
+      }
       statement.mnemonic = *joinedMnemonics_.insert(std::move(joined)).first;
     }
+
     statement.form = InstructionForm(statement.mnemonic);
     statement.arguments = parseArguments(';', 0);
     body_.statements.push_back(std::move(statement));
@@ -163,6 +183,7 @@ private:
     if (lexer_.accept('{')) return {.kind = Argument::Kind::Vector, .parts = parseArguments('}', depth + 1)};
     if (lexer_.accept('(')) return {.kind = Argument::Kind::List, .parts = parseArguments(')', depth + 1)};
     if (!lexer_.accept('[')) return parseSimpleArgument();
+
     Argument address{.kind = Argument::Kind::Address, .parts = parseArguments(']', depth + 1)};
     if (address.parts.empty()) lexer_.fail("an empty address");
     std::swap(address.value, address.parts[0].value);
@@ -183,6 +204,7 @@ private:
     const size_t digits = name.find_last_not_of("0123456789") + 1;
     uint32_t number = 0;
     const bool numbered = std::from_chars(name.begin() + digits, name.end(), number).ec == std::errc();
+
     for (;; scope = scopes_[scope].parent) {
       const auto &[parent, names, ranges] = scopes_[scope];
       if (const auto exact = names.find(name); exact != names.end()) return exact->second;
@@ -196,6 +218,7 @@ private:
   void resolve(Argument &argument, size_t scope) const {
     for (Argument &part : argument.parts) resolve(part, scope);
     if (argument.kind != Argument::Kind::Name) return;
+
     const std::string_view stem = argument.name.substr(0, argument.name.find('.'));
     if (const std::optional<Meaning> meaning = lookUp(stem, scope)) {
       argument.kind = meaning->kind;

@@ -30,8 +30,9 @@ Dim3 parseDimensions(Lexer &lexer) {
 }
 
 void skipPragma(Lexer &lexer) {
-  do lexer.expect(Kind::String, "a string");
-  while (lexer.accept(','));
+  do {
+    lexer.expect(Kind::String, "a string");
+  } while (lexer.accept(','));
   lexer.expect(';');
 }
 
@@ -56,10 +57,12 @@ void parseFunction(Lexer &lexer, Module &module, Function function) {
   function.name = lexer.expect(Kind::Word, "a function's name");
   function.parameters = parseParameters(lexer);
   parseTuning(lexer, function);
+
   if (!lexer.accept(';')) {
     function.bodyLine = lexer.peek().line;
     function.bodyText = lexer.takeBraced();
   }
+
   Function &known = module.functions[function.name];
   if (known.bodyText.empty()) known = std::move(function);
 }
@@ -69,8 +72,11 @@ void parseAlias(Lexer &lexer, Module &module) {
   lexer.expect(',');
   const auto aliased = module.functions.find(lexer.expect(Kind::Word, "a name"));
   if (aliased == module.functions.end()) lexer.fail("an alias of an unknown function");
-  const bool visible = module.functions[alias].visible;
-  (module.functions[alias] = aliased->second).visible = visible;
+
+  Function &function = module.functions[alias];
+  const bool visible = function.visible;
+  function = aliased->second;
+  function.visible = visible;
   lexer.expect(';');
 }
 
@@ -80,9 +86,13 @@ std::string unescaped(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     unsigned byte = static_cast<unsigned char>(text[i]);
     if (byte == '\\' && i + 1 < text.size()) {
-      const char *digits = &text[++i], *limit = digits + std::min<size_t>(3, text.size() - i);
+      // Up to three octal digits, or else one character that stands for itself.
+      ++i;
+      const char *digits = &text[i];
+      const char *limit = digits + std::min<size_t>(3, text.size() - i);
       byte = static_cast<unsigned char>(*digits);
-      i += std::max<ptrdiff_t>(std::from_chars(digits, limit, byte, 8).ptr - digits, 1) - 1;
+      const char *end = std::from_chars(digits, limit, byte, 8).ptr;
+      if (end != digits) i += end - digits - 1;
     }
     result += char(byte);
   }
@@ -122,9 +132,15 @@ void parseItem(Lexer &lexer, Module &module) {
   const bool visible = weak || lexer.acceptDirective("visible");
   if (!lexer.at(Kind::Directive)) lexer.failExpecting("a directive");
   const Token directive = lexer.take();
-  if (directive.text == "entry" || directive.text == "func")
-    return parseFunction(lexer, module, {.kernel = directive.text == "entry", .visible = visible});
-  if (directive.text == "alias") return parseAlias(lexer, module);
+
+  if (directive.text == "entry" || directive.text == "func") {
+    parseFunction(lexer, module, {.kernel = directive.text == "entry", .visible = visible});
+    return;
+  }
+  if (directive.text == "alias") {
+    parseAlias(lexer, module);
+    return;
+  }
   if (parseHeading(lexer, module, directive)) return;
 
   const std::optional<Space> space = spaceNamed(directive.text);
@@ -144,6 +160,7 @@ void parseItem(Lexer &lexer, Module &module) {
 
 Module::Module(std::string name, std::string text) : name(std::move(name)), text(std::move(text)) {
   if (this->text.size() > maxTextBytes) throw Unsupported(this->name + ": its PTX is longer than 1 GiB");
+
   Lexer lexer(this->name, this->text, 1);
   if (!lexer.at(Kind::Directive) || lexer.peek().text != "version") lexer.failExpecting(".version");
   while (!lexer.at(Kind::End)) parseItem(lexer, *this);

@@ -40,7 +40,10 @@ struct Variable {
   Type type = Type::B8;
   uint64_t bytes = 0; ///< 0 for an array of unknown length.
   uint64_t alignment = 1;
-  bool external = false, visible = false, weak = false, managed = false;
+  bool external = false;
+  bool visible = false;
+  bool weak = false;
+  bool managed = false;
   std::vector<uint8_t> initial; ///< The rest is zero.
   std::vector<Relocation> relocations;
 };
@@ -98,7 +101,8 @@ struct Body {
 
 struct Function {
   std::string_view name;
-  bool kernel = false, visible = false;
+  bool kernel = false;
+  bool visible = false;
   std::vector<Variable> results, parameters;
   std::optional<Dim3> maxThreads, requiredThreads;
   std::optional<uint32_t> maxRegisters;
