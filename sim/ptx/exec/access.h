@@ -8,25 +8,29 @@ namespace parapet::sim::ptx {
 
 enum class AccessKind : uint8_t { Load, Store, Atomic };
 constexpr std::string_view nameOf(AccessKind kind) {
-  return kind == AccessKind::Load ? "load" : kind == AccessKind::Store ? "store" : "atomic";
+  if (kind == AccessKind::Load) return "load";
+  return kind == AccessKind::Store ? "store" : "atomic";
 }
 
 /// Generic addresses of the other spaces are offsets into these windows. Global and constant addresses are
 /// their own generic addresses.
 constexpr uint64_t windowBytes = uint64_t{1} << 32;
-constexpr uint64_t sharedWindow = 0x1F00'0000'0000, localWindow = 0x1F40'0000'0000,
-                   paramWindow = 0x1F80'0000'0000;
+constexpr uint64_t sharedWindow = 0x1F00'0000'0000;
+constexpr uint64_t localWindow = 0x1F40'0000'0000;
+constexpr uint64_t paramWindow = 0x1F80'0000'0000;
 
 constexpr uint64_t windowFor(Space space) {
-  return space == Space::Shared  ? sharedWindow
-         : space == Space::Local ? localWindow
-         : space == Space::Param ? paramWindow
-                                 : 0;
+  switch (space) {
+  case Space::Shared: return sharedWindow;
+  case Space::Local: return localWindow;
+  case Space::Param: return paramWindow;
+  default: return 0;
+  }
 }
 
 /// A generic address as an address within its space.
 constexpr uint64_t withoutWindow(uint64_t address) {
-  const uint64_t window = address & -windowBytes;
+  const uint64_t window = address & ~(windowBytes - 1);
   return window == sharedWindow || window == localWindow || window == paramWindow ? address - window
                                                                                   : address;
 }

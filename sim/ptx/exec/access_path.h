@@ -11,7 +11,7 @@ namespace parapet::sim::ptx {
 
 /// The space that a generic address lies in, and the start of its window.
 PARAPET_INLINE std::pair<Space, uint64_t> windowOf(uint64_t address) {
-  switch (address & -windowBytes) {
+  switch (address & ~(windowBytes - 1)) {
   case sharedWindow: return {Space::Shared, sharedWindow};
   case localWindow: return {Space::Local, localWindow};
   case paramWindow: return {Space::Param, paramWindow};
@@ -30,21 +30,28 @@ PARAPET_INLINE uint64_t gatherAddresses(WarpAccess &access, const uint64_t *row,
     blendRows(access.address, access.address, filler, access.lanes);
     addresses = asVector(access.address);
   }
+
   constexpr RowVector<uint64_t> laneNumbers{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                                             16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
   const RowVector<uint64_t> distances = addresses - first;
-  access.lowest = access.highest = first;
+  access.lowest = first;
+  access.highest = first;
+
+  // The last lane is tried first, since that rules out most other shapes without vector code.
   if (access.address[warpLanes - 1] - first == (warpLanes - 1) * access.bytes &&
       __builtin_reduce_or(distances ^ laneNumbers << uint64_t(std::countr_zero(access.bytes))) == 0) {
     access.shape = WarpAccess::Shape::Consecutive;
     access.highest = access.address[warpLanes - 1];
     return first;
   }
+
   const uint64_t spread = __builtin_reduce_or(distances);
   access.shape = spread == 0 ? WarpAccess::Shape::Uniform : WarpAccess::Shape::Scattered;
   if (spread == 0) return first;
-  if (__builtin_reduce_or(distances + (uint64_t{1} << 31)) >> 32 ==
-      0) { // 32-bit comparisons are far quicker.
+
+  // 32-bit comparisons are far quicker. With this bias, a distance that fits in an int32_t has no upper half.
+  constexpr uint64_t bias = uint64_t{1} << 31;
+  if (__builtin_reduce_or(distances + bias) >> 32 == 0) {
     const auto near = __builtin_convertvector(distances, RowVector<int32_t>);
     access.lowest += __builtin_reduce_min(near);
     access.highest += __builtin_reduce_max(near);
@@ -73,6 +80,7 @@ PARAPET_INLINE WarpAccess &describeAccess(Warp &warp, const Op &op, LaneMask lan
   access.space = form.space;
   access.kind = form.kind;
   access.coherent = form.coherent;
+
   const uint64_t addressBits = gatherAddresses(access, addresses, offset);
   if (addressBits & (form.bytes - 1)) [[unlikely]]
     failMisaligned(warp, access);
@@ -81,9 +89,11 @@ PARAPET_INLINE WarpAccess &describeAccess(Warp &warp, const Op &op, LaneMask lan
   if (form.space != Space::Generic) return access;
 
   const auto [space, window] = windowOf(access.lowest);
-  if (space == Space::Global ? access.lowest < paramWindow + windowBytes && access.highest >= sharedWindow
-                             : access.highest - window >= windowBytes)
-    return access;
+  const bool mayMixSpaces = space == Space::Global
+                                ? access.lowest < paramWindow + windowBytes && access.highest >= sharedWindow
+                                : access.highest - window >= windowBytes;
+  if (mayMixSpaces) return access;
+
   access.space = space;
   if (window != 0) {
     asVector(access.address) -= window;

@@ -4,6 +4,7 @@
 #include "sim/ptx/exec/pointer_state.h"
 #include "sim/ptx/exec/source_location.h"
 
+#include <cassert>
 #include <fmt/format.h>
 
 namespace parapet::sim::ptx {
@@ -15,11 +16,13 @@ constexpr size_t storagePerRow = warpLanes * sizeof(uint32_t) / sizeof(RowStorag
 
 Identity identityOf(const Origin &origin, const Launch &launch, const AddressSpace &memory) {
   if (!origin.variable.isNone()) return identityOf(origin.variable);
+
   const auto array =
       std::ranges::find(launch.argumentArrays, origin.parameterOffset, &ArgumentArray::parameterOffset);
   if (array != launch.argumentArrays.end())
     return identityOf(
         {Referent::Array, uint32_t(launch.program->arrays.size() + (array - launch.argumentArrays.begin()))});
+
   uint64_t value = 0;
   if (origin.parameterOffset + sizeof value <= launch.parameters.size())
     std::memcpy(&value, launch.parameters.data() + origin.parameterOffset, sizeof value);
@@ -33,18 +36,30 @@ Grid::Grid(Launch &launch, const Environment &environment, uint64_t id)
   // Padded, so that a vector load of the last parameter stays inside.
   launch.parameters.resize(
       alignUp(std::max<size_t>(launch.parameters.size(), launch.program->parameterBytes), 16));
+
   auto *row = reinterpret_cast<uint32_t *>(origins.data());
   for (const Origin &origin : launch.program->origins)
     row = std::fill_n(row, warpLanes, identityOf(origin, launch, environment.memory));
 
   row = reinterpret_cast<uint32_t *>(threadIndexes.data());
   Dim3 thread{0, 0, 0};
-  for (unsigned warp = 0; warp < launch.warpsPerBlock(); ++warp, row += 3 * warpLanes)
+  for (unsigned warp = 0; warp < launch.warpsPerBlock(); ++warp, row += 3 * warpLanes) {
     for (unsigned lane = 0; lane < warpLanes; ++lane) {
-      row[lane] = thread.x, row[warpLanes + lane] = thread.y, row[2 * warpLanes + lane] = thread.z;
-      if (++thread.x == launch.block.x) thread.x = 0, ++thread.y;
-      if (thread.y == launch.block.y) thread.y = 0, ++thread.z;
+      row[lane] = thread.x;
+      row[warpLanes + lane] = thread.y;
+      row[2 * warpLanes + lane] = thread.z;
+
+      ++thread.x;
+      if (thread.x == launch.block.x) {
+        thread.x = 0;
+        ++thread.y;
+      }
+      if (thread.y == launch.block.y) {
+        thread.y = 0;
+        ++thread.z;
+      }
     }
+  }
 }
 
 Block::Block() : pointers_(std::make_unique<BlockPointers>()) {}
@@ -55,13 +70,18 @@ void Block::start(Grid &grid, Processor &processor, uint64_t linearIndex) {
   processor_ = &processor;
   linearIndex_ = linearIndex;
   index_ = grid.launch.grid.at(linearIndex);
+
   // Hardware hands out shared memory in units of 256 bytes, and faults only beyond them.
   shared_.assign(alignUp(grid.launch.sharedBytes(), 256), std::byte{});
+
   pointers_->start();
   attachments.clear();
   barriers_ = {};
-  blocked_ = released_ = 0;
-  warpCount_ = liveWarps_ = grid.launch.warpsPerBlock();
+  blocked_ = 0;
+  released_ = 0;
+
+  warpCount_ = grid.launch.warpsPerBlock();
+  liveWarps_ = warpCount_;
   while (warps_.size() < warpCount_) warps_.push_back(std::make_unique<Warp>());
   for (unsigned i = 0; i < warpCount_; ++i) {
     const uint64_t threads = grid.launch.block.volume() - i * warpLanes;
@@ -78,21 +98,25 @@ void Block::arrive(const Warp &warp, unsigned index, unsigned threads, bool wait
   barrier.votes += std::popcount(votes);
   if (waits) barrier.waiting |= 1U << warp.index();
   blocked_ |= barrier.waiting;
+
   releaseIfComplete(barrier);
   failIfDeadlocked();
 }
 
 void Block::warpExited() {
+  assert(liveWarps_ > 0);
   --liveWarps_;
   if (liveWarps_ == 0) subscribers().tell<&Observer::blockEnded>(*this);
   if (blocked_ == 0) return;
+
   for (Barrier &barrier : barriers_) releaseIfComplete(barrier);
   failIfDeadlocked();
 }
 
 void Block::releaseIfComplete(Barrier &barrier) {
-  if (barrier.arrived == 0 || barrier.arrived < (barrier.expected != 0 ? barrier.expected : liveWarps_))
-    return;
+  const unsigned expected = barrier.expected != 0 ? barrier.expected : liveWarps_;
+  if (barrier.arrived == 0 || barrier.arrived < expected) return;
+
   const Barrier done = std::exchange(barrier, {});
   blocked_ &= ~done.waiting;
   released_ |= done.waiting;
@@ -101,11 +125,12 @@ void Block::releaseIfComplete(Barrier &barrier) {
   forEachLane(done.waiting, [&](unsigned index) {
     Warp &warp = *warps_[index];
     warp.leaveBarrier([&](const Op &op, LaneMask lanes) {
-      if (op.mode == Count)
+      if (op.mode == Count) {
         computeRow(warp, op.operands[0], lanes, [&](unsigned) { return done.votes; });
-      else if (op.mode != None)
-        warp.setPredicate(op.operands[0],
-                          -LaneMask(op.mode == All ? done.votes == done.threads : done.votes != 0), lanes);
+      } else if (op.mode != None) {
+        const bool holds = op.mode == All ? done.votes == done.threads : done.votes != 0;
+        warp.setPredicate(op.operands[0], holds ? allLanes : 0, lanes);
+      }
     });
   });
 }
@@ -121,6 +146,7 @@ std::string Block::describeWarps(const Warp *running, const Op *current) const {
 
 void Block::failIfDeadlocked() const {
   if (blocked_ == 0 || unsigned(std::popcount(blocked_)) < liveWarps_) return;
+
   const Warp &first = *warps_[std::countr_zero(blocked_)];
   const auto [lanes, op] = first.positions().front();
   first.fail(Fault::Kind::Deadlock, *op, std::countr_zero(lanes),

@@ -52,7 +52,8 @@ struct Processor {
 
 class Block {
 public:
-  static constexpr unsigned barrierCount = 16, maxWarps = 32;
+  static constexpr unsigned barrierCount = 16;
+  static constexpr unsigned maxWarps = 32;
 
   Block();
   Block(const Block &) = delete;
@@ -92,7 +93,8 @@ private:
   struct Barrier {
     unsigned arrived = 0, expected = 0; ///< Warps. None expected means all that are live.
     uint32_t waiting = 0;
-    unsigned threads = 0, votes = 0;
+    unsigned threads = 0;
+    unsigned votes = 0;
   };
   void releaseIfComplete(Barrier &barrier);
   void failIfDeadlocked() const;
@@ -103,8 +105,10 @@ private:
   uint64_t linearIndex_ = 0;
   Dim3 index_;
   std::vector<std::unique_ptr<Warp>> warps_;
-  unsigned warpCount_ = 0, liveWarps_ = 0;
-  uint32_t blocked_ = 0, released_ = 0;
+  unsigned warpCount_ = 0;
+  unsigned liveWarps_ = 0;
+  uint32_t blocked_ = 0;
+  uint32_t released_ = 0;
   std::array<Barrier, barrierCount> barriers_;
   std::unique_ptr<BlockPointers> pointers_;
 };

@@ -31,7 +31,10 @@ const abi::BoundsTable &compilerTableOf(const Module &module) {
   } catch (const std::runtime_error &error) {
     throw Unsupported(module.name + ": " + error.what());
   }
-  return decodedTable.of(module) = std::move(table);
+
+  abi::BoundsTable &kept = decodedTable.of(module);
+  kept = std::move(table);
+  return kept;
 }
 
 } // namespace parapet::sim::ptx

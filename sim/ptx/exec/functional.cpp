@@ -6,6 +6,7 @@
 #include "sim/ptx/exec/spin_watch.h"
 
 #include <atomic>
+#include <cassert>
 #include <condition_variable>
 #include <thread>
 #include <unistd.h>
@@ -14,9 +15,12 @@ namespace parapet::sim::ptx {
 namespace {
 
 /// How many instructions a warp runs before its worker looks up: usually, and when all blocks take turns.
-constexpr uint64_t turnLength = 1 << 16, shortTurnLength = 64;
+constexpr uint64_t turnLength = 1 << 16;
+constexpr uint64_t shortTurnLength = 64;
 /// Waking another thread pays only for a kernel that has already taken this many warp instructions.
 constexpr uint64_t worthSharing = 4000;
+/// Or for one whose warps have had this many turns.
+constexpr unsigned warpTurnsWorthSharing = 256;
 
 /// A kernel pauses when a worker has run this many instructions with no block ending. Each pause stops all workers,
 /// so they get rarer.
@@ -33,7 +37,9 @@ struct Job {
   bool hasBlocksToTake() const { return blocksToResume != 0 || nextBlock < work.endBlock; }
 
   FunctionalWork &work;
-  std::atomic<uint64_t> nextBlock, residentBlocks, blocksToResume;
+  std::atomic<uint64_t> nextBlock;
+  std::atomic<uint64_t> residentBlocks;
+  std::atomic<uint64_t> blocksToResume;
   alignas(64) std::atomic<bool> stopped = false; ///< By a fault, or for a pause.
   std::mutex mutex; ///< For the launch's results, the work's blocks, and what follows.
   uint64_t instructions = 0;
@@ -52,6 +58,7 @@ public:
       while (!job.stopped.load(std::memory_order_relaxed)) {
         const bool took = allWaiting && takeBlock(job);
         if (resident_.empty()) break;
+
         const bool waitsForOthers =
             allWaiting && !took && job.work.othersWait && instructions_ >= worthSharing;
         allWaiting = runRound(job, took ? resident_.size() - 1 : 0);
@@ -82,9 +89,13 @@ private:
   template <class Body> void contribute(Job &job, Body body) {
     const HostFloatScope plainArithmetic;
     Launch &launch = job.work.grid.launch;
-    instructions_ = lastProgressAt_ = warpInstructions_ = threadInstructions_ = 0;
+    instructions_ = 0;
+    lastProgressAt_ = 0;
+    warpInstructions_ = 0;
+    threadInstructions_ = 0;
     blockEnded_ = false;
     processor_.clock = launch.startedAt;
+
     std::optional<Fault> fault;
     try {
       body();
@@ -107,8 +118,10 @@ private:
 
   bool resumeBlock(Job &job) {
     if (job.blocksToResume.load(std::memory_order_relaxed) == 0) return false;
+
     const std::lock_guard lock(job.mutex);
     if (job.blocksToResume == 0) return false;
+
     --job.blocksToResume;
     resident_.push_back(std::move(job.work.started.front()));
     job.work.started.pop_front();
@@ -171,6 +184,7 @@ private:
   }
 
   void retire(Job &job, size_t position) {
+    assert(resident_[position]->finished());
     resident_[position]->takeCounts(warpInstructions_, threadInstructions_);
     spare_.push_back(std::move(resident_[position]));
     resident_.erase(resident_.begin() + position);
@@ -180,8 +194,10 @@ private:
   }
 
   Processor processor_;
-  std::vector<std::unique_ptr<Block>> resident_, spare_;
-  uint64_t instructions_ = 0, lastProgressAt_ = 0;
+  std::vector<std::unique_ptr<Block>> resident_;
+  std::vector<std::unique_ptr<Block>> spare_;
+  uint64_t instructions_ = 0;
+  uint64_t lastProgressAt_ = 0;
   uint64_t warpInstructions_ = 0, threadInstructions_ = 0; ///< Of the blocks that have ended.
   bool blockEnded_ = false;
 };
@@ -212,13 +228,19 @@ public:
     bool shared = size_ == 1;
     unsigned rounds = 0;
     leader_.run(job, [&](uint64_t instructions) {
-      if (instructions < worthSharing && ++rounds * work.grid.launch.warpsPerBlock() <= 256) return;
+      // A kernel that is still small is not worth waking the helpers for.
+      if (instructions < worthSharing) {
+        ++rounds;
+        if (rounds * work.grid.launch.warpsPerBlock() <= warpTurnsWorthSharing) return;
+      }
+
       if (!shared && job.hasBlocksToTake()) {
         shared = true;
         offer(job);
       }
       if (work.progress && work.progress(job.nextBlock.load(std::memory_order_relaxed))) job.stopped = true;
     });
+
     std::unique_lock lock(mutex_);
     job_ = nullptr;
     changed_.wait(lock, [&] { return busy_ == 0; });
@@ -237,9 +259,11 @@ private:
   void help(unsigned index) {
     Worker worker(index);
     std::unique_lock lock(mutex_);
+
     for (uint64_t seen = 0;; seen = jobsOffered_) {
       changed_.wait(lock, [&] { return dismissed_ || (job_ && jobsOffered_ != seen); });
       if (dismissed_) return;
+
       Job &job = *job_;
       ++busy_;
       lock.unlock();

@@ -72,6 +72,7 @@ constexpr Identity inPlaceIdentity = identityOf(Referent::inPlace());
 inline Identity identityByValue(const AddressSpace &memory, uint64_t value) {
   const MemoryObject *owner = AddressSpace::covers(value) ? memory.owner({value}) : nullptr;
   if (!owner) return 0;
+
   const std::optional<Pieces::Found> piece = memory.pieces.empty() ? std::nullopt : memory.pieces.at({value});
   return identityOf(piece ? Referent::of(*piece) : Referent{Referent::Object, owner->id});
 }

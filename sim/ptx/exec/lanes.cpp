@@ -20,7 +20,9 @@ VectorIsa supported() {
 VectorIsa allowed() {
   const char *setting = std::getenv("PARAPET_VECTOR_ISA");
   const std::string_view name = setting ? setting : "";
-  return name == "baseline" ? VectorIsa::Baseline : name == "avx2" ? VectorIsa::Avx2 : VectorIsa::Avx512;
+  if (name == "baseline") return VectorIsa::Baseline;
+  if (name == "avx2") return VectorIsa::Avx2;
+  return VectorIsa::Avx512;
 }
 
 } // namespace

@@ -49,6 +49,7 @@ std::string describe(const WarpAccess &access, unsigned lane) {
 [[noreturn]] void failUnmapped(const Warp &warp, const WarpAccess &access, unsigned lane) {
   std::string why = "which no allocation holds";
   const MemoryObject *owner = warp.block().grid().environment.memory.owner({access.address[lane]});
+
   if (access.space == Space::Shared)
     why =
         fmt::format("but the block has {} bytes of shared memory", warp.block().grid().launch.sharedBytes());
@@ -61,12 +62,14 @@ std::string describe(const WarpAccess &access, unsigned lane) {
   else if (forbiddenAt(warp.block().grid(), access.address[lane]))
     why = fmt::format("which is in the memory of device {}, and this device has not been given access to it",
                       owner->device);
+
   fail(Fault::Kind::IllegalAddress, warp, access, lane,
        fmt::format("illegal {}, {}", describe(access, lane), why));
 }
 
-void locateEachSpace(Warp &warp, const WarpAccess whole,
-                     HostAddresses &result) { // NOLINT: the record is reused.
+/// `whole` is a copy, because each part reuses the processor's record.
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+void locateEachSpace(Warp &warp, const WarpAccess whole, HostAddresses &result) {
   Processor &processor = warp.block().processor();
   processor.access.lanes = 0;
   for (const Space space : {Space::Param, Space::Local, Space::Shared, Space::Global}) {
@@ -103,9 +106,14 @@ void truncateAddresses(WarpAccess &access) {
 }
 
 void locateEachLane(Warp &warp, WarpAccess &access, LaneMask permitted, HostAddresses &result) {
-  if (access.space == Space::Generic) return locateEachSpace(warp, access, result);
+  if (access.space == Space::Generic) {
+    locateEachSpace(warp, access, result);
+    return;
+  }
+
   std::ranges::fill(result.scratch, std::byte{});
   forEachLane(access.lanes & ~permitted, [&](unsigned lane) { result.at[lane] = result.scratch; });
+
   if (access.space == Space::Local && std::max(access.lowest, access.highest) < warp.stackBytes())
     forEachLane(permitted,
                 [&](unsigned lane) { result.at[lane] = warp.stackAt(access.address[lane], lane); });
@@ -114,6 +122,7 @@ void locateEachLane(Warp &warp, WarpAccess &access, LaneMask permitted, HostAddr
       result.at[lane] = hostAddress(warp, lane, access.space, access.address[lane], access.bytesOf(lane));
       if (!result.at[lane]) failUnmapped(warp, access, lane);
     });
+
   access.lanes = permitted;
 }
 

@@ -43,12 +43,14 @@ template <FloatFormat Format> uint16_t add(uint16_t a, uint16_t b) {
 
 double decodeFloat(uint64_t bits, FloatFormat format) {
   if (format == doubleFormat) return std::bit_cast<double>(bits);
+
   const double sign = bits & format.sign() ? -1 : 1;
   if (const uint64_t rest = bits & format.nan(); rest > format.largest()) {
     using Limits = std::numeric_limits<double>;
     return std::copysign(
         format.hasInfinity() && rest == format.infinity() ? Limits::infinity() : Limits::quiet_NaN(), sign);
   }
+
   const auto [magnitude, exponent] = unpack(bits, format);
   const auto scale =
       std::bit_cast<double>(uint64_t(exponent + doubleFormat.bias()) << doubleFormat.fractionBits);
@@ -58,12 +60,14 @@ double decodeFloat(uint64_t bits, FloatFormat format) {
 uint64_t encodeFloat(bool negative, uint64_t magnitude, int exponent, FloatFormat format, Rounding rounding) {
   const uint64_t sign = negative ? format.sign() : 0;
   if (magnitude == 0) return sign;
+
   const int leading = std::countl_zero(magnitude);
   magnitude <<= leading;
   const int field = exponent + 63 - leading + format.bias();
   const int shift = 63 - format.fractionBits + std::max(1 - field, 0);
   const uint64_t kept = shift < 64 ? magnitude >> shift : 0;
   const uint64_t dropped = shift <= 64 ? magnitude << (64 - shift) : 1;
+
   // The leading one of a normal number, and any carry from rounding, add to the exponent.
   const uint64_t result = (uint64_t(std::max(field - 1, 0)) << format.fractionBits) + kept +
                           roundsAway(rounding, negative, kept & 1, dropped);

@@ -29,8 +29,13 @@ struct FloatFormat {
   }
   bool operator==(const FloatFormat &) const = default;
 };
-constexpr FloatFormat e4m3Format{4, 3}, e5m2Format{5, 2}, halfFormat{5, 10}, bfloatFormat{8, 7},
-    tf32Format{8, 10}, singleFormat{8, 23}, doubleFormat{11, 52};
+constexpr FloatFormat e4m3Format{4, 3};
+constexpr FloatFormat e5m2Format{5, 2};
+constexpr FloatFormat halfFormat{5, 10};
+constexpr FloatFormat bfloatFormat{8, 7};
+constexpr FloatFormat tf32Format{8, 10};
+constexpr FloatFormat singleFormat{8, 23};
+constexpr FloatFormat doubleFormat{11, 52};
 
 /// Exact. Bits above the format's are ignored.
 double decodeFloat(uint64_t bits, FloatFormat format);
@@ -50,20 +55,25 @@ template <FloatFormat Format> [[gnu::always_inline]] inline float widened(uint32
 /// Rounded to nearest even.
 template <FloatFormat Format> [[gnu::always_inline]] inline uint32_t narrowed(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
-  const uint32_t result = Format == halfFormat ? std::bit_cast<uint16_t>(_Float16(value))
-                                               : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+  // Just under a half, plus the lowest bit that is kept, carries into that bit if the value is to round up.
+  const uint32_t bfloat = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+  const uint32_t result = Format == halfFormat ? std::bit_cast<uint16_t>(_Float16(value)) : bfloat;
   return __builtin_isnan(value) ? Format.nan() : result;
 }
 
 /// The sum, rounded to odd: rounding that to a narrower format equals rounding the exact sum.
 [[gnu::always_inline]] inline float stickySum(double a, double b) {
-  const double sum = a + b, fromB = sum - a;
+  const double sum = a + b;
+  const double fromB = sum - a;
   const auto rounded = float(sum);
   const double error = (sum - rounded) + ((a - (sum - fromB)) + (b - fromB));
   // Only the sign of this matters. It is a NaN if the sum is not finite.
   const double outward = error * __builtin_copysign(1.0, sum);
+
+  // An inexact sum lies between two floats, and becomes the odd one.
   const auto bits = std::bit_cast<uint32_t>(rounded);
-  return std::bit_cast<float>(outward < 0 ? (bits - 1) | 1 : outward > 0 ? bits | 1 : bits);
+  const uint32_t unlessInward = outward > 0 ? bits | 1 : bits;
+  return std::bit_cast<float>(outward < 0 ? (bits - 1) | 1 : unlessInward);
 }
 
 /// Rounded to nearest even.

@@ -14,6 +14,7 @@ using LaneMask = uint32_t;
 constexpr LaneMask allLanes = ~LaneMask{0};
 
 template <class Visit> [[gnu::always_inline]] inline void forEachLane(LaneMask lanes, Visit visit) {
+  // Each step clears the lowest bit that is set.
   for (; lanes != 0; lanes &= lanes - 1) visit(unsigned(std::countr_zero(lanes)));
 }
 
@@ -99,7 +100,8 @@ struct alignas(64) Op {
   uint32_t rank = 0;
   /// Scoreboard entries: first those that it writes, then those that it reads.
   const uint16_t *scoreboard = nullptr;
-  uint8_t writes = 0, dependences = 0;
+  uint8_t writes = 0;
+  uint8_t dependences = 0;
   bool readsWritten = false;    ///< It also reads an entry that it writes, which is listed only once.
   bool hasUnusedResult = false; ///< No instruction reads what it writes.
 

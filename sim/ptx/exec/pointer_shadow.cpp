@@ -10,6 +10,7 @@ bool PointerShadow::mayHaveEntryIn(uint64_t lowest, uint64_t highest) const {
 void PointerShadow::enter(uint64_t address, StoredPointer pointer) {
   entries_[address] = pointer;
   meetStray();
+
   if (!AddressSpace::covers(address)) return;
   lowest_ = std::min<uint64_t>(lowest_, address);
   highest_ = std::max<uint64_t>(highest_, address + sizeof pointer.value - 1);
@@ -17,6 +18,7 @@ void PointerShadow::enter(uint64_t address, StoredPointer pointer) {
 
 void PointerShadow::stored(uint64_t address, uint64_t value, Identity identity, Identity byValue) {
   if (identity == byValue && !mayHaveEntryIn(address, address)) return;
+
   const std::lock_guard lock(mutex_);
   if (identity == byValue)
     entries_.erase(address);
@@ -27,6 +29,7 @@ void PointerShadow::stored(uint64_t address, uint64_t value, Identity identity, 
 
 Identity PointerShadow::loaded(uint64_t address, uint64_t value, Identity byValue) const {
   if (!mayHaveEntryIn(address, address)) return byValue;
+
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(address);
   return found != entries_.end() && found->second.value == value ? found->second.identity : byValue;
@@ -34,6 +37,7 @@ Identity PointerShadow::loaded(uint64_t address, uint64_t value, Identity byValu
 
 void PointerShadow::copied(uint64_t to, uint64_t from, uint64_t bytes) {
   if (empty()) return;
+
   const std::lock_guard lock(mutex_);
   const std::vector<std::pair<uint64_t, StoredPointer>> moving(entries_.lower_bound(from),
                                                                entries_.lower_bound(from + bytes));

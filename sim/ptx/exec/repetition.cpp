@@ -15,8 +15,12 @@ std::span<const std::byte> rowOf(std::span<const std::byte> registers, const Op 
   return registers.subspan(row.offset, row.bytes);
 }
 
+/// The enumerators before Shuffle are the units that compute within one lane or one matrix.
+bool isArithmetic(Unit unit) { return unit < Unit::Shuffle; }
+
+/// The decoder makes an instruction Ordered if it reads a special register that varies with time.
 bool readsClock(const Op &op) {
-  return op.unit < Unit::Shuffle && (op.flags & Op::Ordered) != 0 && op.writes != 0;
+  return isArithmetic(op.unit) && (op.flags & Op::Ordered) != 0 && op.writes != 0;
 }
 
 /// The carry flag has no scoreboard entry through which to follow it.
@@ -33,22 +37,25 @@ LaneMask Repetition::step(Warp &warp) {
   ++steps_;
 
   const WarpAccess &access = warp.block().processor().access;
-  const bool accessesMemory = lanes != 0 && access.op >= &op && access.op < &op + op.length;
+  const bool madeAccess = lanes != 0 && access.op >= &op && access.op < &op + op.length;
   signature_ = digest(digest(signature_, op.index), lanes);
-  if (accessesMemory) noteLoad(warp, op, registers);
+  if (madeAccess) noteLoad(warp, op, registers);
   if (warp.finished()) progresses_ = true;
 
   if (repeats()) {
     if ((steps_ - anchor_.step) % periodLength_ != 0) return lanes;
-    if (std::exchange(signature_, 0) != firstSignature_) progresses_ = true;
-    if (std::exchange(countSignature_, 0) != firstCountSignature_) changesCounts_ = true;
+
+    if (signature_ != firstSignature_) progresses_ = true;
+    if (countSignature_ != firstCountSignature_) changesCounts_ = true;
+    signature_ = 0;
+    countSignature_ = 0;
     ++periods_;
     return lanes;
   }
 
   // The anchor's digest covers all registers of the other frames.
   if (registers.data() == anchor_.frame && op.provenance->routine == anchor_.op->provenance->routine)
-    followDataFlow(op, lanes, accessesMemory);
+    followDataFlow(op, lanes, madeAccess);
   if (isBackAtAnchor(warp)) {
     periodLength_ = steps_ - anchor_.step;
     firstSignature_ = std::exchange(signature_, 0);
@@ -68,7 +75,9 @@ void Repetition::anchor(const Warp &warp) {
              .step = steps_,
              .digest = warp.controlDigest(),
              .registers = {registers.begin(), registers.end()}};
-  signature_ = countSignature_ = 0;
+
+  signature_ = 0;
+  countSignature_ = 0;
   counted_.clear();
   accessed_.clear();
 
@@ -77,7 +86,7 @@ void Repetition::anchor(const Warp &warp) {
   for (size_t entry = 0; entry < sources_.size(); ++entry) sources_[entry].set(entry % clockBit);
 }
 
-void Repetition::followDataFlow(const Op &op, LaneMask lanes, bool accessesMemory) {
+void Repetition::followDataFlow(const Op &op, LaneMask lanes, bool madeAccess) {
   // Sources are followed for the anchor's lanes only. Once others run, every register counts.
   if ((lanes & ~anchor_.lanes) != 0) steering_ |= Sources().set().reset(clockBit);
 
@@ -88,14 +97,15 @@ void Repetition::followDataFlow(const Op &op, LaneMask lanes, bool accessesMemor
     inputs |= sources_[op.scoreboard[i]];
   for (unsigned i = 0; i < op.writes; ++i) sources_[op.scoreboard[i]] = inputs;
 
-  if (op.writes == 0 || accessesMemory || op.unit == Unit::Barrier || writesCarry(op)) steering_ |= inputs;
+  if (op.writes == 0 || madeAccess || op.unit == Unit::Barrier || writesCarry(op)) steering_ |= inputs;
 }
 
 void Repetition::noteLoad(const Warp &warp, const Op &op, std::span<const std::byte> registers) {
   const WarpAccess &access = warp.block().processor().access;
   const uint64_t window = windowFor(access.space);
   const bool onlyCounts = access.kind == AccessKind::Atomic && op.hasUnusedResult;
-  (onlyCounts ? counted_ : accessed_).emplace(window + access.lowest, window + access.highest + access.bytes);
+  Ranges &ranges = onlyCounts ? counted_ : accessed_;
+  ranges.emplace(window + access.lowest, window + access.highest + access.bytes);
   if (onlyCounts && op.writes == 0) changesCounts_ = true;
 
   uint64_t &signature = onlyCounts ? countSignature_ : signature_;

@@ -42,19 +42,23 @@ private:
   static constexpr size_t clockBit = 255;
 
   void anchor(const Warp &warp);
-  void followDataFlow(const Op &op, LaneMask lanes, bool accessesMemory);
+  void followDataFlow(const Op &op, LaneMask lanes, bool madeAccess);
   void noteLoad(const Warp &warp, const Op &op, std::span<const std::byte> registers);
   bool isBackAtAnchor(const Warp &warp) const;
 
   uint64_t patience_;
-  uint64_t steps_ = 0, periods_ = 0;
-  bool progresses_ = false, changesCounts_ = false, readsHostMemory_ = false;
+  uint64_t steps_ = 0;
+  uint64_t periods_ = 0;
+  bool progresses_ = false;
+  bool changesCounts_ = false;
+  bool readsHostMemory_ = false;
 
   struct Anchor {
     const Op *op = nullptr;
     const std::byte *frame = nullptr;
     LaneMask lanes = 0;
-    uint64_t step = 0, digest = 0;
+    uint64_t step = 0;
+    uint64_t digest = 0;
     std::vector<std::byte> registers;
   } anchor_;
   Ranges counted_, accessed_;

@@ -24,6 +24,7 @@ const abi::Site *siteOf(const Provenance &provenance) {
   if (!fileOf(module, provenance.source).ends_with(abi::siteFileName) || site == 0 ||
       site > compilerTableOf(module).sites.size())
     return nullptr;
+
   return &compilerTableOf(module).sites[site - 1];
 }
 
@@ -37,6 +38,7 @@ std::optional<std::string_view> stackVariableOf(const Provenance &provenance) {
 SourceLocation sourceOf(const Provenance &provenance) {
   if (stackVariableOf(provenance)) return {};
   if (const abi::Site *site = siteOf(provenance)) return {site->file, site->line, site->column};
+
   const Module &module = *provenance.routine->module;
   // Inside a toolkit header, the user's call says more than the header's line.
   const bool inHeader = isHeader(fileOf(module, provenance.source));
@@ -60,6 +62,7 @@ std::string describePosition(const Provenance &provenance) {
     const std::string file = sourceOf(each).file;
     return !file.empty() && !isHeader(file);
   });
+
   if (own == &provenance || own == all.data() + all.size()) return describeLocation(provenance);
   return describeLocation(provenance) + ", just before " + describeLocation(*own);
 }

@@ -87,6 +87,7 @@ template <class T> std::optional<SpecialRegister> find(std::string_view name) {
     return {{readByLane<T>, reinterpret_cast<int64_t>(found->second), false}};
   if (name == "%tid.x" || name == "%tid.y" || name == "%tid.z")
     return {{vectorised<readThreadIndex<T>>(), name.back() - 'x', false}};
+
   constexpr std::string_view environment = "%envreg";
   unsigned number = 0;
   if (name.starts_with(environment) &&

@@ -11,13 +11,16 @@ uint64_t SpinWatch::patience() const { return uint64_t{512} << std::min(failures
 void SpinWatch::startOrGiveUp() {
   if (!watching_) {
     if (instructions_ < firstInterval << std::min(failures_, 5U)) return;
-    watching_ = scouting_ = true;
+
+    watching_ = true;
+    scouting_ = true;
     instructions_ = 0;
     return;
   }
 
   // The scout stands at a barrier, or some warp never gets its turn.
   if (instructions_ < firstInterval + 8 * patience() * warps_.size()) return;
+
   const bool starved = !scouting_;
   giveUp(nullptr);
   starved_ = starved;
@@ -31,8 +34,11 @@ void SpinWatch::giveUp(const Warp *nextScout) {
 }
 
 void SpinWatch::stopWatching() {
-  watching_ = starved_ = marked_ = false;
-  stepsSinceCheck_ = confirmations_ = 0;
+  watching_ = false;
+  starved_ = false;
+  marked_ = false;
+  stepsSinceCheck_ = 0;
+  confirmations_ = 0;
   warps_.clear();
 }
 
@@ -112,6 +118,7 @@ bool SpinWatch::confirm(std::span<Block *const> blocks) {
     giveUp(nullptr);
     return false;
   }
+
   ++confirmations_;
   instructions_ = 0;
   return true;
@@ -134,6 +141,7 @@ Fault describeSpin(std::span<Block *const> blocks, uint64_t unstartedBlocks) {
   }
   for (const auto &[location, count] : otherWarps)
     message += fmt::format("\n  {} of the other blocks' warps: at {}", count, location);
+
   if (unstartedBlocks != 0)
     message += fmt::format("\n  {} more blocks cannot start, because the GPU has room for only {} at once",
                            unstartedBlocks, blocks.size());

@@ -17,7 +17,8 @@ public:
   /// A block has ended, or the host has changed what the warps may see.
   void progressed() {
     if (watching_) stopWatching();
-    instructions_ = failures_ = 0;
+    instructions_ = 0;
+    failures_ = 0;
     scout_ = nullptr;
     ++progressCount_;
   }
@@ -46,7 +47,8 @@ public:
   uint64_t progressCount() const { return progressCount_; }
 
 private:
-  static constexpr uint64_t firstInterval = 1 << 21, checkSteps = 4096;
+  static constexpr uint64_t firstInterval = 1 << 21;
+  static constexpr uint64_t checkSteps = 4096;
 
   struct Watched {
     Repetition repetition;
@@ -60,9 +62,14 @@ private:
   void mark();
   bool readsWhatIsCounted() const;
 
-  bool watching_ = false, scouting_ = false, starved_ = false, marked_ = false;
+  bool watching_ = false;
+  bool scouting_ = false;
+  bool starved_ = false;
+  bool marked_ = false;
   uint64_t instructions_ = 0; ///< Since the last progress, attempt or confirmation.
-  uint64_t stepsSinceCheck_ = 0, confirmations_ = 0, progressCount_ = 0;
+  uint64_t stepsSinceCheck_ = 0;
+  uint64_t confirmations_ = 0;
+  uint64_t progressCount_ = 0;
   unsigned failures_ = 0;
   const Warp *scout_ = nullptr;
   std::unordered_map<const Warp *, Watched> warps_;

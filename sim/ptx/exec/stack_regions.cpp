@@ -30,6 +30,7 @@ Referent StackRegions::enter(uint32_t frame, StackRegion region) {
   } else {
     slots_.emplace_back();
   }
+
   region.live = true;
   slots_[slot].region = region;
   own.push_back(slot);
@@ -41,6 +42,7 @@ void StackRegions::end(uint32_t frame, uint32_t from) {
   std::erase_if(byFrame_[frame], [&](uint32_t slot) {
     StackRegion &region = slots_[slot].region;
     if (region.start < from) return false;
+
     region.live = false;
     ended_.push_back(slot);
     return true;

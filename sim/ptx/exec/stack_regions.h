@@ -29,8 +29,8 @@ public:
 private:
   /// A referent's index is that of a slot, and above it how often the slot has been reused.
   static constexpr unsigned slotBits = 20;
-  static constexpr uint32_t mostSlots = (1U << slotBits) - 1,
-                            generations = 1U << (Referent::indexBits - slotBits);
+  static constexpr uint32_t mostSlots = (1U << slotBits) - 1;
+  static constexpr uint32_t generations = 1U << (Referent::indexBits - slotBits);
   /// How many regions that have ended keep their slots, and so their names.
   static constexpr size_t quarantine = 256;
 

@@ -107,8 +107,8 @@ void followStrays(Warp &warp, const WarpAccess &access) {
   const AddressSpace &memory = warp.block().grid().environment.memory;
   forEachLane(access.lanes, [&](unsigned lane) {
     const uint64_t end = access.address[lane] + access.bytesOf(lane);
-    for (Word word{access.space, access.address[lane] & -wordBytes, lane}; word.address < end;
-         word.address += wordBytes) {
+    const uint64_t firstWord = access.address[lane] & ~(wordBytes - 1);
+    for (Word word{access.space, firstWord, lane}; word.address < end; word.address += wordBytes) {
       uint64_t value = 0;
       if (!peek(warp, lane, windowFor(word.space) + word.address, &value, sizeof value)) continue;
       if (access.kind == AccessKind::Load) {

@@ -18,7 +18,8 @@ struct TextureDescriptor {
   uint32_t width = 1, height = 1, depth = 1; ///< In texels. Layers and cube faces count as depth.
   uint64_t rowBytes = 0;                     ///< A slice is `height` rows.
   Channel channel = Channel::Float;
-  uint8_t channels = 1, channelBytes = 4;
+  uint8_t channels = 1;
+  uint8_t channelBytes = 4;
   /// For red, green, blue and alpha, the channel that it reads. One that the texel lacks is 0, or 1 if the fourth.
   std::array<uint8_t, 4> swizzle{0, 1, 2, 3};
   Addressing addressing[3] = {Addressing::Clamp, Addressing::Clamp, Addressing::Clamp};

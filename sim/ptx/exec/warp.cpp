@@ -12,9 +12,12 @@ namespace parapet::sim::ptx {
 namespace {
 
 constexpr unsigned maxCallDepth = 4096;
-/// Reading one address again and again suggests a wait. Any loop that polls gives way in the end.
-constexpr unsigned repeatedPollScore = 64, spinScore = 512;
+/// Reading one address again and again suggests a wait. Any loop that polls yields in the end.
+constexpr unsigned repeatedPollScore = 64;
+constexpr unsigned spinScore = 512;
 constexpr uint64_t instructionsPerCharge = 256;
+/// Warp::chargeAt_ in a launch that has no limit on instructions.
+constexpr uint64_t neverCharged = ~uint64_t{0};
 
 } // namespace
 
@@ -25,16 +28,22 @@ void Warp::start(Block &block, unsigned index, LaneMask lanes) {
   const Program &program = *block.grid().launch.program;
   block_ = &block;
   index_ = index;
-  active_ = live_ = lanes;
-  carry = pollScore_ = 0;
-  lastPolled_ = instructions = threadInstructions = 0;
-  chargeAt_ = block.grid().launch.instructionLimit != 0 ? instructionsPerCharge : ~uint64_t{0};
+  active_ = lanes;
+  live_ = lanes;
+  carry = 0;
+  pollScore_ = 0;
+  lastPolled_ = 0;
+  instructions = 0;
+  threadInstructions = 0;
+  chargeAt_ = block.grid().launch.instructionLimit != 0 ? instructionsPerCharge : neverCharged;
   spinning = false;
   arrival_ = {};
   waiting_.clear();
   attachments.clear();
+
   if (!pointers_ && program.tracksPointers) pointers_ = std::make_unique<WarpPointers>();
   if (pointers_) pointers_->start();
+
   freeFrames_.clear();
   for (const std::unique_ptr<Frame> &frame : frames_) freeFrames_.push_back(frame.get());
 
@@ -42,9 +51,12 @@ void Warp::start(Block &block, unsigned index, LaneMask lanes) {
   banks_[Operand::Constants] =
       reinterpret_cast<std::byte *>(const_cast<RowStorage *>(program.constants.data()));
   banks_[Operand::Origins] = reinterpret_cast<std::byte *>(block.grid().origins.data());
+
   Frame *frame = newFrame(program.entry(), lanes);
   frame->caller = nullptr;
-  frame->depth = frame->arguments = frame->base = 0;
+  frame->depth = 0;
+  frame->arguments = 0;
+  frame->base = 0;
   frame->top = program.entry().stackBytes;
   stack_.assign(size_t{frame->top} * warpLanes, std::byte{});
   enter(frame);
@@ -58,6 +70,7 @@ Warp::Frame *Warp::newFrame(const Routine &routine, LaneMask lanes) {
   }
   Frame *frame = freeFrames_.back();
   freeFrames_.pop_back();
+
   // Cleared, so that a program that reads a register too early still gives the same result in every run.
   frame->registers.resize(divideUp(routine.registerBytes + 1, sizeof(RowStorage)));
   std::memset(frame->registers.data(), 0, routine.registerBytes);
@@ -93,6 +106,7 @@ void Warp::charge(const Op &op, LaneMask lanes) {
   Grid &grid = block_->grid();
   const uint64_t more = instructions + instructionsPerCharge - chargeAt_;
   chargeAt_ = instructions + instructionsPerCharge;
+
   if (grid.chargedInstructions.fetch_add(more) + more > grid.launch.instructionLimit)
     runAway(Fault::Kind::Unsupported, op, lanes,
             fmt::format("{}, {} warp instructions", kernelLimitMessage, grid.launch.instructionLimit));
@@ -117,7 +131,7 @@ uint64_t Warp::controlDigest() const {
   for (const Path &path : waiting_) {
     addPath(path);
     // The score decides when these lanes get their turn.
-    if (path.state <= Path::State::Yielded) result = digest(result, pollScore_);
+    if (path.canRun()) result = digest(result, pollScore_);
   }
 
   for (const std::unique_ptr<Frame> &frame : frames_) {
@@ -145,27 +159,34 @@ void Warp::reconverge() {
 void Warp::schedule() {
   if (active_ != 0) park({pc_, frame_, active_});
   if (resumeBestPath() || waiting_.empty()) return;
+
   for (Path &path : waiting_)
     if (path.state == Path::State::Yielded) path.state = Path::State::Ready;
   if (resumeBestPath()) return;
+
   // The missing members are at a barrier or another exchange, which PTX leaves undefined. Cards before Volta
   // go on with the lanes that are there, and programs written for them rely on it.
   if (completeExchanges(true) && resumeBestPath()) return;
+
   const BarrierArrival arrival = std::exchange(arrival_, {});
   block_->arrive(*this, arrival.barrier, arrival.threads, true, arrival.votes);
 }
 
 bool Warp::resumeBestPath() {
+  // The deepest call goes first, and within a depth the lowest rank.
+  const auto precedes = [](const Path &a, const Path &b) {
+    if (a.frame->depth != b.frame->depth) return a.frame->depth > b.frame->depth;
+    return a.pc->rank < b.pc->rank;
+  };
   const Path *best = nullptr;
   for (const Path &path : waiting_)
-    if (path.state == Path::State::Ready && (!best || std::pair(best->frame->depth, path.pc->rank) <
-                                                          std::pair(path.frame->depth, best->pc->rank)))
-      best = &path;
+    if (path.state == Path::State::Ready && (!best || precedes(path, *best))) best = &path;
   if (!best) return false;
+
   pc_ = best->pc;
   enter(best->frame);
   std::erase_if(waiting_, [&](const Path &path) {
-    const bool joins = path.pc == pc_ && path.frame == frame_ && path.state <= Path::State::Yielded;
+    const bool joins = path.pc == pc_ && path.frame == frame_ && path.canRun();
     if (joins) active_ |= path.lanes;
     return joins;
   });
@@ -173,19 +194,24 @@ bool Warp::resumeBestPath() {
 }
 
 void Warp::polled(uint64_t address) {
-  pollScore_ += std::exchange(lastPolled_, address) == address ? repeatedPollScore : 1;
+  pollScore_ += address == lastPolled_ ? repeatedPollScore : 1;
+  lastPolled_ = address;
 }
 
 void Warp::jump(const Op &op, const Op *target, LaneMask lanes) {
   if (instructions >= chargeAt_) [[unlikely]]
     charge(op, lanes);
+
   if (lanes != active_) {
     park({target, frame_, lanes}); // The next instruction is a join, which chooses between the two.
     return;
   }
+
   const bool loops = target < pc_;
   pc_ = target;
   if (pollScore_ < spinScore || !loops) return;
+
+  // The loop seems to wait for a store, which other lanes or other warps must have the chance to make.
   pollScore_ = 0;
   spinning = true;
   if (waiting_.empty()) return;
@@ -199,6 +225,7 @@ void Warp::moveStackTop(const Op &op, uint64_t top, LaneMask lanes) {
     runAway(Fault::Kind::StackOverflow, op, lanes,
             fmt::format("the stack grew past its limit of {} bytes, {} calls deep", launch.stackLimitBytes,
                         frame_->depth));
+
   const bool shrinks = top < frame_->top && lanes == frame_->lanes;
   if (shrinks && pointers_) pointers_->regions.end(frame_->id, top);
   if (shrinks || top > frame_->top) frame_->top = alignUp(top, stackPiece);
@@ -210,33 +237,48 @@ void Warp::call(const Op &op, const Routine &callee, uint32_t arguments, LaneMas
   if (frame_->depth == maxCallDepth)
     runAway(Fault::Kind::StackOverflow, op, lanes,
             fmt::format("calls are nested more than {} deep", maxCallDepth));
-  Frame *caller = frame_, *frame = newFrame(callee, lanes);
+
+  Frame *caller = frame_;
+  Frame *frame = newFrame(callee, lanes);
   frame->caller = caller;
   frame->returnTo = pc_;
   frame->depth = caller->depth + 1;
   frame->arguments = arguments;
-  frame->base = frame->top = alignUp(caller->top, callee.stackAlignment);
+  frame->base = alignUp(caller->top, callee.stackAlignment);
+  frame->top = frame->base;
+
+  // The callee's frame is the one that grows. Its lanes run when they are next scheduled.
   frame_ = frame;
   moveStackTop(op, uint64_t{frame->base} + callee.stackBytes, lanes);
   frame_ = caller;
+
   if (pointers_) pointers_->called(frame->id);
   park({callee.ops.data(), frame, lanes});
   if (active_ == 0) schedule();
 }
 
 void Warp::returnFromCall(LaneMask lanes) {
-  if (!frame_->caller) return exit(lanes);
+  if (!frame_->caller) {
+    exit(lanes);
+    return;
+  }
+
   park({frame_->returnTo, frame_->caller, lanes});
   leaveFrame(frame_, lanes);
   if (active_ == 0) schedule();
 }
 
 void Warp::exit(LaneMask lanes) {
-  if (chargeAt_ != ~uint64_t{0}) charge(pc_[-1], lanes);
+  if (chargeAt_ != neverCharged) charge(pc_[-1], lanes);
+
   for (Frame *frame = frame_; frame; frame = frame->caller) leaveFrame(frame, lanes);
   live_ &= ~lanes;
   active_ &= ~lanes;
-  if (live_ == 0) return block_->warpExited();
+  if (live_ == 0) {
+    block_->warpExited();
+    return;
+  }
+
   completeExchanges(false);
   if (active_ == 0) schedule();
 }
@@ -244,12 +286,15 @@ void Warp::exit(LaneMask lanes) {
 void Warp::exchange(const Op &op, LaneMask lanes, LaneMask members, const uint64_t *values,
                     ExchangeHandler finish) {
   block_->subscribers().tell<&Observer::arrivedAtExchange>(ExchangeEvent{{*this, op, lanes}, members});
+
   if ((members & live_ & ~lanes) == 0) {
     Exchange local;
     std::copy_n(values, warpLanes, local.values);
     local.present = lanes;
-    return finish(*this, op, lanes, local);
+    finish(*this, op, lanes, local);
+    return;
   }
+
   if (!exchange_) exchange_ = std::make_unique<Exchange>();
   forEachLane(lanes, [&](unsigned lane) { exchange_->values[lane] = values[lane]; });
   park({pc_, frame_, lanes, Path::State::Exchanging, &op, members, finish});
@@ -262,13 +307,16 @@ bool Warp::completeExchanges(bool evenIfIncomplete) {
   Frame *running = frame_;
   for (const Path &first : waiting_) {
     if (first.state != Path::State::Exchanging) continue;
+
     const auto partners = [&, members = first.members | first.lanes](const Path &path) {
       return path.state == Path::State::Exchanging && path.finish == first.finish &&
              (path.lanes & members) != 0;
     };
+
     exchange_->present = 0;
     for (const Path &path : waiting_) exchange_->present |= partners(path) ? path.lanes : 0;
     if ((first.members & live_ & ~exchange_->present) != 0 && !evenIfIncomplete) continue;
+
     for (Path &path : waiting_) {
       if (!partners(path)) continue;
       enter(path.frame);
@@ -278,6 +326,7 @@ bool Warp::completeExchanges(bool evenIfIncomplete) {
     completed = true;
     if (evenIfIncomplete) break; // The lanes that this frees may complete the others.
   }
+
   enter(running);
   return completed;
 }

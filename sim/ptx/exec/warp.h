@@ -43,18 +43,23 @@ public:
 
   /// Runs one instruction, and returns the lanes that its guard let through. Throws Fault.
   [[gnu::always_inline]] LaneMask step() {
-    const Op *op = pc_, *end = op + op->length;
+    const Op *op = pc_;
+    const Op *end = op + op->length;
     pc_ = end;
     LaneMask lanes = active_;
     if (op->flags & Op::Guarded) lanes &= predicate(op->guard);
     ++instructions;
     threadInstructions += std::popcount(lanes);
+
     if (lanes != 0) [[likely]] {
-      do op->run(*this, *op, lanes);
-      while (++op != end);
+      do {
+        op->run(*this, *op, lanes);
+        ++op;
+      } while (op != end);
     } else if (op->flags & Op::SeesEmptyGuard) {
       op->run(*this, *op, 0);
     }
+
     if (!waiting_.empty() && active_ != 0 && (pc_->flags & Op::Joins)) reconverge();
     return lanes;
   }
@@ -78,7 +83,10 @@ public:
   template <class T> Cell<T> *row(Operand operand) const {
     return static_cast<Cell<T> *>(__builtin_assume_aligned(banks_[operand.bank] + operand.offset, 64));
   }
-  LaneMask predicate(Operand operand) const { return *maskAt(operand) ^ -LaneMask{operand.negated}; }
+  LaneMask predicate(Operand operand) const {
+    const LaneMask inversion = -LaneMask{operand.negated}; // All lanes or none, without a branch.
+    return *maskAt(operand) ^ inversion;
+  }
   void setPredicate(Operand operand, LaneMask value, LaneMask lanes) const {
     *maskAt(operand) = (*maskAt(operand) & ~lanes) | (value & lanes);
   }
@@ -136,11 +144,18 @@ private:
     Frame *caller = nullptr;
     const Op *returnTo = nullptr;
     LaneMask lanes = 0;
-    uint32_t id = 0, depth = 0, arguments = 0, base = 0, top = 0;
+    uint32_t id = 0;
+    uint32_t depth = 0;
+    uint32_t arguments = 0;
+    uint32_t base = 0;
+    uint32_t top = 0;
   };
   /// Lanes that are not running now.
   struct Path {
     enum class State : uint8_t { Ready, Yielded, AtBarrier, Exchanging };
+
+    bool canRun() const { return state == State::Ready || state == State::Yielded; }
+
     const Op *pc;
     Frame *frame;
     LaneMask lanes;
@@ -150,7 +165,8 @@ private:
     ExchangeHandler finish = nullptr;
   };
   struct BarrierArrival {
-    unsigned barrier = 0, threads = 0;
+    unsigned barrier = 0;
+    unsigned threads = 0;
     LaneMask votes = 0;
   };
 
@@ -170,7 +186,8 @@ private:
 
   std::byte *banks_[Operand::banks] = {};
   const Op *pc_ = nullptr;
-  LaneMask active_ = 0, live_ = 0;
+  LaneMask active_ = 0;
+  LaneMask live_ = 0;
   std::vector<Path> waiting_;
   Frame *frame_ = nullptr;
   Block *block_ = nullptr;
