@@ -47,8 +47,8 @@ private:
   std::map<const Function *, const Routine *> routines_;
   std::map<ConstantKey, uint32_t> constants_;
   std::map<Origin, uint32_t> origins_;
-  std::map<const char *, uint32_t>
-      sharedArrays_; ///< By where the variable is declared; null for the dynamic ones.
+  /// By where the variable is declared; null for the dynamic ones.
+  std::map<const char *, uint32_t> sharedArrays_;
   uint32_t constantBytes_ = 0;
   std::map<const char *, uint32_t> sharedOffsets_; ///< By where the variable is declared.
   uint64_t dynamicSharedAlignment_ = 16;

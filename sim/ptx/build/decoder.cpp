@@ -64,20 +64,23 @@ bool Decoder::take(std::string_view modifier) { return takeOneOf({modifier}).has
 std::optional<unsigned> Decoder::takeOneOf(std::initializer_list<std::string_view> modifiers) {
   const auto found = std::ranges::find_first_of(modifiers_, modifiers);
   if (found == modifiers_.end()) return std::nullopt;
+
   const unsigned position = std::ranges::find(modifiers, *found) - modifiers.begin();
   modifiers_.erase(found);
   return position;
 }
 
 void Decoder::ignore(std::initializer_list<std::string_view> modifiers) {
-  while (takeOneOf(modifiers)) {
-  }
+  while (takeOneOf(modifiers)) continue;
 }
 
 Type Decoder::takeType() {
-  for (const std::string_view modifier : modifiers_)
-    if (const std::optional<Type> type = typeNamed(modifier); type && type != Type::B128 && take(modifier))
-      return *type;
+  for (const std::string_view modifier : modifiers_) {
+    const std::optional<Type> type = typeNamed(modifier);
+    if (!type || type == Type::B128) continue;
+    take(modifier);
+    return *type;
+  }
   refuse("its type is missing or not supported");
 }
 
@@ -87,8 +90,12 @@ unsigned Decoder::takeVector() {
 }
 
 std::optional<Space> Decoder::takeSpace() {
-  for (const std::string_view modifier : modifiers_)
-    if (const std::optional<Space> space = spaceNamed(modifier); space && take(modifier)) return space;
+  for (const std::string_view modifier : modifiers_) {
+    const std::optional<Space> space = spaceNamed(modifier);
+    if (!space) continue;
+    take(modifier);
+    return space;
+  }
   return std::nullopt;
 }
 
@@ -109,6 +116,7 @@ Decoder &Decoder::destination(const Argument &argument, Type type) {
   const RegisterClass wanted = storageFor(type);
   const bool sink = argument.kind == Argument::Kind::Sink;
   if (!sink && argument.kind != Argument::Kind::Register) refuse("its result must go to a register");
+
   const bool direct = !sink && draft.registers[argument.index].storage == wanted;
   const uint32_t reg = direct ? argument.index : draft.newTemporary(wanted);
   op().operands.push_back(DraftOperand::writing(reg));
@@ -126,6 +134,7 @@ Decoder &Decoder::source(const Argument &argument, Type type) {
   using enum Argument::Kind;
   const RegisterClass wanted = storageFor(type);
   if (argument.negated && type != Type::Pred) refuse("only a predicate can be negated");
+
   if (argument.kind == Integer || argument.kind == Single || argument.kind == Double)
     return constant(argument.negated ? argument.value == 0 : literalBits(argument, type), type);
   if ((argument.kind == Name || argument.kind == Variable) && type != Type::Pred) {
@@ -144,6 +153,7 @@ Decoder &Decoder::source(const Argument &argument, Type type) {
         {resizing(wanted, Type::U32), {DraftOperand::writing(resized), operand}});
     operand = DraftOperand::reading(resized);
   }
+
   op().operands.push_back(operand);
   return *this;
 }
@@ -158,6 +168,7 @@ Decoder &Decoder::address(const Argument &argument) {
   const Argument &base = argument.parts.front();
   DraftInstruction &instruction = builder_.instruction();
   source(base, Type::U64).immediate(argument.value);
+
   if (base.kind == Argument::Kind::Register &&
       builder_.draft().registers[base.index].storage == RegisterClass::Narrow) {
     DraftOp &widening = instruction.before.back();
@@ -192,6 +203,7 @@ Decoder &Decoder::flag(Op::Flag flag) {
 void Decoder::emit(Handler handler, Unit unit) {
   if (!modifiers_.empty()) refuse(fmt::format(".{} is not supported here", modifiers_.front()));
   if (op().operands.size() > 64) refuse("it has too many operands");
+
   op().run = handler;
   builder_.instruction().unit = unit;
   if (unit == Unit::Memory || unit == Unit::Barrier) flag(Op::Ordered);

@@ -50,8 +50,10 @@ void FixedPlaces::visit(const DraftInstruction &instruction, uint32_t target, bo
   } else if (source.kind == Argument::Kind::Register && byRegister_.contains(source.index)) {
     place = byRegister_[source.index];
     if (steps) place->offset += uint64_t(statement.arguments[2].value);
-    if (const std::optional<Place> variable = steps ? taggedVariable(statement, *place) : std::nullopt)
-      place = taken_[&instruction] = *variable;
+    if (const std::optional<Place> variable = steps ? taggedVariable(statement, *place) : std::nullopt) {
+      place = variable;
+      taken_[&instruction] = *variable;
+    }
   }
   if (place && isOnlyWrite) byRegister_[target] = *place;
 }
@@ -85,6 +87,7 @@ NamedArray FixedPlaces::describe(uint32_t index) const {
 std::optional<FixedPlaces::Place> FixedPlaces::placeOf(const Argument &name) {
   const Variable *variable = variableNamed(name);
   if (!variable || variable->bytes == 0) return std::nullopt;
+
   const auto [entry, added] = byVariable_.try_emplace(name.index, arrays_.size());
   if (added) arrays_.push_back(describe(name.index));
   return Place{entry->second, name.value};
@@ -111,6 +114,7 @@ std::optional<FixedPlaces::Place> FixedPlaces::takenBy(const DraftInstruction &i
 bool FixedPlaces::isInPlace(const DraftInstruction &instruction,
                             const DraftInstruction::IdentityUse &address) const {
   if (instruction.accessBytes == 0) return false;
+
   // The back end may widen a load into the padding after its variable.
   uint32_t bytes = instruction.accessBytes;
   if (instruction.form().is(Opcode::Ld)) {
@@ -124,6 +128,7 @@ bool FixedPlaces::isInPlace(const DraftInstruction &instruction,
     return passesArgument || instruction.parameterOffset ||
            fitsWithin(uint64_t(base.value) + address.offset, bytes, variable->bytes);
   }
+
   const auto found = base.kind == Argument::Kind::Register ? byRegister_.find(base.index) : byRegister_.end();
   return found != byRegister_.end() && fitsWithin(uint64_t(found->second.offset) + address.offset, bytes,
                                                   arrays_[found->second.array].bytes);

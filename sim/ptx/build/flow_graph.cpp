@@ -1,6 +1,7 @@
 #include "sim/ptx/build/flow_graph.h"
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
 #include <ranges>
 
@@ -14,8 +15,10 @@ public:
   explicit LoopNesting(const FlowGraph &graph) : graph_(graph), mark_(graph.size()) {}
 
   void order(const std::vector<uint32_t> &blocks, std::vector<uint32_t> &result) {
-    const unsigned unseen = ++marks_, seen = ++marks_;
+    const unsigned unseen = ++marks_;
+    const unsigned seen = ++marks_;
     for (const uint32_t block : blocks) mark_[block] = unseen;
+
     std::vector<uint32_t> finished;
     for (const uint32_t block : blocks) search(block, &BasicBlock::successors, unseen, seen, finished);
 
@@ -40,7 +43,9 @@ private:
       mark_[block] = to;
       stack.emplace_back(block, 0);
     };
-    for (visit(start); !stack.empty();) {
+
+    visit(start);
+    while (!stack.empty()) {
       const auto [block, edge] = stack.back();
       if (edge < (graph_[block].*edges).size()) {
         ++stack.back().second;
@@ -75,6 +80,7 @@ FlowGraph buildFlowGraph(const Draft &draft) {
     ++graph.back().end;
     blockOf.push_back(graph.size() - 1);
   }
+
   for (uint32_t block = 0; block < graph.size(); ++block) {
     const DraftInstruction &last = instructions[graph[block].end - 1];
     for (const uint32_t target : last.targets) graph[block].successors.push_back(blockOf[target]);
@@ -85,9 +91,11 @@ FlowGraph buildFlowGraph(const Draft &draft) {
 }
 
 std::vector<uint32_t> convergenceOrder(const FlowGraph &graph) {
-  std::vector<uint32_t> blocks(graph.size()), result;
+  std::vector<uint32_t> blocks(graph.size());
+  std::vector<uint32_t> result;
   std::iota(blocks.begin(), blocks.end(), 0);
   LoopNesting(graph).order(blocks, result);
+  assert(result.size() == graph.size());
   return result;
 }
 

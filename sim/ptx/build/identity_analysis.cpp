@@ -51,6 +51,7 @@ private:
   void rememberStores(DraftInstruction &instruction) {
     const Statement &statement = *instruction.statement;
     if (!statement.form.is(Opcode::St) || !statement.form.hasIntegerType(64)) return;
+
     const Argument &stored = statement.arguments[1];
     int64_t offset = 0;
     for (const Argument &value : stored.parts.empty() ? std::vector{stored} : stored.parts) {
@@ -69,6 +70,7 @@ private:
     const bool unpacks = statement.form.is(Opcode::Mov) && arguments[0].parts.size() > 1;
     const bool takesHighHalf = statement.form.is(Opcode::Shr) &&
                                arguments[2].kind == Argument::Kind::Integer && arguments[2].value == 32;
+
     if ((unpacks || takesHighHalf) && isWide(arguments[1]) && carriers_.mayBePointer(arguments[1]))
       instruction.before.push_back(
           {handlerFor(IdentityOp::PickUp),
@@ -82,7 +84,9 @@ private:
     if (!instruction.form().is(Opcode::And) || arguments[1].kind != Argument::Kind::Register ||
         arguments[2].kind != Argument::Kind::Integer || !carriers_.mayBePointer(arguments[1]))
       return;
-    if (const auto mask = int32_t(arguments[2].value); mask == ~3 || mask == ~1 || mask == 2 || mask == 3)
+
+    const auto mask = int32_t(arguments[2].value);
+    if (mask == ~3 || mask == ~1 || mask == 2 || mask == 3)
       instruction.before.push_back({roundingHandler(draft_.registers[arguments[1].index].storage),
                                     {DraftOperand::reading(arguments[1].index)}});
   }
@@ -96,7 +100,8 @@ private:
 
     for (const Opcode combining : {Opcode::Sub, Opcode::Xor})
       for (DraftInstruction *difference : rules_.writers(statement.arguments[1], combining)) {
-        const Argument &a = difference->statement->arguments[1], &b = difference->statement->arguments[2];
+        const Argument &a = difference->statement->arguments[1];
+        const Argument &b = difference->statement->arguments[2];
         if (carriers_.mayBePointer(a) && carriers_.mayBePointer(b) && distances_.insert(difference).second)
           difference->before.push_back(
               {handlerFor(IdentityOp::Distance), {carriers_.identityOf(a), carriers_.identityOf(b)}});

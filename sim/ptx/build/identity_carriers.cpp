@@ -2,6 +2,8 @@
 
 #include "sim/ptx/exec/source_location.h"
 
+#include <cassert>
+
 namespace parapet::sim::ptx {
 namespace {
 
@@ -13,13 +15,15 @@ bool comesFromMemory(const Rule &rule) {
                          rule.op == IdentityOp::Exchanged);
 }
 
+/// Whether a mask clears the bits below allocaUnit, and keeps the next.
+bool roundsToAllocaUnit(int64_t mask) { return mask % (2 * allocaUnit) != 0 && mask % allocaUnit == 0; }
+
 } // namespace
 
 IdentityCarriers::IdentityCarriers(RoutineBuilder &builder, const Rules &rules)
     : builder_(builder), rules_(rules), known_(builder.draft().registers.size()),
       carriers_(known_.size(), DraftOperand::noRegister) {
-  while (refine()) {
-  }
+  while (refine()) continue;
 }
 
 IdentityCarriers::Knowledge IdentityCarriers::knowledgeOf(const Argument &argument) const {
@@ -31,9 +35,13 @@ IdentityCarriers::Knowledge IdentityCarriers::knowledgeOf(const Argument &argume
 
 IdentityCarriers::Knowledge IdentityCarriers::resultOf(const Rule &rule) const {
   if (rule.fixed) return {Knowledge::Fixed, *rule.fixed};
-  const Knowledge a = knowledgeOf(rule.a), b = knowledgeOf(rule.b), varying{Knowledge::Varying};
+  const Knowledge a = knowledgeOf(rule.a);
+  const Knowledge b = knowledgeOf(rule.b);
+  const Knowledge varying{Knowledge::Varying};
   if (a.kind == Knowledge::Unwritten || b.kind == Knowledge::Unwritten) return {};
-  const bool noA = a.kind == Knowledge::NoPointer, noB = b.kind == Knowledge::NoPointer;
+
+  const bool noA = a.kind == Knowledge::NoPointer;
+  const bool noB = b.kind == Knowledge::NoPointer;
   switch (rule.op) {
   case IdentityOp::Add:
   case IdentityOp::Or:
@@ -74,6 +82,7 @@ DraftOperand IdentityCarriers::operandFor(const Knowledge &knowledge) const {
 DraftOperand IdentityCarriers::identityOf(const Argument &argument) {
   const Knowledge knowledge = knowledgeOf(argument);
   if (knowledge.kind != Knowledge::Varying) return operandFor(knowledge);
+
   uint32_t &carrier = carriers_[argument.index];
   if (carrier == DraftOperand::noRegister) {
     carrier = builder_.draft().newCarrier(RegisterClass::Narrow);
@@ -86,6 +95,7 @@ void IdentityCarriers::carryAllocation(const Rule &rule, DraftOp op) {
   DraftInstruction &alloca = *rule.instruction;
   const abi::Site *site = siteOf({.routine = &builder_.routine(), .source = alloca.statement->source});
   if (site && site->access != abi::AccessKind::Alloca) site = nullptr;
+
   std::vector<NamedArray> &arrays = builder_.programBuilder().program().arrays;
   op.immediate = int64_t(arrays.size());
   arrays.push_back({NamedArray::Alloca, Space::Local, site ? site->originName : ""});
@@ -96,11 +106,11 @@ void IdentityCarriers::carryAllocation(const Rule &rule, DraftOp op) {
       rules_.writers(alloca.statement->arguments[1], Opcode::And);
   if (site && site->bytes == 1 && roundings.size() == 1 &&
       rules_.writing(alloca.statement->arguments[1].index).size() == 1 &&
-      roundings[0]->statement->arguments[2].value % (2 * allocaUnit) != 0 &&
-      roundings[0]->statement->arguments[2].value % allocaUnit == 0) {
+      roundsToAllocaUnit(roundings[0]->statement->arguments[2].value)) {
     sizing = roundings[0];
     op.mode = allocaUnit - 1;
   }
+
   const uint32_t size = builder_.draft().newCarrier(RegisterClass::Wide);
   sizing->before.push_back(
       {copyingHandler(RegisterClass::Wide), {DraftOperand::writing(size), sizing->main.operands[1]}});
@@ -111,15 +121,17 @@ void IdentityCarriers::carryAllocation(const Rule &rule, DraftOp op) {
 }
 
 void IdentityCarriers::carry(const Rule &rule) {
+  assert(carriers_[rule.target] != DraftOperand::noRegister);
   DraftInstruction &instruction = *rule.instruction;
   const DraftOperand carrier = DraftOperand::writing(carriers_[rule.target]);
-  if (const Knowledge result = resultOf(rule); result.kind != Knowledge::Varying)
-    return instruction.after.push_back(
-        {handlerFor(IdentityOp::Add), {carrier, operandFor(result), operandFor({})}});
+  if (const Knowledge result = resultOf(rule); result.kind != Knowledge::Varying) {
+    instruction.after.push_back({handlerFor(IdentityOp::Add), {carrier, operandFor(result), operandFor({})}});
+    return;
+  }
 
   DraftOp op{handlerFor(rule.op, builder_.draft().registers[rule.target].storage), {carrier}, rule.immediate};
   switch (rule.op) {
-  case IdentityOp::Allocated: return carryAllocation(rule, std::move(op));
+  case IdentityOp::Allocated: carryAllocation(rule, std::move(op)); return;
   case IdentityOp::Exchanged: break;
   case IdentityOp::Rebuild:
   case IdentityOp::Recall:
@@ -133,7 +145,8 @@ void IdentityCarriers::carry(const Rule &rule) {
     // The instruction may overwrite one of the values, so this op goes first.
     op.operands.insert(op.operands.end(), {identityOf(rule.a), identityOf(rule.b),
                                            instruction.main.operands[1], instruction.main.operands[2]});
-    return instruction.before.push_back(std::move(op));
+    instruction.before.push_back(std::move(op));
+    return;
   default:
     op.operands.insert(op.operands.end(), {identityOf(rule.a), identityOf(rule.b)});
     if (rule.op == IdentityOp::Select) op.operands.push_back(instruction.main.operands[3]);

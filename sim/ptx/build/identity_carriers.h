@@ -9,7 +9,10 @@ class IdentityCarriers {
 public:
   IdentityCarriers(RoutineBuilder &builder, const Rules &rules);
 
-  bool mayBePointer(const Argument &argument) const { return knowledgeOf(argument).kind >= Knowledge::Fixed; }
+  bool mayBePointer(const Argument &argument) const {
+    const Knowledge::Kind kind = knowledgeOf(argument).kind;
+    return kind == Knowledge::Fixed || kind == Knowledge::Varying;
+  }
   /// The operand that has the argument's identity. It is valid once carryAll() has been called.
   DraftOperand identityOf(const Argument &argument);
   /// Adds the ops for all identities that have been asked for. True if some of them come from memory.

@@ -31,8 +31,10 @@ PARAPET_INLINE void identify(const Warp &warp, const uint64_t *values, LaneMask 
   lanes &=
       lanesWhere([&](unsigned lane) PARAPET_INLINE_LAMBDA { return AddressSpace::covers(values[lane]); });
   const AddressSpace &memory = warp.block().grid().environment.memory;
-  if (!memory.pieces.empty())
-    return forEachLane(lanes, [&](unsigned lane) { result[lane] = identityByValue(memory, values[lane]); });
+  if (!memory.pieces.empty()) {
+    forEachLane(lanes, [&](unsigned lane) { result[lane] = identityByValue(memory, values[lane]); });
+    return;
+  }
 
   const MemoryObject *owner = nullptr;
   Identity identity = 0;
@@ -108,15 +110,17 @@ PARAPET_INLINE void pickUpAll(Warp &warp, const Op &op, LaneMask lanes) {
 }
 
 PARAPET_INLINE void noteDistance(Warp &warp, const Op &op, LaneMask lanes) {
-  const Identity *a = warp.row<Identity>(op.operands[0]), *b = warp.row<Identity>(op.operands[1]);
+  const Identity *a = warp.row<Identity>(op.operands[0]);
+  const Identity *b = warp.row<Identity>(op.operands[1]);
   if (__builtin_reduce_or(asVector(a) ^ asVector(b)) == 0) return;
 
   const Grid &grid = warp.block().grid();
   std::pair<Identity, Identity> last;
   forEachLane(lanes, [&](unsigned lane) {
     const std::pair pair(a[lane], b[lane]);
-    if (a[lane] != b[lane] && isPointer(a[lane]) && isPointer(b[lane]) && std::exchange(last, pair) != pair)
-      grid.environment.shadow.distances.taken(a[lane], b[lane], grid.launch.program->serial);
+    if (a[lane] == b[lane] || !isPointer(a[lane]) || !isPointer(b[lane]) || pair == last) return;
+    last = pair;
+    grid.environment.shadow.distances.taken(a[lane], b[lane], grid.launch.program->serial);
   });
 }
 
@@ -133,7 +137,8 @@ template <class T> void enterStackArray(Warp &warp, const Op &op, LaneMask lanes
 }
 
 void enterAllocated(Warp &warp, const Op &op, LaneMask lanes) {
-  const uint64_t *starts = warp.row<uint64_t>(op.operands[1]), *sizes = warp.row<uint64_t>(op.operands[2]);
+  const uint64_t *starts = warp.row<uint64_t>(op.operands[1]);
+  const uint64_t *sizes = warp.row<uint64_t>(op.operands[2]);
   computeLanes(warp, op.operands[0], lanes, [&](unsigned lane) {
     const StackRegion region{uint32_t(op.immediate), uint32_t(starts[lane]), uint32_t(sizes[lane] - op.mode)};
     return identityOf(warp.pointers().regions.enter(warp.frameId(), region));

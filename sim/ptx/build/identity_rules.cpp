@@ -60,6 +60,7 @@ std::vector<DraftInstruction *> Rules::writers(const Argument &argument, Opcode 
   // A register with more writes than this is a variable, and no step of an idiom.
   constexpr size_t mostWrites = 4;
   if (!cover(argument) || byTarget_[argument.index].size() > mostWrites) return found;
+
   for (const size_t rule : byTarget_[argument.index])
     if (rules_[rule].instruction->form().is(opcode)) found.push_back(rules_[rule].instruction);
   return found;
@@ -90,19 +91,29 @@ void Rules::deriveLoad(Rule &rule) const {
 
 void Rules::deriveBitwise(Rule &rule, bool wide) const {
   const Statement &statement = *rule.instruction->statement;
-  const Argument &a = statement.arguments[1], &b = statement.arguments[2];
-  if (statement.form.is(Opcode::Xor)) return use(rule, IdentityOp::Xor, a, b);
+  const Argument &a = statement.arguments[1];
+  const Argument &b = statement.arguments[2];
+  if (statement.form.is(Opcode::Xor)) {
+    use(rule, IdentityOp::Xor, a, b);
+    return;
+  }
 
   if (statement.form.is(Opcode::Or)) {
     const auto isHighHalf = [&](const Argument &half) {
       return operandUndone(half, Opcode::Shl, {.kind = Kind::Integer, .value = 32}, 1).has_value() &&
              !writers(&half == &a ? b : a, Opcode::Cvt).empty();
     };
-    if (wide && (isHighHalf(a) || isHighHalf(b))) return use(rule, IdentityOp::Rebuild, {}, {});
-    return use(rule, IdentityOp::Or, a, b);
+    if (wide && (isHighHalf(a) || isHighHalf(b)))
+      use(rule, IdentityOp::Rebuild, {}, {});
+    else
+      use(rule, IdentityOp::Or, a, b);
+    return;
   }
 
-  if (b.kind != Kind::Integer) return use(rule, IdentityOp::And, a, b);
+  if (b.kind != Kind::Integer) {
+    use(rule, IdentityOp::And, a, b);
+    return;
+  }
   if (wide ? keepsPointer(uint64_t(b.value)) : keepsPointer(uint32_t(b.value))) rule.a = a;
 }
 
@@ -127,8 +138,10 @@ void Rules::derive(Rule &rule) {
   const InstructionForm &form = statement.form;
   const std::vector<Argument> &arguments = statement.arguments;
   const bool wide = builder_.draft().registers[rule.target].storage == RegisterClass::Wide;
-  if (const std::optional<FixedPlaces::Place> place = places_.takenBy(*rule.instruction))
-    return deriveAddressOfVariable(rule, *place);
+  if (const std::optional<FixedPlaces::Place> place = places_.takenBy(*rule.instruction)) {
+    deriveAddressOfVariable(rule, *place);
+    return;
+  }
 
   if (form.is(Opcode::Mad) && (form.has(Modifier::Lo) || form.has(Modifier::Wide))) rule.a = arguments[3];
   // Only shared addresses fit in 32 bits. Any other integer that is widened is an index.

@@ -14,7 +14,8 @@ namespace parapet::sim::ptx {
 namespace {
 
 /// Function addresses lie where no memory does.
-constexpr uint64_t firstFunctionAddress = 0x1FC0'0000'0000, functionSpacing = 16;
+constexpr uint64_t firstFunctionAddress = 0x1FC0'0000'0000;
+constexpr uint64_t functionSpacing = 16;
 
 bool isDefined(const Function &function) { return !function.bodyText.empty(); }
 /// An external `.shared` array of no length is the launch's dynamic shared memory.
@@ -27,6 +28,7 @@ std::optional<Image::Defined<T>> link(const std::vector<std::shared_ptr<const Mo
   const auto own = (from.*symbols).find(name);
   if (own == (from.*symbols).end()) return std::nullopt;
   if (isDefined(own->second)) return {{&from, &own->second}};
+
   for (const std::shared_ptr<const Module> &module : modules) {
     const auto found = (*module.*symbols).find(name);
     if (found != (*module.*symbols).end() && found->second.visible && isDefined(found->second))
@@ -57,17 +59,20 @@ std::optional<Image::Defined<Variable>> Image::findVariable(const Module &from, 
   const std::optional<Defined<Variable>> found = link(modules_, from, &Module::variables, name);
   if (!found || !found->definition->weak || std::ranges::count(relocatable_, found->module) == 0)
     return found;
-  for (const Module *module : relocatable_)
-    if (const auto first = module->variables.find(name); first != module->variables.end() &&
-                                                         first->second.visible &&
-                                                         first->second.bytes == found->definition->bytes)
+
+  for (const Module *module : relocatable_) {
+    const auto first = module->variables.find(name);
+    if (first != module->variables.end() && first->second.visible &&
+        first->second.bytes == found->definition->bytes)
       return {{module, &first->second}};
+  }
   return found;
 }
 
 const Program *Image::kernel(const Module &module, std::string_view name) {
   const auto function = findFunction(module, name);
   if (!function || !function->definition->kernel) return nullptr;
+
   std::unique_ptr<Program> &program = programs_[function->definition];
   if (!program) program = ProgramBuilder::build(*this, *function);
   return program.get();
@@ -82,6 +87,7 @@ const MemoryObject *Image::variable(const Module &module, std::string_view name)
 const MemoryObject &Image::materialise(const Module &module, const Variable &variable) {
   if (variable.managed && managedHome_ && variable.relocations.empty())
     return managedHome_->materialise(module, variable);
+
   const std::pair key{&module, variable.name.data()};
   if (const auto known = variables_.find(key); known != variables_.end()) return *known->second;
 
@@ -98,6 +104,7 @@ const MemoryObject &Image::materialise(const Module &module, const Variable &var
   if (!object)
     throw Unsupported(fmt::format("no memory for the {} bytes of {}", variable.bytes, variable.name));
   variables_.emplace(key, object); // Before its value, which may refer back to it.
+
   std::byte *data = memory_.host(object->base, object->size);
   std::ranges::copy(variable.initial, reinterpret_cast<uint8_t *>(data));
   for (const Variable::Relocation &relocation : variable.relocations) relocate(module, relocation, data);
@@ -113,6 +120,7 @@ void Image::relocate(const Module &module, const Variable::Relocation &relocatio
   else if (!module.functions.contains(relocation.symbol))
     throw Unsupported(
         fmt::format("{}: an initial value uses '{}', which is not defined", module.name, relocation.symbol));
+
   address >>= 8 * relocation.firstByte;
   std::memcpy(data + relocation.offset, &address, relocation.bytes);
 }

@@ -3,6 +3,7 @@
 #include "sim/ptx/build/register_allocation.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace parapet::sim::ptx {
 namespace {
@@ -14,9 +15,14 @@ Operand placed(const DraftOperand &operand, const RegisterAllocation &allocation
 
 /// Ops point into these vectors, which must therefore never move.
 void reserve(const Draft &draft, Routine &routine) {
-  size_t ops = 1, operands = draft.instructions.size();
+  size_t ops = 1;
+  size_t operands = draft.instructions.size();
   for (const DraftInstruction &instruction : draft.instructions)
-    instruction.forEachOp([&](const DraftOp &op) { ++ops, operands += op.operands.size(); });
+    instruction.forEachOp([&](const DraftOp &op) {
+      ++ops;
+      operands += op.operands.size();
+    });
+
   routine.ops.reserve(ops);
   routine.operands.reserve(operands);
   routine.scoreboard.reserve(operands);
@@ -37,7 +43,11 @@ void addDependences(const Draft &draft, const DraftInstruction &instruction,
       else if (size_t(listed - entries.begin()) < start + first.writes)
         first.readsWritten = true;
     });
-    (written ? first.writes : first.dependences) = entries.size() - start;
+
+    if (written)
+      first.writes = entries.size() - start;
+    else
+      first.dependences = entries.size() - start;
   }
   first.scoreboard = entries.data() + start;
 }
@@ -65,8 +75,10 @@ Op &addGroup(const DraftInstruction &instruction, const RegisterAllocation &allo
   const Statement &statement = *instruction.statement;
   const Provenance &provenance = routine.provenance.emplace_back(Provenance{
       &routine, statement.mnemonic, statement.form, statement.ptxLine, statement.source, statement.caller});
+
   const size_t start = routine.ops.size();
   instruction.forEachOp([&](const DraftOp &op) {
+    assert(routine.ops.size() < routine.ops.capacity()); // See reserve().
     routine.ops.push_back({.run = op.run,
                            .operands = routine.operands.data() + routine.operands.size(),
                            .immediate = op.immediate,
@@ -75,6 +87,7 @@ Op &addGroup(const DraftInstruction &instruction, const RegisterAllocation &allo
                            .provenance = &provenance});
     for (const DraftOperand &operand : op.operands) routine.operands.push_back(placed(operand, allocation));
   });
+
   Op &first = routine.ops[start];
   first.length = routine.ops.size() - start;
   first.flags = instruction.flags | (statement.guard ? Op::Guarded : 0);
@@ -108,12 +121,14 @@ void layOut(const Draft &draft, Routine &routine, Program &program) {
   const std::vector<bool> isRead = findReadRegisters(draft);
   std::vector<Op *> groups;
   for (const DraftInstruction &instruction : draft.instructions) {
-    groups.push_back(&addGroup(instruction, allocation, routine));
-    for (Op &op : std::span(groups.back(), groups.back()->length)) op.index = program.instructionCount;
+    Op &first = addGroup(instruction, allocation, routine);
+    groups.push_back(&first);
+    for (Op &op : std::span(&first, first.length)) op.index = program.instructionCount;
     ++program.instructionCount;
-    addDependences(draft, instruction, allocation, routine, *groups.back());
-    groups.back()->hasUnusedResult = hasUnusedResult(draft, instruction, isRead);
+    addDependences(draft, instruction, allocation, routine, first);
+    first.hasUnusedResult = hasUnusedResult(draft, instruction, isRead);
   }
+
   for (size_t i = 0; i < groups.size(); ++i) {
     const DraftInstruction &instruction = draft.instructions[i];
     resolveJumps(instruction, groups[i][instruction.before.size()], groups, routine);

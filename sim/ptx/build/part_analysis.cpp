@@ -87,6 +87,7 @@ private:
 
   void checkAddress(DraftInstruction &instruction, const DraftInstruction::IdentityUse &use, PartUse check) {
     if (check.parts.empty()) return;
+
     const DraftOperand address = instruction.main.operands[use.operand - 1];
     const bool namesVariable = !builder_.referentNamed(use.base).isNone() && use.base.value == 0;
     std::vector operands{address, namesVariable ? address : anchorFor(check.parts, use.base)};
@@ -109,10 +110,12 @@ private:
       const bool passesPointer = form.is(Opcode::St) && form.space == Space::Param &&
                                  form.type() == Type::B64 && form.vectorLength == 1;
       if (store.refused || !passesPointer) continue;
+
       const auto slot = std::ranges::find(slots, store.identities.front().base.index, &Argument::index);
       const Argument &pointer = store.statement->arguments[1];
       std::vector<const abi::Part *> parts = partsOf(site, slot - slots.begin());
       if (slot == slots.end() || parts.empty() || !rules_.cover(pointer)) continue;
+
       const DraftOperand anchor = anchorFor(parts, pointer);
       store.after.push_back(
           {handlerFor(PartOp::Pass), {store.main.operands[2], anchor}, keep({std::move(parts)})});
@@ -122,6 +125,7 @@ private:
   DraftOperand anchorOf(const Argument &argument) {
     if (!rules_.cover(argument) || !identities_.mayBePointer(argument))
       return {.placed = builder_.programBuilder().constant(noAnchor, RegisterClass::Wide)};
+
     const auto [entry, added] = carriers_.try_emplace(argument.index);
     if (added) {
       entry->second = builder_.draft().newCarrier(RegisterClass::Wide);

@@ -25,6 +25,7 @@ uint64_t startOf(const abi::Part &part, uint64_t anchor, uint64_t address) {
   const uint64_t first = anchor + part.offset;
   const auto period = int64_t(part.period);
   if (period <= 0) return first;
+
   const int64_t into = int64_t(address - first) % period;
   return address - (into < 0 ? into + period : into);
 }
@@ -35,9 +36,10 @@ void forEachPlace(const Warp &warp, const Op &op, LaneMask lanes, const abi::Par
                   const uint64_t *addresses, Visit visit) {
   if (entry.kind != abi::Part::Kind::Passed) {
     const uint64_t *anchors = warp.row<uint64_t>(op.operands[1]);
-    return forEachLane(lanes, [&](unsigned lane) {
+    forEachLane(lanes, [&](unsigned lane) {
       if (anchors[lane] != noAnchor) visit(lane, entry, startOf(entry, anchors[lane], addresses[lane]));
     });
+    return;
   }
 
   const std::vector<std::vector<PassedParts>> &byFrame = warp.pointers().passed;
@@ -73,25 +75,24 @@ void check(Warp &warp, const Op &op, LaneMask lanes) {
   LeftParts &left = warp.pointers().left[pointer];
 
   LaneMask outside = 0;
-  for (const abi::Part *entry : use.parts)
-    forEachPlace(warp, op, lanes, *entry, addresses.data(),
-                 [&](unsigned lane, const abi::Part &part, uint64_t start) {
-                   const uint64_t offset = addresses[lane] - start;
-                   const uint32_t bytes = partialBytes ? std::min(partialBytes[lane], use.bytes) : use.bytes;
-                   const auto overlaps = [&](uint64_t from) {
-                     return from + bytes - 1 < uint64_t{part.bytes} + bytes - 1;
-                   };
-                   if (fitsWithin(offset, bytes, part.bytes) || isInAnotherElement(part, offset, bytes))
-                     return;
-                   if (use.widened && (overlaps(offset) || overlaps(offset - part.period))) return;
+  const auto checkLane = [&](unsigned lane, const abi::Part &part, uint64_t start) {
+    const uint64_t offset = addresses[lane] - start;
+    const uint32_t bytes = partialBytes ? std::min(partialBytes[lane], use.bytes) : use.bytes;
+    if (fitsWithin(offset, bytes, part.bytes) || isInAnotherElement(part, offset, bytes)) return;
 
-                   // Between two repeats, the address belongs to the nearer.
-                   const bool beforeNext = offset >= part.bytes && offset < part.period &&
-                                           part.period - offset < offset - part.bytes;
-                   outside |= LaneMask{1} << lane;
-                   left.parts[lane] = &part;
-                   left.starts[lane] = beforeNext ? start + part.period : start;
-                 });
+    // An access that starts just before the part has an offset that wraps round, and its last byte is inside.
+    const auto overlaps = [&](uint64_t from) { return from + bytes - 1 < uint64_t{part.bytes} + bytes - 1; };
+    if (use.widened && (overlaps(offset) || overlaps(offset - part.period))) return;
+
+    // Between two repeats, the address belongs to the nearer.
+    const bool beforeNext =
+        offset >= part.bytes && offset < part.period && part.period - offset < offset - part.bytes;
+    outside |= LaneMask{1} << lane;
+    left.parts[lane] = &part;
+    left.starts[lane] = beforeNext ? start + part.period : start;
+  };
+  for (const abi::Part *entry : use.parts) forEachPlace(warp, op, lanes, *entry, addresses.data(), checkLane);
+
   left.lanes = outside;
   left.instruction = op.index;
 }
@@ -101,16 +102,17 @@ void pass(Warp &warp, const Op &op, LaneMask lanes) {
   std::vector<PassedParts> &passing = warp.pointers().passing;
   for (const abi::Part *entry : useOf(op).parts) {
     const size_t first = passing.size();
-    forEachPlace(warp, op, lanes, *entry, addresses.data(),
-                 [&](unsigned lane, const abi::Part &part, uint64_t start) {
-                   // For a pointer that is outside its part already, it is not known which repeat is meant.
-                   if (entry->period != 0 && addresses[lane] - start > part.bytes) return;
-                   size_t free = first;
-                   while (free < passing.size() && passing[free].parts[lane]) ++free;
-                   if (free == passing.size()) passing.emplace_back().parameter = entry->pointer;
-                   passing[free].parts[lane] = &part;
-                   passing[free].starts[lane] = start;
-                 });
+    const auto passLane = [&](unsigned lane, const abi::Part &part, uint64_t start) {
+      // For a pointer that is outside its part already, it is not known which repeat is meant.
+      if (entry->period != 0 && addresses[lane] - start > part.bytes) return;
+
+      size_t free = first;
+      while (free < passing.size() && passing[free].parts[lane]) ++free;
+      if (free == passing.size()) passing.emplace_back().parameter = entry->pointer;
+      passing[free].parts[lane] = &part;
+      passing[free].starts[lane] = start;
+    };
+    forEachPlace(warp, op, lanes, *entry, addresses.data(), passLane);
   }
 }
 

@@ -14,7 +14,7 @@ enum class PartOp : uint8_t {
   Select, ///< The result, two anchors, and a predicate.
   Step,   ///< The result, and the anchors and then the identities of two values, of which one is an offset.
   // For these two, the immediate points at a PartUse.
-  Check, ///< An address, its anchor, and for a partial access its bytes. It sets Warp::outsidePart.
+  Check, ///< An address, its anchor, and for a partial access its bytes. It sets WarpPointers::left.
   Pass,  ///< An argument of the next call, and its anchor.
 };
 

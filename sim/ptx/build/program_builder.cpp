@@ -9,7 +9,10 @@
 namespace parapet::sim::ptx {
 namespace {
 
-constexpr uint64_t maxParameterBytes = 32 * KiB, maxSharedBytes = 16 * MiB;
+constexpr uint64_t maxParameterBytes = 32 * KiB;
+constexpr uint64_t maxSharedBytes = 16 * MiB;
+constexpr uint32_t maxRegistersPerThread = 255;
+constexpr uint64_t maxRegistersPerBlock = 65536;
 
 void layOutParameters(Program &program) {
   for (const Variable &parameter : program.kernel().parameters) {
@@ -33,14 +36,17 @@ std::unique_ptr<Program> ProgramBuilder::build(Image &image, Image::Defined<Func
   program->serial = ++programsBuilt;
   program->image = &image;
   program->tracksPointers = image.tracksPointers();
+
   ProgramBuilder builder(image, *program);
   builder.routineFor(kernel);
   layOutParameters(*program);
+
   // Decoding a routine adds those that it calls.
   for (size_t next = 0; next < program->routines.size(); ++next) {
     RoutineBuilder(builder, program->routines[next]).build();
     if (builder.callsIndirectly_ && next + 1 == program->routines.size()) builder.addIndirectTargets();
   }
+
   builder.finish();
   return program;
 }
@@ -77,11 +83,12 @@ Operand ProgramBuilder::sharedAddress(const Variable &variable, int64_t offset, 
     dynamicSharedAlignment_ = std::max(dynamicSharedAlignment_, variable.alignment);
     return place({uint64_t(offset), storage, true});
   }
+
   const uint64_t next = alignUp(program_.sharedBytes, variable.alignment);
   if (!sharedOffsets_.contains(variable.name.data())) {
     sharedOffsets_[variable.name.data()] = next;
-    program_.sharedBytes =
-        std::min(next + variable.bytes, maxSharedBytes + 1); // No SM has that, so no launch starts.
+    // No SM has more than the maximum, so no launch starts.
+    program_.sharedBytes = std::min(next + variable.bytes, maxSharedBytes + 1);
   }
   return constant(sharedOffsets_[variable.name.data()] + uint64_t(offset), storage);
 }
@@ -124,8 +131,9 @@ void ProgramBuilder::finish() {
   uint64_t registers = 1;
   for (const Routine &routine : program_.routines)
     registers = std::max<uint64_t>(registers, routine.liveRegisters);
-  program_.registersPerThread = std::min<uint64_t>(
-      {registers, 255, kernel.maxRegisters.value_or(255), 65536 / std::max<uint64_t>(threads, 1)});
+  program_.registersPerThread = std::min<uint64_t>({registers, maxRegistersPerThread,
+                                                    kernel.maxRegisters.value_or(maxRegistersPerThread),
+                                                    maxRegistersPerBlock / std::max<uint64_t>(threads, 1)});
 }
 
 } // namespace parapet::sim::ptx

@@ -55,10 +55,12 @@ void RoutineBuilder::layOutFrame() {
   stackOffsets_.resize(body_.variables.size());
   uint64_t end = 0;
   const auto append = [&](size_t variable, uint64_t alignment) {
-    stackOffsets_[variable] = end = alignUp(end, alignment);
+    end = alignUp(end, alignment);
+    stackOffsets_[variable] = end;
     end += body_.variables[variable].bytes;
     routine_.stackAlignment = std::max<uint64_t>(routine_.stackAlignment, alignment);
   };
+
   // The function's own results and parameters are in its caller's call area.
   const Function &function = *routine_.function;
   for (size_t i = 0; i < function.results.size() + function.parameters.size(); ++i) append(i, callSlotBytes);
@@ -67,6 +69,8 @@ void RoutineBuilder::layOutFrame() {
   for (size_t i = 0; i < body_.variables.size(); ++i)
     if (body_.variables[i].space == Space::Local) append(i, body_.variables[i].alignment);
   routine_.hasLocalVariables = end != 0;
+
+  // The call area follows. Calls take turns in it, so it is as large as the largest needs.
   uint64_t frameBytes = alignUp(end, callSlotBytes);
   callArea_ = frameBytes;
   for (const Statement &statement : body_.statements) {
@@ -77,6 +81,7 @@ void RoutineBuilder::layOutFrame() {
           append(part.index, callSlotBytes);
     frameBytes = std::max(frameBytes, alignUp(end, callSlotBytes));
   }
+
   if (frameBytes > maxFrameBytes)
     throw Unsupported(fmt::format("{} needs {} bytes of local memory for each thread; the limit is {}",
                                   readableName(std::string(function.name)), frameBytes, maxFrameBytes));
@@ -86,6 +91,7 @@ void RoutineBuilder::layOutFrame() {
 void RoutineBuilder::decode(const Statement &statement) {
   draft_.instructions.push_back({.statement = &statement});
   DraftOperand guard;
+
   try {
     Decoder decoder(*this, statement);
     if (statement.guard) {
@@ -105,6 +111,7 @@ void RoutineBuilder::decode(const Statement &statement) {
                      .main = {.run = refuseAtRunTime, .immediate = reinterpret_cast<int64_t>(&message)},
                      .refused = true};
   }
+
   instruction().guard = guard;
   instruction().fallsThrough |= statement.guard.has_value();
 }
@@ -127,6 +134,7 @@ DraftOperand RoutineBuilder::valueOf(const Argument &name, RegisterClass storage
   const Module &module = *routine_.module;
   if (const std::optional<uint32_t> offset = kernelParameter(name))
     return {.placed = programBuilder_.constant(*offset + uint64_t(name.value), storage)};
+
   if (name.kind == Argument::Kind::Variable) {
     const Variable &variable = body_.variables[name.index];
     if (variable.space != Space::Local && variable.space != Space::Param)
@@ -137,16 +145,19 @@ DraftOperand RoutineBuilder::valueOf(const Argument &name, RegisterClass storage
                              : frameAddressIn<&Warp::frameBase>(storage),
                     int64_t(stackOffsets_[name.index] + uint64_t(name.value)), storage);
   }
+
   if (const std::optional<SpecialRegister> special =
           findSpecialRegister(name.name, storage == RegisterClass::Wide)) {
     if (special->varies) instruction().flags |= Op::Ordered;
     return computed(special->read, special->immediate, storage);
   }
+
   if (name.name == reservedShared) {
     // From sm_80 on, cooperative groups keep the barriers and slots of tiles wider than a warp here.
     static const Variable scratch{.name = "reserved", .space = Space::Shared, .bytes = 512, .alignment = 16};
     return addressOf(module, scratch, name.value, storage);
   }
+
   Image &image = programBuilder_.image();
   if (const auto variable = image.findVariable(module, name.name))
     return addressOf(*variable->module, *variable->definition, name.value, storage);
@@ -161,7 +172,9 @@ Referent RoutineBuilder::referentNamed(const Argument &name) const {
   std::optional<Image::Defined<Variable>> found;
   if (name.kind == Argument::Kind::Variable) found = {routine_.module, &body_.variables[name.index]};
   if (name.kind == Argument::Kind::Name) found = image.findVariable(*routine_.module, name.name);
-  if (!found || found->definition->space > Space::Shared) return {};
+
+  if (!found || found->definition->space == Space::Local || found->definition->space == Space::Param)
+    return {};
   if (found->definition->space == Space::Shared) return programBuilder_.sharedArray(*found->definition);
   return {Referent::Object, image.materialise(*found->module, *found->definition).id};
 }
