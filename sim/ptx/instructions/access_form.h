@@ -25,8 +25,10 @@ inline AccessMode takeAccessMode(Decoder &d) {
   AccessMode mode{.space = d.takeSpace().value_or(Space::Generic)};
   const bool releases = d.takeOneOf({"release", "acq_rel"}).has_value();
   if (releases) d.flag(Op::Fences);
+
   mode.polls = d.takeOneOf({"volatile", "relaxed", "acquire", "cv", "cg"}) || releases;
   mode.coherent = mode.polls;
+
   d.ignore({"weak",
             "mmio",
             "cta",

@@ -30,26 +30,35 @@ PARAPET_INLINE float power2(float x) {
     return terms;
   }();
 
-  const double bounded = x < -200 ? -200 : x > 200 ? 200 : x, shifted = bounded + shifter;
+  const double capped = x > 200 ? 200 : x;
+  const double bounded = x < -200 ? -200 : capped;
+
+  // Two to the nearest integer is built as an exponent field, and the series gives the rest.
+  const double shifted = bounded + shifter;
   const auto scale = std::bit_cast<double>((std::bit_cast<uint64_t>(shifted) + doubleFormat.bias()) << 52);
   return float(polynomial(bounded - (shifted - shifter), series) * scale);
 }
 
 PARAPET_INLINE float logarithm2(float x) {
   static constexpr std::array<double, 6> atanhSeries{1, 1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11};
+
   // Splits x into a power of two and a factor between the roots of a half and of two.
   const auto bits = std::bit_cast<uint64_t>(double(x));
   const int32_t exponent = int32_t((bits - std::bit_cast<uint64_t>(std::numbers::sqrt2 / 2)) >> 32) >> 20;
   const auto factor = std::bit_cast<double>(bits - (uint64_t(exponent) << 52));
+
   const double s = (factor - 1) / (factor + 1);
   const auto result = float(exponent + 2 * std::numbers::log2e * s * polynomial(s * s, atanhSeries));
-  const float special = x == 0 ? -Limits::infinity() : x > 0 ? x : Limits::quiet_NaN();
+
+  const float infinityOrNan = x > 0 ? x : Limits::quiet_NaN();
+  const float special = x == 0 ? -Limits::infinity() : infinityOrNan;
   return x > 0 && x < Limits::infinity() ? result : special;
 }
 
 /// The hardware multiplies by a reciprocal, which is flushed to zero for a huge divisor.
 PARAPET_INLINE float roughQuotient(float a, float b) {
-  const float exact = a / b, vanished = a * std::copysign(0.0F, b);
+  const float exact = a / b;
+  const float vanished = a * std::copysign(0.0F, b);
   return std::fabs(b) > 0x1p126F ? vanished : exact;
 }
 
@@ -64,15 +73,21 @@ template <bool Quarter> PARAPET_INLINE float sine(float x) {
     for (unsigned i = 1; i < terms.size(); ++i) terms[i] = -terms[i - 1] / (2 * i * (2 * i + 1));
     return terms;
   }();
+
   // Multiples of the first part are exact.
-  constexpr double piHigh = 0x1.921fb544p1, piLow = 0x1.0b4611a626331p-33, limit = std::numbers::pi / 2;
-  const double shifted = (x * std::numbers::inv_pi + 0.5 * Quarter) + shifter,
-               halfTurns = shifted - shifter - 0.5 * Quarter;
-  const double rest = x - halfTurns * piHigh - halfTurns * piLow, angle = rest > limit    ? limit
-                                                                          : rest < -limit ? -limit
-                                                                                          : rest;
+  constexpr double piHigh = 0x1.921fb544p1;
+  constexpr double piLow = 0x1.0b4611a626331p-33;
+  constexpr double limit = std::numbers::pi / 2;
+  const double shifted = (x * std::numbers::inv_pi + 0.5 * Quarter) + shifter;
+  const double halfTurns = shifted - shifter - 0.5 * Quarter;
+  const double rest = x - halfTurns * piHigh - halfTurns * piLow;
+  const double floored = rest < -limit ? -limit : rest;
+  const double angle = rest > limit ? limit : floored;
+
   const double result = angle * polynomial(angle * angle, series);
-  return float(fromCell<double>(toCell(result) ^ toCell(shifted) << 63));
+  // An odd number of half turns, which is the lowest bit of `shifted`, flips the sign.
+  const uint64_t signFlip = toCell(shifted) << 63;
+  return float(fromCell<double>(toCell(result) ^ signFlip));
 }
 
 float hyperbolicTangent(float a) { return float(std::tanh(double(a))); }
@@ -110,7 +125,10 @@ Handler doubleHandler(Decoder &d, FloatOperation operation) {
 } // namespace
 
 void decodeApproximation(Decoder &d, Type type, FloatOperation operation) {
-  if (type == Type::F64) return d.emit(doubleHandler(d, operation), Unit::Special);
+  if (type == Type::F64) {
+    d.emit(doubleHandler(d, operation), Unit::Special);
+    return;
+  }
   setForm(d, SingleForm::take(d)).emit(singleHandler(d, operation), Unit::Special);
 }
 

@@ -24,9 +24,14 @@ template <class T> T atomicSum(Type type, Space space, T old, T b) {
     if (type == Type::F32)
       return std::bit_cast<T>(space == Space::Shared ? x + y : flushed(flushed(x) + flushed(y)));
   }
+
   if (!isFloat(type)) return old + b;
+
   const auto add = type == Type::F16 || type == Type::F16x2 ? addHalf : addBfloat;
-  return T(add(old, b) | uint32_t{add(old >> 8 >> 8, b >> 8 >> 8)} << 16);
+  const uint16_t lower = add(old, b);
+  // In two steps, because T may have only 16 bits.
+  const uint16_t upper = add(old >> 8 >> 8, b >> 8 >> 8);
+  return T(lower | uint32_t{upper} << 16);
 }
 
 template <class T> T updated(Operation operation, Type type, Space space, T old, T b, T c) {
@@ -86,6 +91,7 @@ template <class T, bool OnPointers = false> void update(Warp &warp, const Op &op
   const WarpAccess &access = warp.block().processor().access;
   if (mode.polls) warp.polled(access.lowest);
   const bool contended = access.space != Space::Shared && !warp.block().processor().timed;
+
   const auto operation = Operation(mode.detail);
   const auto type = Type(*warp.row<uint32_t>(op.operands[5]));
   Cell<T> *result = warp.row<T>(op.operands[2]);
@@ -96,18 +102,18 @@ template <class T, bool OnPointers = false> void update(Warp &warp, const Op &op
     T old = cell.load(std::memory_order_relaxed);
     const auto apply = [&] {
       const auto next = [&] { return updated<T>(operation, type, access.space, old, b[lane], c[lane]); };
-      if (contended)
-        while (!cell.compare_exchange_weak(old, next())) {
-        }
-      else
+      if (contended) {
+        while (!cell.compare_exchange_weak(old, next())) continue;
+      } else {
         cell.store(next(), std::memory_order_relaxed);
+      }
       return std::pair(old, next());
     };
 
     if constexpr (OnPointers) {
       Identity &returned = warp.pointers().exchanged[lane];
       const StoredPointer given{c[lane], warp.row<Identity>(op.operands[6])[lane]};
-      if (access.lanes >> lane & 1)
+      if (laneIsSet<uint32_t>(access.lanes, lane))
         returned = updateWithIdentity(warp, operation, {access.space, access.address[lane], lane}, old, given,
                                       apply);
       else
@@ -117,6 +123,12 @@ template <class T, bool OnPointers = false> void update(Warp &warp, const Op &op
     }
     result[lane] = host.at[lane] == host.scratch ? 0 : old;
   });
+}
+
+Handler updateOfWidth(unsigned bytes) {
+  if (bytes == 2) return update<uint16_t>;
+  if (bytes == 4) return update<uint32_t>;
+  return update<uint64_t>;
 }
 
 void decodeAtomic(Decoder &d) {
@@ -130,6 +142,7 @@ void decodeAtomic(Decoder &d) {
   if (bytesOf(type) < 2 || (isFloat(type) && operation != Operation::Add))
     d.refuse("that type is not supported");
   if (mode.space == Space::Const || mode.space == Space::Param) d.refuse("that space is read-only");
+
   mode.bytes = bytesOf(type);
   mode.detail = *position;
   mode.coherent = true;
@@ -139,17 +152,17 @@ void decodeAtomic(Decoder &d) {
   program.program().swapsWords |= operation == Operation::Cas && mode.bytes == 4;
   d.builder().instruction().accessBytes = mode.bytes;
 
-  const Argument &b = d.argument(returns + 1),
-                 &c = d.argument(returns + (operation == Operation::Cas ? 2 : 1));
+  const Argument &b = d.argument(returns + 1);
+  const Argument &c = d.argument(returns + (operation == Operation::Cas ? 2 : 1));
   d.address(d.argument(returns)).destination(returns ? d.argument(0) : Argument{}, type);
   d.source(b, type).source(c, type);
   d.constant(uint64_t(type), Type::U32).mode(mode.packed()).flag(Op::Ordered);
-  if (mode.bytes == 8 && !isFloat(type) && program.image().tracksPointers())
-    return d.identity(c).emit(update<uint64_t, true>, unitFor(mode.space));
-  d.emit(mode.bytes == 2   ? update<uint16_t>
-         : mode.bytes == 4 ? update<uint32_t>
-                           : update<uint64_t>,
-         unitFor(mode.space));
+
+  if (mode.bytes == 8 && !isFloat(type) && program.image().tracksPointers()) {
+    d.identity(c).emit(update<uint64_t, true>, unitFor(mode.space));
+    return;
+  }
+  d.emit(updateOfWidth(mode.bytes), unitFor(mode.space));
 }
 
 const Instruction atomicInstructions[] = {{"atom", decodeAtomic}, {"red", decodeAtomic}};

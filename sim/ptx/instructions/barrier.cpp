@@ -34,8 +34,13 @@ void waitForLanes(Warp &warp, const Op &op, LaneMask lanes) {
 
 void decodeBarrier(Decoder &d) {
   d.ignore({"cta", "aligned", "sync"});
-  if (d.take("warp")) return d.source(0, Type::U32).emit(waitForLanes, Unit::Branch);
-  const bool waits = !d.take("arrive"), reduces = d.take("red");
+  if (d.take("warp")) {
+    d.source(0, Type::U32).emit(waitForLanes, Unit::Branch);
+    return;
+  }
+
+  const bool waits = !d.take("arrive");
+  const bool reduces = d.take("red");
   if (reduces) {
     const std::optional<unsigned> reduction = d.takeOneOf({"popc", "and", "or"});
     const Type type = d.takeType();
@@ -44,9 +49,17 @@ void decodeBarrier(Decoder &d) {
   } else {
     d.constant(0, Type::U32);
   }
+
   d.source(reduces, Type::U32);
-  d.argumentCount() > 1 + 2U * reduces ? d.source(reduces + 1, Type::U32) : d.constant(0, Type::U32);
-  reduces ? d.source(d.argumentCount() - 1, Type::Pred) : d.constant(0, Type::Pred);
+  if (d.argumentCount() > 1 + 2U * reduces)
+    d.source(reduces + 1, Type::U32);
+  else
+    d.constant(0, Type::U32);
+  if (reduces)
+    d.source(d.argumentCount() - 1, Type::Pred);
+  else
+    d.constant(0, Type::Pred);
+
   d.emit(waits ? wait : arrive, Unit::Barrier);
 }
 

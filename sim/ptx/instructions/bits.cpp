@@ -54,8 +54,9 @@ void decodeBfind(Decoder &d) {
 
 /// The position of the n-th one from `base`, upwards or downwards by the sign of n. For 0, `base` itself.
 uint32_t nthOne(uint32_t mask, uint32_t base, int32_t n) {
-  const int step = (n > 0) - (n < 0);
-  if (step == 0) return base < 32 && (mask >> base & 1) ? base : notFound;
+  if (n == 0) return base < 32 && (mask >> base & 1) ? base : notFound;
+
+  const int step = n > 0 ? 1 : -1;
   for (uint32_t position = base; position < 32; position += step) {
     if (mask >> position & 1) n -= step;
     if (n == 0) return position;
@@ -75,9 +76,11 @@ template <class T> PARAPET_INLINE T extracted(T a, uint32_t position, uint32_t l
   length &= 0xFF;
   const Cell<T> mask = lowBits<Cell<T>>(length);
   if constexpr (std::is_unsigned_v<T>) return position > top ? 0 : a >> position & mask;
+
   const T shifted = a >> std::min(position, top);
   const Cell<T> sign = length != 0 ? shifted >> std::min(length - 1, top) & 1 : 0;
-  return T((shifted & mask) | (-sign & ~mask));
+  const Cell<T> signInEveryBit = -sign;
+  return T((shifted & mask) | (signInEveryBit & ~mask));
 }
 
 void decodeBfe(Decoder &d) {
@@ -130,8 +133,10 @@ PARAPET_INLINE uint32_t permuted(uint32_t a, uint32_t b, uint32_t selector) {
   uint32_t result = 0;
 #pragma unroll
   for (unsigned i = 0; i < 4; ++i) {
-    const uint32_t nibble = selector >> 4 * i, byte = (nibble & 4 ? b : a) >> 8 * (nibble & 3) & 0xFF;
-    result |= (nibble & 8 ? (byte >> 7) * 0xFF : byte) << 8 * i;
+    const uint32_t nibble = selector >> 4 * i;
+    const uint32_t byte = (nibble & 4 ? b : a) >> 8 * (nibble & 3) & 0xFF;
+    const uint32_t signFill = (byte >> 7) * 0xFF;
+    result |= (nibble & 8 ? signFill : byte) << 8 * i;
   }
   return result;
 }
@@ -149,8 +154,11 @@ void decodePrmt(Decoder &d) {
                                           {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
   if (d.takeType() != Type::B32) refuseType(d);
   uniformOperands(d, Type::B32, 3);
-  if (const auto mode = d.takeOneOf({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"}))
-    return setForm(d, modes[*mode]).emit(laneByLane<permutedBy>, Unit::Integer);
+
+  if (const auto mode = d.takeOneOf({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"})) {
+    setForm(d, modes[*mode]).emit(laneByLane<permutedBy>, Unit::Integer);
+    return;
+  }
   d.emit(fast<permuted>(), Unit::Integer);
 }
 

@@ -34,8 +34,8 @@ public:
   }
   std::string text(unsigned index) const {
     std::string result;
-    for (char letter = 0;
-         peek(warp_, lane_, slot<uint64_t>(index) + result.size(), &letter, 1) && letter != 0;)
+    char letter = 0;
+    while (peek(warp_, lane_, slot<uint64_t>(index) + result.size(), &letter, 1) && letter != 0)
       result += letter;
     return result;
   }

@@ -10,7 +10,8 @@ enum class Combine : uint8_t { And, Or, Xor };
 
 struct Comparison {
   Relation relation;
-  bool swapped = false, inverted = false;
+  bool swapped = false;
+  bool inverted = false;
 };
 
 /// The operands are the result, the two values and, unless it is plain, a predicate and setp's second result.
@@ -34,21 +35,28 @@ template <class T> PARAPET_INLINE bool holds(Relation relation, T a, T b) {
   return a <= b || a > b;
 }
 
+LaneMask combineMasks(Combine combine, LaneMask a, LaneMask b) {
+  if (combine == Combine::And) return a & b;
+  if (combine == Combine::Or) return a | b;
+  return a ^ b;
+}
+
 /// `second` is the complement of `first`, or for packed types the result of the upper halves.
 [[gnu::noinline]] void deliver(Warp &warp, const Op &op, LaneMask lanes, LaneMask first, LaneMask second) {
   const auto form = formOf<CompareForm>(op);
   const LaneMask other = warp.predicate(op.operands[3]);
-  for (LaneMask *mask : {&first, &second})
-    *mask = form.combine == Combine::And  ? *mask & other
-            : form.combine == Combine::Or ? *mask | other
-                                          : *mask ^ other;
+  first = combineMasks(form.combine, first, other);
+  second = combineMasks(form.combine, second, other);
+
   if (form.result == Type::Pred) {
     warp.setPredicate(op.operands[0], first, lanes);
     warp.setPredicate(op.operands[4], second, lanes);
     return;
   }
+
   const bool packed = isPacked(form.source);
-  const uint32_t truth = isFloat(form.result) ? formatOf(form.result).one() : packed ? 0xFFFF : ~0U;
+  const uint32_t allOnes = packed ? 0xFFFF : ~0U;
+  const uint32_t truth = isFloat(form.result) ? formatOf(form.result).one() : allOnes;
   computeRow(warp, op.operands[0], lanes, [&](unsigned lane) {
     return (laneIsSet<uint32_t>(first, lane) ? truth : 0) |
            (packed && laneIsSet<uint32_t>(second, lane) ? truth << 16 : 0);
@@ -59,12 +67,15 @@ template <class T, Relation R, bool Flushes>
 PARAPET_INLINE void compare(Warp &warp, const Op &op, LaneMask lanes) {
   const auto form = formOf<CompareForm>(op);
   const RowReader<T> a(warp, op.operands[1]), b(warp, op.operands[2]);
-  const LaneMask result = -LaneMask{form.inverted} ^ lanesWhere([&](unsigned lane) PARAPET_INLINE_LAMBDA {
+  const LaneMask holding = lanesWhere([&](unsigned lane) PARAPET_INLINE_LAMBDA {
     if constexpr (Flushes)
       return holds(R, flushed(a[lane]), flushed(b[lane]));
     else
       return holds(R, a[lane], b[lane]);
   });
+  const LaneMask inversion = form.inverted ? allLanes : 0;
+  const LaneMask result = holding ^ inversion;
+
   if (form.plain) [[likely]]
     warp.setPredicate(op.operands[0], result, lanes);
   else
@@ -75,6 +86,7 @@ void compareHalves(Warp &warp, const Op &op, LaneMask lanes) {
   const auto form = formOf<CompareForm>(op);
   const FloatFormat format = formatOf(form.source);
   const RowReader<uint32_t> a(warp, op.operands[1]), b(warp, op.operands[2]);
+
   const auto resultAt = [&](unsigned shift) {
     const auto read = [&](uint32_t bits) {
       return decodeFloat(form.flushes ? format.flushed(bits >> shift) : bits >> shift, format);
@@ -82,8 +94,12 @@ void compareHalves(Warp &warp, const Op &op, LaneMask lanes) {
     return lanesWhere(
         [&](unsigned lane) { return holds(form.relation, read(a[lane]), read(b[lane])) != form.inverted; });
   };
+
   const LaneMask low = resultAt(0);
-  if (form.plain) return warp.setPredicate(op.operands[0], low, lanes);
+  if (form.plain) {
+    warp.setPredicate(op.operands[0], low, lanes);
+    return;
+  }
   deliver(warp, op, lanes, low, isPacked(form.source) ? resultAt(16) : ~low);
 }
 
@@ -139,12 +155,18 @@ Comparison takeComparison(Decoder &d, Type &type) {
   d.refuse("it names no comparison for this type");
 }
 
+Unit comparingUnit(Type source) {
+  if (source == Type::F64) return Unit::Double;
+  return isFloat(source) ? Unit::Float : Unit::Integer;
+}
+
 void decodeComparison(Decoder &d, Type result) {
   Type source = d.takeType();
   const Comparison comparison = takeComparison(d, source);
   const auto combine = d.takeOneOf({"and", "or", "xor"});
   const Argument &target = d.argument(0);
   const bool pair = target.kind == Argument::Kind::Pair;
+
   const CompareForm form{.relation = comparison.relation,
                          .combine = Combine(combine.value_or(0)),
                          .inverted = comparison.inverted,
@@ -152,14 +174,18 @@ void decodeComparison(Decoder &d, Type result) {
                          .source = source,
                          .result = result,
                          .flushes = d.take("ftz")};
+
   d.destination(pair ? target.parts[0] : target, result);
   d.source(comparison.swapped ? 2 : 1, source).source(comparison.swapped ? 1 : 2, source);
   if (!form.plain) {
-    combine ? d.source(3, Type::Pred) : d.constant(1, Type::Pred);
+    if (combine)
+      d.source(3, Type::Pred);
+    else
+      d.constant(1, Type::Pred);
     if (result == Type::Pred) d.destination(pair ? target.parts[1] : Argument{}, result);
   }
-  const Unit unit = source == Type::F64 ? Unit::Double : isFloat(source) ? Unit::Float : Unit::Integer;
-  setForm(d, form).emit(comparer(d, form), unit);
+
+  setForm(d, form).emit(comparer(d, form), comparingUnit(source));
 }
 
 void decodeSetp(Decoder &d) { decodeComparison(d, Type::Pred); }
@@ -187,7 +213,8 @@ template <class C, class Selector> C selectBySign(SingleForm form, C a, C b, Sel
 }
 
 void decodeSlct(Decoder &d) {
-  const Type type = d.takeType(), selector = d.takeType();
+  const Type type = d.takeType();
+  const Type selector = d.takeType();
   if (selector != Type::S32 && selector != Type::F32) refuseType(d);
   setForm(d, SingleForm::take(d)).destination(0, type).source(1, type).source(2, type).source(3, selector);
   const auto pick = [&]<class C>(C) {

@@ -100,14 +100,19 @@ template <class T> constexpr unsigned widthOf = 8 * sizeof(T);
 
 /// The low `bits` of a value, 1 to all of them, extended to the whole of T.
 template <class T> PARAPET_INLINE T extended(T value, unsigned bits, bool withSign) {
-  const T top = T{1} << (bits - 1), sign = withSign ? top : 0;
-  return ((value & (top | (top - 1))) ^ sign) - sign;
+  const T top = T{1} << (bits - 1);
+  const T sign = withSign ? top : 0;
+  const T mask = top | (top - 1);
+  // Flipping the sign bit and then subtracting it copies it into all the bits above.
+  return ((value & mask) ^ sign) - sign;
 }
 
 /// The nearest value that fits in an integer of this many bits.
 template <class Wide> PARAPET_INLINE Wide clampedTo(Wide value, unsigned bits, bool withSign) {
-  const Wide highest = (Wide{1} << (bits - withSign)) - 1, lowest = withSign ? -highest - 1 : 0;
-  return value < lowest ? lowest : value > highest ? highest : value;
+  const Wide highest = (Wide{1} << (bits - withSign)) - 1;
+  const Wide lowest = withSign ? -highest - 1 : 0;
+  const Wide capped = value > highest ? highest : value;
+  return value < lowest ? lowest : capped;
 }
 
 } // namespace parapet::sim::ptx

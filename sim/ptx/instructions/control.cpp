@@ -16,6 +16,7 @@ namespace {
 template <class T, class Visit> void forEachValue(const T *row, LaneMask lanes, Visit visit) {
   alignas(64) T values[warpLanes]; // Visiting may switch frames.
   std::copy_n(row, warpLanes, values);
+
   while (lanes != 0) {
     const T value = values[std::countr_zero(lanes)];
     const LaneMask same = lanes & lanesWhere([&](unsigned lane) { return values[lane] == value; });
@@ -97,21 +98,27 @@ void callIndirectly(Warp &warp, const Op &op, LaneMask lanes) {
 void decodeCall(Decoder &d) {
   d.ignore({"uni"});
   RoutineBuilder &builder = d.builder();
+
   for (size_t i = 0; i < d.argumentCount(); ++i)
     for (const Argument &part : d.argument(i).parts)
       if (part.kind != Argument::Kind::Variable) d.refuse("its arguments must be .param variables");
+
   const Argument &target = d.argument(d.argument(0).kind == Argument::Kind::List ? 1 : 0);
   d.flag(Op::Ordered).flag(Op::Drains).mode(builder.callArea());
 
   ProgramBuilder &program = builder.programBuilder();
   if (target.kind == Argument::Kind::Register) {
     program.expectIndirectCalls();
-    return d.source(target, Type::U64).emit(callIndirectly, Unit::Branch);
+    d.source(target, Type::U64).emit(callIndirectly, Unit::Branch);
+    return;
   }
+
   const auto function = program.image().findFunction(*builder.routine().module, target.name);
-  if (function && !function->definition->kernel)
-    return d.immediate(reinterpret_cast<int64_t>(&program.routineFor(*function)))
-        .emit(callDirectly, Unit::Branch);
+  if (function && !function->definition->kernel) {
+    d.immediate(reinterpret_cast<int64_t>(&program.routineFor(*function))).emit(callDirectly, Unit::Branch);
+    return;
+  }
+
   const Handler builtin = findBuiltin(target.name);
   if (target.name.starts_with("__cudaCDP")) d.refuse("dynamic parallelism is not supported");
   if (!builtin)
@@ -147,24 +154,27 @@ void restoreStack(Warp &warp, const Op &op, LaneMask lanes) {
   warp.moveStackTop(op, largest(warp.row<uint64_t>(op.operands[0]), lanes), lanes);
 }
 
+void decodeStackSave(Decoder &d) {
+  d.ignore({"u64"});
+  d.destination(0, Type::U64).emit(saveStack, Unit::Integer);
+}
+
+void decodeStackRestore(Decoder &d) {
+  d.ignore({"u64"});
+  d.source(0, Type::U64).emit(restoreStack, Unit::Integer);
+}
+
 /// PTX allows any duration from zero up. It does tell that the thread is waiting for another.
 void decodeSleep(Decoder &d) {
   d.source(0, d.takeType()).emit([](Warp &warp, const Op &, LaneMask) { warp.polled(0); }, Unit::Integer);
 }
 
 const Instruction controlInstructions[] = {
-    {"bra", decodeBranch},
-    {"brx", decodeBranchByIndex},
-    {"ret", decodeReturn},
-    {"exit", decodeExit},
-    {"trap", decodeTrap},
-    {"brkpt", decodeTrap},
-    {"call", decodeCall},
-    {"alloca", decodeAlloca},
-    {"stacksave",
-     [](Decoder &d) { d.ignore({"u64"}), d.destination(0, Type::U64).emit(saveStack, Unit::Integer); }},
-    {"stackrestore",
-     [](Decoder &d) { d.ignore({"u64"}), d.source(0, Type::U64).emit(restoreStack, Unit::Integer); }},
+    {"bra", decodeBranch},          {"brx", decodeBranchByIndex},
+    {"ret", decodeReturn},          {"exit", decodeExit},
+    {"trap", decodeTrap},           {"brkpt", decodeTrap},
+    {"call", decodeCall},           {"alloca", decodeAlloca},
+    {"stacksave", decodeStackSave}, {"stackrestore", decodeStackRestore},
     {"nanosleep", decodeSleep}};
 
 } // namespace

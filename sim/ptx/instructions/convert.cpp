@@ -19,7 +19,10 @@ struct ConvertForm {
   Rounding rounding;
   bool fromSigned : 1, toSigned : 1;
   bool integral : 1; ///< It rounds to a whole number.
-  bool flushes : 1, saturates : 1, rectifies : 1, staysFinite : 1;
+  bool flushes : 1;
+  bool saturates : 1;
+  bool rectifies : 1;
+  bool staysFinite : 1;
 };
 
 template <class T> PARAPET_INLINE T wholeNumber(T value, Rounding rounding) {
@@ -40,6 +43,7 @@ template <class T> PARAPET_INLINE T integerForNan(unsigned fromBits, unsigned to
 
 uint64_t finishFloat(ConvertForm form, uint64_t bits) {
   const FloatFormat to = form.to;
+  // The largest finite number is encoded just below infinity.
   if (form.staysFinite && (bits & to.nan()) == to.infinity()) --bits;
   if (form.flushes && to == singleFormat) bits = to.flushed(bits);
   if (form.saturates) bits = encodeFloat(saturated(decodeFloat(bits, to)), to);
@@ -59,11 +63,13 @@ uint64_t fromFloat(ConvertForm form, uint64_t bits) {
   double value =
       decodeFloat(form.flushes && form.from == singleFormat ? form.from.flushed(bits) : bits, form.from);
   if (form.integral) value = wholeNumber(value, form.rounding);
+
   if (form.to.exponentBits != 0) {
     if (std::isnan(value) && !form.saturates)
       return form.to == doubleFormat ? toCell(value) : form.to.nan() << (form.toBits - form.to.bits());
     return finishFloat(form, encodeFloat(value, form.to, form.rounding));
   }
+
   if (std::isnan(value))
     return extended(integerForNan<uint64_t>(form.fromBits, form.toBits), form.toBits, form.toSigned);
   return uint64_t(
@@ -101,7 +107,9 @@ template <class T, Rounding R> PARAPET_INLINE T rounded(T value) { return canoni
 
 template <class To, class From, Rounding R> PARAPET_INLINE To toInteger(From value) {
   using Limits = std::numeric_limits<To>;
-  constexpr From lowest = From(Limits::min()), beyond = From(To{1} << (Limits::digits - 1)) * 2;
+  constexpr From lowest = From(Limits::min());
+  constexpr From beyond = From(To{1} << (Limits::digits - 1)) * 2;
+
   const From whole = R == Rounding::TowardZero ? value : wholeNumber(value, R);
   const From above = whole > lowest ? whole : lowest;
   const To result = above < beyond ? To(above) : Limits::max();
@@ -150,8 +158,11 @@ template <class T> Handler everydayFrom(Type to, ConvertForm form) {
       if (to == Type::F16x2) return fast<narrowedTwo<halfFormat>>();
       if (to == Type::BF16x2) return fast<narrowedTwo<bfloatFormat>>();
     }
-    return to == Type::F32 ? fast<cast<float, T>>() : to == Type::F64 ? fast<cast<double, T>>() : nullptr;
+    if (to == Type::F32) return fast<cast<float, T>>();
+    if (to == Type::F64) return fast<cast<double, T>>();
+    return nullptr;
   }
+
   if constexpr (std::is_floating_point_v<T>) {
     if (form.to == form.from)
       return byRounding(form.rounding, []<Rounding R> { return fast<rounded<T, R>>(); });
@@ -166,13 +177,16 @@ template <class T> Handler everydayFrom(Type to, ConvertForm form) {
 
 Handler everyday(Type to, Type from, ConvertForm form) {
   if (form.saturates || form.rectifies || form.staysFinite) return nullptr;
+
   // Subnormals round to zero anyway, unless the rounding is up or down.
-  if (form.flushes && isFloat(from) && from != Type::F16 &&
-      !(form.integral && form.rounding <= Rounding::TowardZero)) {
+  const bool subnormalsVanish =
+      form.integral && (form.rounding == Rounding::NearestEven || form.rounding == Rounding::TowardZero);
+  if (form.flushes && isFloat(from) && from != Type::F16 && !subnormalsVanish) {
     if (form.integral || form.rounding != Rounding::NearestEven) return nullptr;
     if (to == Type::F32 && from == Type::F64) return fast<flushedToSingle>();
     return to == Type::F64 && from == Type::F32 ? fast<flushedToDouble>() : nullptr;
   }
+
   if (form.to.exponentBits == 0 && !isFloat(from)) return betweenIntegers(to, from);
   switch (from) {
   case Type::S16: return everydayFrom<int16_t>(to, form);
@@ -196,6 +210,7 @@ Numeric takeNumeric(Decoder &d) {
   const auto index = d.takeOneOf({"u8", "u16", "u32", "u64", "s8", "s16", "s32", "s64", "f16", "f16x2",
                                   "bf16", "bf16x2", "f32", "f64", "tf32", "e4m3x2", "e5m2x2"});
   if (!index) refuseType(d);
+
   constexpr unsigned ordinary = unsigned(Type::F64) - unsigned(Type::U8) + 1;
   static constexpr Numeric others[] = {
       {Type::B32, tf32Format}, {Type::B16, e4m3Format, true}, {Type::B16, e5m2Format, true}};
@@ -208,6 +223,7 @@ ConvertForm takeForm(Decoder &d, Numeric to, Numeric from) {
   const auto integral = from.floating() ? d.takeOneOf({"rni", "rzi", "rmi", "rpi"}) : std::nullopt;
   if (from.floating() && !to.floating() && !integral) d.refuse("it needs .rni, .rzi, .rmi or .rpi");
   const auto rounding = integral ? integral : d.takeOneOf({"rn", "rz", "rm", "rp", "rna"});
+
   const auto elementBits = [](Numeric numeric) { return uint8_t(bitsOf(numeric.type) >> numeric.packed); };
   return {.from = from.format,
           .to = to.format,
@@ -228,7 +244,7 @@ struct PackForm {
   bool withSign;
 };
 
-uint32_t pack(PackForm form, int32_t upper, int32_t lower, uint32_t rest) {
+uint32_t packSaturated(PackForm form, int32_t upper, int32_t lower, uint32_t rest) {
   const auto field = [&](int64_t value) {
     return extended<uint64_t>(clampedTo(value, form.bits, form.withSign), form.bits, false);
   };
@@ -238,30 +254,56 @@ uint32_t pack(PackForm form, int32_t upper, int32_t lower, uint32_t rest) {
 void decodePack(Decoder &d) {
   const auto index = d.takeOneOf({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
   if (!index || !d.take("sat") || !d.take("s32")) refuseType(d);
+
   d.destination(0, Type::B32).source(1, Type::S32).source(2, Type::S32);
-  d.take("b32") ? d.source(3, Type::B32) : d.constant(0, Type::B32);
-  setForm(d, PackForm{uint8_t(2 << *index / 2), *index % 2 == 1}).emit(laneByLane<pack>, Unit::Integer);
+  if (d.take("b32"))
+    d.source(3, Type::B32);
+  else
+    d.constant(0, Type::B32);
+
+  // The types come in pairs, unsigned and signed, and each pair is twice as wide as the one before.
+  const PackForm form{.bits = uint8_t(2 << (*index / 2)), .withSign = *index % 2 == 1};
+  setForm(d, form).emit(laneByLane<packSaturated>, Unit::Integer);
 }
 
 void decodeCvt(Decoder &d) {
-  if (d.take("pack")) return decodePack(d);
-  const Numeric to = takeNumeric(d), from = takeNumeric(d);
+  if (d.take("pack")) {
+    decodePack(d);
+    return;
+  }
+
+  const Numeric to = takeNumeric(d);
+  const Numeric from = takeNumeric(d);
   const ConvertForm form = takeForm(d, to, from);
   const Unit unit = to.floating() || from.floating() ? Unit::Special : Unit::Integer;
+
   d.destination(0, to.type).source(1, from.type);
   if (to.type == Type::F32 && from.type == Type::F32 && !form.integral) {
     setForm(d, SingleForm{form.flushes ? std::numeric_limits<float>::min() : 0, form.saturates});
-    return d.emit(adjustable<unchanged>(), Unit::Float);
+    d.emit(adjustable<unchanged>(), Unit::Float);
+    return;
   }
+
   setForm(d, form);
-  if (to.packed && from.packed) return d.emit(laneByLane<convertPacked>, unit);
+  if (to.packed && from.packed) {
+    d.emit(laneByLane<convertPacked>, unit);
+    return;
+  }
+
   const bool two = to.packed && from.type == Type::F32;
   if (two)
     d.source(2, from.type);
   else if (to.packed || from.packed || from.format == tf32Format)
     refuseType(d);
-  if (const Handler handler = everyday(to.type, from.type, form)) return d.emit(handler, unit);
-  if (two) return d.emit(laneByLane<convertTwo>, unit);
+
+  if (const Handler handler = everyday(to.type, from.type, form)) {
+    d.emit(handler, unit);
+    return;
+  }
+  if (two) {
+    d.emit(laneByLane<convertTwo>, unit);
+    return;
+  }
   d.emit(byCells(to.type, from.type,
                  []<class To, class From>(To, From) { return laneByLane<convert<To, From>>; }),
          unit);

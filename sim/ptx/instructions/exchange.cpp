@@ -15,7 +15,10 @@ void addCommonOperands(Decoder &d, Type result, bool synchronises) {
   const bool pair = target.kind == Argument::Kind::Pair;
   d.destination(pair ? target.parts[0] : target, result)
       .destination(pair ? target.parts[1] : Argument{}, Type::Pred);
-  synchronises ? d.source(d.argumentCount() - 1, Type::B32) : d.constant(0, Type::B32);
+  if (synchronises)
+    d.source(d.argumentCount() - 1, Type::B32);
+  else
+    d.constant(0, Type::B32);
   d.mode(synchronises);
 }
 
@@ -26,8 +29,11 @@ void takeSync(Decoder &d) {
 PARAPET_INLINE LaneMask allMembers(const Warp &warp, const Op &op, LaneMask lanes) {
   const RowReader<uint32_t> members(warp, op.operands[Members]);
   LaneMask all = 0;
-  for (unsigned lane = 0; lane < warpLanes; ++lane)
-    all |= members[lane] & -LaneMask{laneIsSet<uint32_t>(lanes, lane)};
+  for (unsigned lane = 0; lane < warpLanes; ++lane) {
+    // All bits or none: masking, unlike a branch, leaves the loop vectorisable.
+    const LaneMask ifRunning = -LaneMask{laneIsSet<uint32_t>(lanes, lane)};
+    all |= members[lane] & ifRunning;
+  }
   return all;
 }
 
@@ -49,22 +55,33 @@ template <class T, ExchangeHandler Finish>
 
 enum class Direction : uint8_t { Up, Down, Butterfly, Index };
 
+/// `first` is the first lane of the segment, and `segment` has the bits that all of its lanes share.
+template <Direction D>
+PARAPET_INLINE int32_t sourceLane(int32_t lane, int32_t choice, int32_t first, int32_t segment) {
+  if (D == Direction::Up) return lane - choice;
+  if (D == Direction::Down) return lane + choice;
+  if (D == Direction::Butterfly) return lane ^ choice;
+  return first | (choice & ~segment);
+}
+
 template <Direction D>
 PARAPET_INLINE void shuffleFrom(Warp &warp, const Op &op, LaneMask lanes, const uint32_t *values) {
-  const RowReader<int32_t> choices(warp, op.operands[FirstOwn]), limits(warp, op.operands[FirstOwn + 1]);
+  const RowReader<int32_t> choices(warp, op.operands[FirstOwn]);
+  const RowReader<int32_t> limits(warp, op.operands[FirstOwn + 1]);
+
   alignas(64) int32_t sources[warpLanes];
   LaneMask inRange = 0;
   for (int32_t lane = 0; lane < int32_t{warpLanes}; ++lane) {
-    const int32_t choice = choices[lane] & 31, segment = limits[lane] >> 8 & 31;
-    const int32_t first = lane & segment, bound = first | (limits[lane] & 31 & ~segment);
-    const int32_t source = D == Direction::Up          ? lane - choice
-                           : D == Direction::Down      ? lane + choice
-                           : D == Direction::Butterfly ? lane ^ choice
-                                                       : first | (choice & ~segment);
+    const int32_t choice = choices[lane] & 31;
+    const int32_t segment = limits[lane] >> 8 & 31;
+    const int32_t first = lane & segment;
+    const int32_t bound = first | (limits[lane] & 31 & ~segment);
+    const int32_t source = sourceLane<D>(lane, choice, first, segment);
     const bool valid = D == Direction::Up ? source >= bound : source <= bound;
     sources[lane] = valid ? source : lane;
     inRange |= LaneMask{valid} << lane;
   }
+
   computeRow(warp, op.operands[Result], lanes,
              [&](unsigned lane) PARAPET_INLINE_LAMBDA { return values[sources[lane]]; });
   warp.setPredicate(op.operands[Flag], inRange, lanes);
@@ -80,7 +97,11 @@ void finishShuffle(Warp &warp, const Op &op, LaneMask lanes, const Exchange &exc
 }
 
 template <Direction D> PARAPET_INLINE void shuffle(Warp &warp, const Op &op, LaneMask lanes) {
-  if (mustWait(warp, op, lanes)) return meet<uint32_t, finishShuffle<D>>(warp, op, lanes);
+  if (mustWait(warp, op, lanes)) {
+    meet<uint32_t, finishShuffle<D>>(warp, op, lanes);
+    return;
+  }
+
   const RowReader<uint32_t> row(warp, op.operands[Value]);
   alignas(64) uint32_t values[warpLanes];
   for (unsigned lane = 0; lane < warpLanes; ++lane)
@@ -93,6 +114,7 @@ void decodeShfl(Decoder &d) {
   const auto direction = d.takeOneOf({"up", "down", "bfly", "idx"});
   if (!direction) d.refuse("it names no direction");
   if (d.takeType() != Type::B32) refuseType(d);
+
   addCommonOperands(d, Type::B32, d.take("sync"));
   d.source(1, Type::B32).source(2, Type::B32).source(3, Type::B32);
   const Handler handlers[] = {vectorised<shuffle<Up>>(), vectorised<shuffle<Down>>(),
@@ -109,19 +131,23 @@ PARAPET_INLINE void countVotes(Warp &warp, const Op &op, LaneMask lanes, LaneMas
   const LaneMask everyone = op.mode ? 0 : allLanes;
   const auto among = [&](unsigned lane, LaneMask some)
                          PARAPET_INLINE_LAMBDA { return (members[lane] | everyone) & present & some; };
+
   const auto poll = formOf<Poll>(op);
-  if (poll == Poll::Ballot)
-    return computeRow(warp, op.operands[Result], lanes,
-                      [&](unsigned lane) PARAPET_INLINE_LAMBDA { return among(lane, votes); });
+  if (poll == Poll::Ballot) {
+    computeRow(warp, op.operands[Result], lanes,
+               [&](unsigned lane) PARAPET_INLINE_LAMBDA { return among(lane, votes); });
+    return;
+  }
+
   const LaneMask any =
       lanesWhere([&](unsigned lane) PARAPET_INLINE_LAMBDA { return among(lane, votes) != 0; });
   const LaneMask all =
       lanesWhere([&](unsigned lane) PARAPET_INLINE_LAMBDA { return among(lane, ~votes) == 0; });
-  warp.setPredicate(op.operands[Result],
-                    poll == Poll::All   ? all
-                    : poll == Poll::Any ? any
-                                        : all | ~any,
-                    lanes);
+
+  LaneMask result = all | ~any; // A uniform vote: all agree, one way or the other.
+  if (poll == Poll::All) result = all;
+  if (poll == Poll::Any) result = any;
+  warp.setPredicate(op.operands[Result], result, lanes);
 }
 
 void finishVote(Warp &warp, const Op &op, LaneMask lanes, const Exchange &exchange) {
@@ -130,7 +156,10 @@ void finishVote(Warp &warp, const Op &op, LaneMask lanes, const Exchange &exchan
 }
 
 PARAPET_INLINE void vote(Warp &warp, const Op &op, LaneMask lanes) {
-  if (mustWait(warp, op, lanes)) return meet<bool, finishVote>(warp, op, lanes);
+  if (mustWait(warp, op, lanes)) {
+    meet<bool, finishVote>(warp, op, lanes);
+    return;
+  }
   countVotes(warp, op, lanes, lanes, warp.predicate(op.operands[Value]));
 }
 
@@ -139,6 +168,7 @@ void decodeVote(Decoder &d) {
   if (!poll) d.refuse("it names no kind of vote");
   const Type result = d.takeType();
   if (result != (Poll(*poll) == Poll::Ballot ? Type::B32 : Type::Pred)) refuseType(d);
+
   addCommonOperands(d, result, d.take("sync"));
   setForm(d, Poll(*poll)).source(1, Type::Pred).emit(vectorised<vote>(), Unit::Integer);
 }
@@ -179,6 +209,7 @@ void decodeMatch(Decoder &d) {
   if (!all) d.refuse("it needs .any or .all");
   takeSync(d);
   const Type type = d.takeType();
+
   addCommonOperands(d, Type::B32, true);
   setForm(d, *all == 1).source(1, type);
   d.emit(byCell(d, type, []<class C>(C) { return meet<C, finishGroups<match>>; }), Unit::Shuffle);
@@ -200,7 +231,8 @@ template <class T> T combined(Reduction reduction, T a, T b) {
 
 template <class T> Outcome reduce(const Op &op, unsigned, LaneMask group, const uint64_t *values) {
   auto result = T(values[std::countr_zero(group)]);
-  forEachLane(group & (group - 1),
+  const LaneMask allButFirst = group & (group - 1);
+  forEachLane(allButFirst,
               [&](unsigned lane) { result = combined(formOf<Reduction>(op), result, T(values[lane])); });
   return {group, toCell(result)};
 }
@@ -211,6 +243,7 @@ void decodeRedux(Decoder &d) {
   takeSync(d);
   const Type type = d.takeType();
   if (isFloat(type) || bytesOf(type) != 4) refuseType(d);
+
   addCommonOperands(d, type, true);
   setForm(d, Reduction(*reduction)).source(1, type);
   d.emit(isSigned(type) ? meet<uint32_t, finishGroups<reduce<int32_t>>>

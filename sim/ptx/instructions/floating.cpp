@@ -128,20 +128,32 @@ const Instruction floatingInstructions[] = {
 
 void decodeFloating(Decoder &d, Type type, FloatOperation operation) {
   if (!isFloat(type)) refuseType(d);
-  if (isHalf(type)) return decodeHalf(d, type, operation);
+  if (isHalf(type)) {
+    decodeHalf(d, type, operation);
+    return;
+  }
+
   uniformOperands(d, type, sourceCount(operation));
-  if (d.take("approx")) return decodeApproximation(d, type, operation);
+  if (d.take("approx")) {
+    decodeApproximation(d, type, operation);
+    return;
+  }
 
   const Rounding rounding = takeRounding(d).value_or(Rounding::NearestEven);
   d.mode(uint32_t(rounding));
-  if (type == Type::F64)
-    return d.emit(handlerFor<double>(d, operation, rounding, {}), unitOf(type, operation));
+  if (type == Type::F64) {
+    d.emit(handlerFor<double>(d, operation, rounding, {}), unitOf(type, operation));
+    return;
+  }
 
   const SingleForm form = SingleForm::take(d);
-  if (operation == Minimum || operation == Maximum)
-    if (const auto pick = ExtremumForm::take(d, operation); pick.propagatesNan || pick.xorsSigns)
-      return setForm(d, UnusualExtremum{form.flushBelow, pick})
-          .emit(laneByLane<unusualExtremum>, Unit::Float);
+  if (operation == Minimum || operation == Maximum) {
+    const auto pick = ExtremumForm::take(d, operation);
+    if (pick.propagatesNan || pick.xorsSigns) {
+      setForm(d, UnusualExtremum{form.flushBelow, pick}).emit(laneByLane<unusualExtremum>, Unit::Float);
+      return;
+    }
+  }
   // div.full may be two units in the last place off, so the exact quotient will do.
   const Unit unit = operation == Divide && d.take("full") ? Unit::Special : unitOf(type, operation);
   setForm(d, form).emit(handlerFor<float>(d, operation, rounding, form), unit);

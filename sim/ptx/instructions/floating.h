@@ -9,6 +9,7 @@
 
 namespace parapet::sim::ptx {
 
+/// Those with two or three sources come first, up to Maximum.
 enum class FloatOperation : uint8_t {
   Add,
   Subtract,
@@ -30,7 +31,8 @@ enum class FloatOperation : uint8_t {
 };
 
 constexpr unsigned sourceCount(FloatOperation operation) {
-  return operation == FloatOperation::MultiplyAdd ? 3 : operation <= FloatOperation::Maximum ? 2 : 1;
+  if (operation == FloatOperation::MultiplyAdd) return 3;
+  return operation <= FloatOperation::Maximum ? 2 : 1;
 }
 
 /// Decodes the rest of an instruction whose type, of any floating-point kind, has been taken.
@@ -44,7 +46,8 @@ constexpr bool isPacked(Type type) { return type == Type::F16x2 || type == Type:
 /// Of each element, if the type is packed.
 constexpr FloatFormat formatOf(Type type) {
   if (type == Type::F16 || type == Type::F16x2) return halfFormat;
-  return isHalf(type) ? bfloatFormat : type == Type::F32 ? singleFormat : doubleFormat;
+  if (isHalf(type)) return bfloatFormat;
+  return type == Type::F32 ? singleFormat : doubleFormat;
 }
 
 inline std::optional<Rounding> takeRounding(Decoder &d) {
@@ -74,6 +77,7 @@ template <class T> PARAPET_INLINE T canonical(T value) {
 /// PTX's min or max: a NaN loses to a number, and -0 is less than +0.
 template <bool Greatest, class T> PARAPET_INLINE T extremum(T a, T b) {
   const auto x = toCell(a), y = toCell(b);
+  // Equal values differ at most in the sign of a zero, which `and` clears and `or` keeps.
   const T ofEqual = fromCell<T>(Greatest ? x & y : x | y);
   const T chosen = (Greatest ? a > b : a < b) || std::isnan(b) ? a : b;
   return a == b ? ofEqual : chosen;
@@ -81,7 +85,9 @@ template <bool Greatest, class T> PARAPET_INLINE T extremum(T a, T b) {
 
 /// The modifiers of min and max.
 struct ExtremumForm {
-  bool greatest = false, propagatesNan = false, xorsSigns = false;
+  bool greatest = false;
+  bool propagatesNan = false;
+  bool xorsSigns = false;
 
   static ExtremumForm take(Decoder &d, FloatOperation operation) {
     return {operation == FloatOperation::Maximum, d.take("NaN"), d.take("xorsign") && d.take("abs")};
@@ -107,7 +113,8 @@ struct SingleForm {
 
 template <auto Scalar, class... Floats> PARAPET_INLINE float adjusted(SingleForm form, Floats... values) {
   const float result = flushed(Scalar(flushed(values, form.flushBelow)...), form.flushBelow);
-  const float clamped = saturated(result), tidied = canonical(result);
+  const float clamped = saturated(result);
+  const float tidied = canonical(result);
   return form.saturates ? clamped : tidied;
 }
 

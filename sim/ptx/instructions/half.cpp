@@ -13,7 +13,7 @@ struct HalfForm {
 };
 
 /// Exact, or so close that one more rounding gives the right result.
-float evaluate(HalfForm form, double a, double b, double c) {
+float evaluateHalf(HalfForm form, double a, double b, double c) {
   switch (form.operation) {
   case Absolute: return std::fabs(a);
   case Negate: return -a;
@@ -25,12 +25,12 @@ float evaluate(HalfForm form, double a, double b, double c) {
   }
 }
 
-template <FloatFormat Format> uint32_t compute(HalfForm form, uint32_t a, uint32_t b, uint32_t c) {
+template <FloatFormat Format> uint32_t computeHalves(HalfForm form, uint32_t a, uint32_t b, uint32_t c) {
   const auto flush = [&](uint32_t bits) -> uint32_t { return form.flushes ? Format.flushed(bits) : bits; };
   uint32_t both = 0;
   for (unsigned shift = 0; shift <= 16U * form.packed; shift += 16) {
     const auto read = [&](uint32_t bits) { return widened<Format>(flush(bits >> shift)); };
-    float result = evaluate(form, read(a), read(b), read(c));
+    float result = evaluateHalf(form, read(a), read(b), read(c));
     if (form.saturates) result = saturated(result);
     if (form.rectifies && result <= 0) result = 0;
     both |= flush(narrowed<Format>(result)) << shift;
@@ -38,23 +38,34 @@ template <FloatFormat Format> uint32_t compute(HalfForm form, uint32_t a, uint32
   return both;
 }
 
-template <FloatFormat Format> PARAPET_INLINE uint32_t fused(uint32_t a, uint32_t b, uint32_t c) {
+template <FloatFormat Format> PARAPET_INLINE uint32_t fusedHalf(uint32_t a, uint32_t b, uint32_t c) {
   return narrowed<Format>(stickySum(double(widened<Format>(a)) * widened<Format>(b), widened<Format>(c)));
 }
 
 template <FloatFormat Format> PARAPET_INLINE uint32_t fusedPair(uint32_t a, uint32_t b, uint32_t c) {
-  return fused<Format>(a, b, c) | fused<Format>(a >> 16, b >> 16, c >> 16) << 16;
+  return fusedHalf<Format>(a, b, c) | fusedHalf<Format>(a >> 16, b >> 16, c >> 16) << 16;
 }
 
-template <FloatFormat Format> Handler handlerFor(HalfForm form) {
-  if (form.operation > MultiplyAdd || form.flushes || form.saturates || form.rectifies)
-    return laneByLane<compute<Format>>;
-  return form.packed ? fast<fusedPair<Format>>() : fast<fused<Format>>();
+bool runsAsMultiplyAdd(FloatOperation operation) {
+  return operation == Add || operation == Subtract || operation == Multiply || operation == MultiplyAdd;
+}
+
+/// Apart from the approximations.
+bool existsForHalves(FloatOperation operation) {
+  return runsAsMultiplyAdd(operation) || operation == Minimum || operation == Maximum ||
+         operation == Absolute || operation == Negate;
+}
+
+template <FloatFormat Format> Handler halfHandler(HalfForm form) {
+  if (!runsAsMultiplyAdd(form.operation) || form.flushes || form.saturates || form.rectifies)
+    return laneByLane<computeHalves<Format>>;
+  return form.packed ? fast<fusedPair<Format>>() : fast<fusedHalf<Format>>();
 }
 
 /// Adds three sources. Sums and products are written as the multiply-add that gives the same result.
 void addOperands(Decoder &d, Type type, FloatOperation operation) {
-  constexpr uint32_t bothHalves = 0x10001, negative = 0x8000 * bothHalves;
+  constexpr uint32_t bothHalves = 0x10001;
+  constexpr uint32_t negative = 0x8000 * bothHalves;
   const uint32_t one = formatOf(type).one() * bothHalves;
   if (operation == Add || operation == Subtract) {
     d.destination(0, type)
@@ -63,6 +74,7 @@ void addOperands(Decoder &d, Type type, FloatOperation operation) {
         .source(1, type);
     return;
   }
+
   uniformOperands(d, type, sourceCount(operation));
   for (unsigned count = sourceCount(operation); count < 3; ++count) d.constant(negative, type);
 }
@@ -71,18 +83,20 @@ void addOperands(Decoder &d, Type type, FloatOperation operation) {
 
 void decodeHalf(Decoder &d, Type type, FloatOperation operation) {
   const bool approximate = operation == Exp2 || operation == Tanh;
-  if (approximate ? !d.take("approx") : operation == Divide || operation > Negate) refuseType(d);
+  const bool valid = approximate ? d.take("approx") : existsForHalves(operation);
+  if (!valid) refuseType(d);
+
   d.ignore({"rn"});
   HalfForm form{.operation = operation,
-
                 .packed = isPacked(type),
                 .flushes = d.take("ftz"),
                 .saturates = d.take("sat"),
                 .rectifies = d.take("relu")};
   if (operation == Minimum || operation == Maximum) form.pick = ExtremumForm::take(d, operation);
+
   addOperands(d, type, operation);
-  setForm(d, form).emit(formatOf(type) == halfFormat ? handlerFor<halfFormat>(form)
-                                                     : handlerFor<bfloatFormat>(form),
+  setForm(d, form).emit(formatOf(type) == halfFormat ? halfHandler<halfFormat>(form)
+                                                     : halfHandler<bfloatFormat>(form),
                         approximate ? Unit::Special : Unit::Float);
 }
 

@@ -32,7 +32,10 @@ template <class T> PARAPET_INLINE T quotient(T a, T b) {
   const T divisor = b == 0 || negates ? 1 : b;
   // Hosts have no vector integer division, and a double holds the quotient of 32-bit numbers well enough.
   const T result = sizeof(T) == 8 ? T(a / divisor) : T(double(a) / double(divisor));
-  return b == 0 ? T(-1) : negates ? T(-toCell(a)) : result;
+
+  const T negated = T(-toCell(a));
+  const T defined = negates ? negated : result;
+  return b == 0 ? T(-1) : defined;
 }
 template <class T> PARAPET_INLINE T remainder(T a, T b) {
   return T(toCell(a) - toCell(quotient(a, b)) * toCell(b));
@@ -64,9 +67,14 @@ struct CarryForm {
 /// As in the hardware, a subtraction adds the complement, so the flag is set when there is no borrow.
 template <class T> void runCarry(Warp &warp, const Op &op, LaneMask lanes) {
   const auto form = formOf<CarryForm>(op);
-  const RowReader<T> a(warp, op.operands[1]), b(warp, op.operands[2]),
-      last(warp, op.operands[form.multiplies ? 3 : 2]);
-  const LaneMask carriesIn = form.readsCarry ? warp.carry : form.subtracts ? allLanes : 0;
+  const RowReader<T> a(warp, op.operands[1]);
+  const RowReader<T> b(warp, op.operands[2]);
+  const RowReader<T> last(warp, op.operands[form.multiplies ? 3 : 2]);
+
+  // A subtraction that starts a chain has no borrow.
+  const LaneMask firstCarries = form.subtracts ? allLanes : 0;
+  const LaneMask carriesIn = form.readsCarry ? warp.carry : firstCarries;
+
   LaneMask carriesOut = 0;
   computeLanes(warp, op.operands[0], lanes, [&](unsigned lane) {
     Cell<T> first = a[lane];
@@ -76,6 +84,7 @@ template <class T> void runCarry(Warp &warp, const Op &op, LaneMask lanes) {
     carriesOut |= LaneMask(total >> widthOf<T>) << lane;
     return Cell<T>(total);
   });
+
   if (form.writesCarry) warp.carry = (warp.carry & ~lanes) | carriesOut;
 }
 
@@ -106,14 +115,17 @@ struct PairForm {
   bool withSign, rectifies;
 };
 
+int32_t combineHalves(FloatOperation operation, int32_t x, int32_t y) {
+  if (operation == FloatOperation::Add) return x + y;
+  return operation == FloatOperation::Minimum ? least(x, y) : greatest(x, y);
+}
+
 uint32_t computePair(PairForm form, uint32_t a, uint32_t b) {
   uint32_t result = 0;
   for (unsigned shift = 0; shift < 32; shift += form.bits) {
-    const auto x = int32_t(extended(a >> shift, form.bits, form.withSign)),
-               y = int32_t(extended(b >> shift, form.bits, form.withSign));
-    const int32_t value = form.operation == FloatOperation::Add       ? x + y
-                          : form.operation == FloatOperation::Minimum ? least(x, y)
-                                                                      : greatest(x, y);
+    const auto x = int32_t(extended(a >> shift, form.bits, form.withSign));
+    const auto y = int32_t(extended(b >> shift, form.bits, form.withSign));
+    const int32_t value = combineHalves(form.operation, x, y);
     result |= extended<uint32_t>(form.rectifies ? greatest(value, 0) : value, form.bits, false) << shift;
   }
   return result;
@@ -124,6 +136,7 @@ bool decodePair(Decoder &d, FloatOperation operation) {
   const bool rectifies = operation != FloatOperation::Add && d.take("relu");
   if (!pair && !rectifies) return false;
   if (!pair && d.takeType() != Type::S32) refuseType(d);
+
   setForm(d, PairForm{operation, uint8_t(pair ? 16 : 32), pair != 0U, rectifies});
   uniformOperands(d, Type::B32, 2).emit(laneByLane<computePair>, Unit::Integer);
   return true;
@@ -134,12 +147,20 @@ bool decodePair(Decoder &d, FloatOperation operation) {
 template <bool Subtracts> void decodeAdd(Decoder &d) {
   if (!Subtracts && decodePair(d, FloatOperation::Add)) return;
   const Type type = d.takeType();
-  if (isFloat(type))
-    return decodeFloating(d, type, Subtracts ? FloatOperation::Subtract : FloatOperation::Add);
-  if (d.take("cc")) return decodeCarry(d, type, {.subtracts = Subtracts, .writesCarry = true});
+  if (isFloat(type)) {
+    decodeFloating(d, type, Subtracts ? FloatOperation::Subtract : FloatOperation::Add);
+    return;
+  }
+  if (d.take("cc")) {
+    decodeCarry(d, type, {.subtracts = Subtracts, .writesCarry = true});
+    return;
+  }
+
   uniformOperands(d, type, 2);
-  if (takeSaturation(d, type))
-    return d.emit(lanewise<(Subtracts ? saturatedDifference : saturatedSum)>, Unit::Integer);
+  if (takeSaturation(d, type)) {
+    d.emit(lanewise<(Subtracts ? saturatedDifference : saturatedSum)>, Unit::Integer);
+    return;
+  }
   d.emit(byCell(d, type, []<class C>(C) { return fast<(Subtracts ? difference<C> : sum<C>)>(); }),
          Unit::Integer);
 }
@@ -168,14 +189,21 @@ Type doubled(Type type) {
 
 template <bool Adds> void decodeMultiply(Decoder &d) {
   const Type type = d.takeType();
-  if (isFloat(type))
-    return decodeFloating(d, type, Adds ? FloatOperation::MultiplyAdd : FloatOperation::Multiply);
+  if (isFloat(type)) {
+    decodeFloating(d, type, Adds ? FloatOperation::MultiplyAdd : FloatOperation::Multiply);
+    return;
+  }
+
   const Part part = takePart(d);
-  if (Adds && part != Part::Whole && d.take("cc"))
-    return decodeCarry(d, type, {.multiplies = true, .high = part == Part::High, .writesCarry = true});
+  if (Adds && part != Part::Whole && d.take("cc")) {
+    decodeCarry(d, type, {.multiplies = true, .high = part == Part::High, .writesCarry = true});
+    return;
+  }
+
   const Type result = part == Part::Whole ? doubled(type) : type;
   d.destination(0, result).source(1, type).source(2, type);
   if (Adds) d.source(3, result);
+
   const bool saturates = Adds && part == Part::High && takeSaturation(d, type);
   d.emit(saturates ? lanewise<saturatedHighProductPlus> : productHandler<Adds>(d, type, part),
          Unit::IntegerMultiply);
@@ -195,6 +223,7 @@ template <bool Adds> void decodeMultiply24(Decoder &d) {
   const Type type = d.takeType();
   const Part part = takePart(d);
   if ((type != Type::S32 && type != Type::U32) || part == Part::Whole) refuseType(d);
+
   uniformOperands(d, type, Adds ? 3 : 2);
   if (!Adds) d.constant(0, type);
   setForm(d, Product24Form{isSigned(type), part == Part::High, takeSaturation(d, type)});
@@ -203,7 +232,10 @@ template <bool Adds> void decodeMultiply24(Decoder &d) {
 
 template <bool Remainder> void decodeDivide(Decoder &d) {
   const Type type = d.takeType();
-  if (!Remainder && isFloat(type)) return decodeFloating(d, type, FloatOperation::Divide);
+  if (!Remainder && isFloat(type)) {
+    decodeFloating(d, type, FloatOperation::Divide);
+    return;
+  }
   const Handler handler = byInteger(d, type, []<class T>(T) -> Handler {
     constexpr auto scalar = Remainder ? remainder<T> : quotient<T>;
     if constexpr (sizeof(T) == 4)
@@ -217,7 +249,10 @@ template <bool Remainder> void decodeDivide(Decoder &d) {
 template <FloatOperation Operation> void decodeExtremum(Decoder &d) {
   if (decodePair(d, Operation)) return;
   const Type type = d.takeType();
-  if (isFloat(type)) return decodeFloating(d, type, Operation);
+  if (isFloat(type)) {
+    decodeFloating(d, type, Operation);
+    return;
+  }
   const auto pick = []<class T>(T) {
     return fast<(Operation == FloatOperation::Minimum ? least<T> : greatest<T>)>();
   };
@@ -226,14 +261,20 @@ template <FloatOperation Operation> void decodeExtremum(Decoder &d) {
 
 void decodeAbs(Decoder &d) {
   const Type type = d.takeType();
-  if (isFloat(type)) return decodeFloating(d, type, FloatOperation::Absolute);
+  if (isFloat(type)) {
+    decodeFloating(d, type, FloatOperation::Absolute);
+    return;
+  }
   const auto pick = []<class T>(T) { return fast<absolute<std::make_signed_t<T>>>(); };
   uniformOperands(d, type, 1).emit(byInteger(d, type, pick), Unit::Integer);
 }
 
 void decodeNeg(Decoder &d) {
   const Type type = d.takeType();
-  if (isFloat(type)) return decodeFloating(d, type, FloatOperation::Negate);
+  if (isFloat(type)) {
+    decodeFloating(d, type, FloatOperation::Negate);
+    return;
+  }
   uniformOperands(d, type, 1)
       .emit(byCell(d, type, []<class C>(C) { return fast<negative<C>>(); }), Unit::Integer);
 }

@@ -40,8 +40,11 @@ void decodeCnot(Decoder &d) {
 PARAPET_INLINE uint32_t lookUp(uint8_t table, uint32_t a, uint32_t b, uint32_t c) {
   uint32_t result = 0;
 #pragma unroll
-  for (unsigned row = 0; row < 8; ++row)
-    result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c) & -uint32_t(table >> row & 1);
+  for (unsigned row = 0; row < 8; ++row) {
+    const uint32_t matching = (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+    const uint32_t entryInEveryBit = -uint32_t(table >> row & 1);
+    result |= matching & entryInEveryBit;
+  }
   return result;
 }
 
@@ -75,14 +78,18 @@ template <bool Left> void decodeShift(Decoder &d) {
 
 template <bool Left, bool Clamps>
 PARAPET_INLINE uint32_t funnel(uint32_t low, uint32_t high, uint32_t amount) {
-  const uint32_t bits = Clamps ? (amount < 32 ? amount : 32) : amount % 32, up = Left ? bits : 32 - bits;
+  const uint32_t clamped = amount < 32 ? amount : 32;
+  const uint32_t bits = Clamps ? clamped : amount % 32;
+  const uint32_t up = Left ? bits : 32 - bits;
   return shiftedLeft(high, up) | shiftedRight(low, 32 - up);
 }
 
 void decodeFunnelShift(Decoder &d) {
-  const auto left = d.takeOneOf({"r", "l"}), clamps = d.takeOneOf({"wrap", "clamp"});
+  const auto left = d.takeOneOf({"r", "l"});
+  const auto clamps = d.takeOneOf({"wrap", "clamp"});
   if (!left || !clamps) d.refuse("it needs a direction, and .wrap or .clamp");
   if (d.takeType() != Type::B32) refuseType(d);
+
   const Handler handlers[2][2] = {{fast<funnel<false, false>>(), fast<funnel<false, true>>()},
                                   {fast<funnel<true, false>>(), fast<funnel<true, true>>()}};
   uniformOperands(d, Type::B32, 3).emit(handlers[*left][*clamps], Unit::Integer);

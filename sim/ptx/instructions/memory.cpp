@@ -32,6 +32,7 @@ template <class T, AccessKind Kind>
                                     LaneMask permitted) {
   HostAddresses host;
   locateEachLane(warp, access, permitted, host);
+
   for (unsigned element = 0; firstElement + element < op.operandCount; ++element) {
     Cell<T> *row = warp.row<T>(op.operands[firstElement + element]);
     forEachLane(lanes, [&](unsigned lane) {
@@ -41,6 +42,7 @@ template <class T, AccessKind Kind>
         write(host.at[lane] + element * sizeof(T), T(row[lane]));
     });
   }
+
   if (movesStrays(warp, access)) followStrays(warp, access);
 }
 
@@ -56,7 +58,9 @@ PARAPET_INLINE void loadElement(const Warp &warp, Operand destination, LaneMask 
   } else {
     const uintptr_t bias = uintptr_t(lowest) - access.lowest;
     alignas(64) Cell<T> spare[warpLanes];
-    Cell<T> *row = warp.row<T>(destination), *values = lanes == allLanes ? row : spare;
+    Cell<T> *row = warp.row<T>(destination);
+    Cell<T> *values = lanes == allLanes ? row : spare;
+
     // Gather instructions are slower than this on most processors.
 #pragma clang loop vectorize(disable) unroll(full)
     for (unsigned lane = 0; lane < warpLanes; ++lane)
@@ -83,9 +87,14 @@ template <class T, AccessKind Kind> PARAPET_INLINE void move(Warp &warp, const O
   WarpAccess &access = describeAccess(warp, op, lanes, mode.form(Kind), warp.row<uint64_t>(op.operands[0]),
                                       op.immediate, warp.row<Identity>(op.operands[1]));
   if (Kind == AccessKind::Load && mode.polls) warp.polled(access.lowest);
+
   const LaneMask permitted = admit(warp, access);
   std::byte *lowest = permitted == lanes && !movesStrays(warp, access) ? linearHost(warp, access) : nullptr;
-  if (!lowest) return moveEachLane<T, Kind>(warp, op, lanes, access, permitted);
+  if (!lowest) {
+    moveEachLane<T, Kind>(warp, op, lanes, access, permitted);
+    return;
+  }
+
 #pragma clang loop unroll(disable)
   for (unsigned operand = firstElement; operand < op.operandCount; ++operand, lowest += sizeof(T)) {
     if constexpr (Kind == AccessKind::Load)
@@ -101,6 +110,15 @@ template <size_t Bytes> void copyWhole(void *to, const void *from) {
   *static_cast<volatile Whole *>(to) = *static_cast<const volatile Whole *>(from);
 }
 
+auto wholeCopierOf(unsigned bytes) -> void (*)(void *to, const void *from) {
+  switch (bytes) {
+  case 16: return copyWhole<16>;
+  case 8: return copyWhole<8>;
+  case 4: return copyWhole<4>;
+  default: return copyWhole<2>;
+  }
+}
+
 /// A vector that threads may be polling. PTX lets it tear, but cards do not, and CUB's scans rely on that:
 /// they pass a flag and its value from block to block in one vector.
 template <class T, AccessKind Kind> void moveIndivisibly(Warp &warp, const Op &op, LaneMask lanes) {
@@ -108,12 +126,11 @@ template <class T, AccessKind Kind> void moveIndivisibly(Warp &warp, const Op &o
   WarpAccess &access = describeAccess(warp, op, lanes, mode.form(Kind), warp.row<uint64_t>(op.operands[0]),
                                       op.immediate, warp.row<Identity>(op.operands[1]));
   if (Kind == AccessKind::Load) warp.polled(access.lowest);
+
   HostAddresses host;
   locateEachLane(warp, access, admit(warp, access), host);
-  const auto copy = mode.bytes == 16  ? copyWhole<16>
-                    : mode.bytes == 8 ? copyWhole<8>
-                    : mode.bytes == 4 ? copyWhole<4>
-                                      : copyWhole<2>;
+  const auto copy = wholeCopierOf(mode.bytes);
+
   forEachLane(lanes, [&](unsigned lane) {
     alignas(16) T values[16 / sizeof(T)];
     if constexpr (Kind == AccessKind::Load) copy(values, host.at[lane]);
@@ -126,6 +143,7 @@ template <class T, AccessKind Kind> void moveIndivisibly(Warp &warp, const Op &o
     }
     if constexpr (Kind == AccessKind::Store) copy(host.at[lane], values);
   });
+
   if (movesStrays(warp, access)) followStrays(warp, access);
 }
 
@@ -164,7 +182,7 @@ void resolveParameter(Decoder &d, const Argument &address, AccessMode &mode) {
   }
 }
 
-template <AccessKind Kind> void decodeMove(Decoder &d) {
+template <AccessKind Kind> void decodeLoadOrStore(Decoder &d) {
   constexpr bool loads = Kind == AccessKind::Load;
   AccessMode mode = takeAccessMode(d);
   const Unit unit = unitFor(mode.space);
@@ -180,8 +198,12 @@ template <AccessKind Kind> void decodeMove(Decoder &d) {
   if (mode.space == Space::Param) resolveParameter(d, address, mode);
   if (!loads && (mode.space == Space::Param || mode.space == Space::Const))
     d.refuse("that space is read-only");
+
   for (const Argument &element : d.elements(d.argument(loads ? 0 : 1), count))
-    loads ? d.destination(element, type) : d.source(element, type);
+    if (loads)
+      d.destination(element, type);
+    else
+      d.source(element, type);
 
   const std::optional<uint32_t> parameter = d.builder().instruction().parameterOffset;
   if (parameter && count == 1 && mode.bytes >= 4)
@@ -296,9 +318,9 @@ void decodePrefetch(Decoder &d) {
   d.emit(nothing, Unit::Integer);
 }
 
-const Instruction memoryInstructions[] = {{"ld", decodeMove<AccessKind::Load>},
-                                          {"ldu", decodeMove<AccessKind::Load>},
-                                          {"st", decodeMove<AccessKind::Store>},
+const Instruction memoryInstructions[] = {{"ld", decodeLoadOrStore<AccessKind::Load>},
+                                          {"ldu", decodeLoadOrStore<AccessKind::Load>},
+                                          {"st", decodeLoadOrStore<AccessKind::Store>},
                                           {"cp", decodeAsynchronousCopy},
                                           {"membar", decodeFence},
                                           {"fence", decodeFence},

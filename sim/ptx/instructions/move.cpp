@@ -37,9 +37,19 @@ void decodePacking(Decoder &d, Type type, bool packs) {
   const std::vector<Argument> &parts = d.argument(packs).parts;
   const size_t bits = parts.empty() ? 0 : bytesOf(type) * 8 / parts.size();
   if (bits != 8 && bits != 16 && bits != 32) d.refuse("its parts must have 8, 16 or 32 bits");
+
   const Type partType = bits == 32 ? Type::B32 : Type::B16;
-  packs ? d.destination(0, type) : d.source(1, type);
-  for (const Argument &part : parts) packs ? d.source(part, partType) : d.destination(part, partType);
+  if (packs)
+    d.destination(0, type);
+  else
+    d.source(1, type);
+  for (const Argument &part : parts) {
+    if (packs)
+      d.source(part, partType);
+    else
+      d.destination(part, partType);
+  }
+
   const bool wide = bytesOf(type) == 8;
   if (packs)
     d.mode(bits).emit(wide ? vectorised<pack<uint64_t>>() : vectorised<pack<uint32_t>>(), Unit::Integer);
@@ -50,10 +60,16 @@ void decodePacking(Decoder &d, Type type, bool packs) {
 void decodeMove(Decoder &d) {
   const Type type = d.takeType();
   for (const unsigned side : {0, 1})
-    if (d.argument(side).kind == Argument::Kind::Vector && d.argument(side).parts.size() != 1)
-      return decodePacking(d, type, side == 1);
+    if (d.argument(side).kind == Argument::Kind::Vector && d.argument(side).parts.size() != 1) {
+      decodePacking(d, type, side == 1);
+      return;
+    }
+
   d.destination(d.elements(d.argument(0), 1)[0], type).source(d.elements(d.argument(1), 1)[0], type);
-  if (type == Type::Pred) return d.emit(copyPredicate, Unit::Integer);
+  if (type == Type::Pred) {
+    d.emit(copyPredicate, Unit::Integer);
+    return;
+  }
   d.emit(bytesOf(type) == 8 ? vectorised<copy<uint64_t>>() : vectorised<copy<uint32_t>>(), Unit::Integer);
 }
 
@@ -63,9 +79,13 @@ void decodeConvertAddress(Decoder &d) {
   const bool toSpace = d.take("to");
   const std::optional<Space> space = d.takeSpace();
   if (!space || d.takeType() != Type::U64) d.refuse("it needs a space and 64-bit addresses");
+
   d.destination(0, Type::U64).source(1, Type::U64);
   const uint64_t window = windowFor(*space);
-  if (window == 0) return d.emit(vectorised<copy<uint64_t>>(), Unit::Integer);
+  if (window == 0) {
+    d.emit(vectorised<copy<uint64_t>>(), Unit::Integer);
+    return;
+  }
   d.constant(toSpace ? -window : window, Type::U64).emit(vectorised<lanewise<displaced>>(), Unit::Integer);
 }
 

@@ -12,7 +12,8 @@ enum class OutOfRange : uint8_t { Trap, Clamp, Zero };
 struct SurfaceForm {
   bool layered;
   OutOfRange outOfRange;
-  uint8_t elements, elementBytes;
+  uint8_t elements;
+  uint8_t elementBytes;
 
   unsigned bytes() const { return elements * elementBytes; }
 };
@@ -24,6 +25,7 @@ std::optional<uint64_t> addressOf(const Warp &warp, const Operand *place, unsign
                                form.layered ? Layer : FirstCoordinate + 2};
   const int64_t highest[] = {(int64_t{image.width} * texelBytes(image) / form.bytes() - 1) * form.bytes(),
                              int64_t{image.height} - 1, int64_t{image.depth} - 1};
+
   int64_t index[3];
   for (unsigned axis = 0; axis < 3; ++axis) {
     const int64_t wanted = RowReader<int32_t>(warp, place[operands[axis]])[lane];
@@ -42,6 +44,7 @@ LaneMask locateTexels(Warp &warp, const Op &op, LaneMask lanes, AccessKind kind,
   alignas(64) uint64_t addresses[warpLanes] = {};
   Identity *identities = warp.block().processor().identities;
   LaneMask inside = 0;
+
   forEachLane(lanes, [&](unsigned lane) {
     const auto address = addressOf(warp, place, lane, form, images[lane]);
     if (!address && form.outOfRange == OutOfRange::Trap)
@@ -50,6 +53,7 @@ LaneMask locateTexels(Warp &warp, const Op &op, LaneMask lanes, AccessKind kind,
     identities[lane] = images.identity();
     inside |= LaneMask{address.has_value()} << lane;
   });
+
   // With no lane in range, the timing model sees only the read of the descriptor.
   const AccessForm access = inside != 0 ? AccessForm{Space::Global, kind, form.bytes()}
                                         : AccessForm{Space::Global, AccessKind::Load, 1};
@@ -65,7 +69,7 @@ template <class C> void load(Warp &warp, const Op &op, LaneMask lanes) {
   for (unsigned element = 0; element < form.elements; ++element)
     computeLanes(warp, op.operands[element], lanes, [&](unsigned lane) {
       C value = 0;
-      if (inside >> lane & 1)
+      if (laneIsSet<uint32_t>(inside, lane))
         std::memcpy(&value, located.at[lane] + element * form.elementBytes, form.elementBytes);
       return value;
     });
@@ -92,11 +96,15 @@ template <bool Stores> void decodeSurface(Decoder &d) {
   const auto outOfRange = OutOfRange(d.takeOneOf({"trap", "clamp", "zero"}).value_or(0));
 
   for (const Argument &element : d.elements(d.argument(Stores ? 1 : 0), elements))
-    Stores ? d.source(element, type) : d.destination(element, type);
+    if (Stores)
+      d.source(element, type);
+    else
+      d.destination(element, type);
   addPlace(d, d.argument(Stores ? 0 : 1), geometry, Type::S32);
+
   setForm(d, SurfaceForm{geometry.layered, outOfRange, uint8_t(elements), uint8_t(bytesOf(type))});
-  const Handler wide = Stores ? store<uint64_t> : load<uint64_t>,
-                narrow = Stores ? store<uint32_t> : load<uint32_t>;
+  const Handler wide = Stores ? store<uint64_t> : load<uint64_t>;
+  const Handler narrow = Stores ? store<uint32_t> : load<uint32_t>;
   d.flag(Op::Ordered).emit(bytesOf(type) == 8 ? wide : narrow, Unit::Memory);
 }
 

@@ -31,10 +31,17 @@ inline void addPlace(Decoder &d, const Argument &place, Geometry geometry, Type 
   const std::vector<Argument> parts =
       vector.kind == Argument::Kind::Vector ? vector.parts : std::vector{vector};
   if (parts.size() < size_t{geometry.axes} + geometry.layered) d.refuse("it has too few coordinates");
+
   d.source(place.parts[0], Type::B64);
-  geometry.layered ? d.source(parts[0], Type::U32) : d.constant(0, Type::U32);
+  if (geometry.layered)
+    d.source(parts[0], Type::U32);
+  else
+    d.constant(0, Type::U32);
   for (unsigned axis = 0; axis < 3; ++axis)
-    axis < geometry.axes ? d.source(parts[geometry.layered + axis], coordinate) : d.constant(0, coordinate);
+    if (axis < geometry.axes)
+      d.source(parts[geometry.layered + axis], coordinate);
+    else
+      d.constant(0, coordinate);
 }
 
 /// Gives each lane the descriptor behind its handle. Lanes nearly always share one, so the last is kept.
@@ -46,6 +53,7 @@ public:
   uint64_t handle(unsigned lane) const { return handles_[lane]; }
   const TextureDescriptor &operator[](unsigned lane) {
     if (loaded_ == handle(lane)) return descriptor_;
+
     const Grid &grid = warp_.block().grid();
     const AddressSpace &memory = grid.environment.memory;
     // A card does not notice that the object has been destroyed.
@@ -54,6 +62,7 @@ public:
         descriptor_.magic != TextureDescriptor::expectedMagic || descriptor_.channels > 4 ||
         !std::has_single_bit(descriptor_.channelBytes & 7U))
       warp_.fail(Fault::Kind::IllegalAddress, op_, lane, "the texture or surface object is not valid");
+
     loaded_ = handle(lane);
     buffer_ = grid.launch.program->tracksPointers ? memory.owner(descriptor_.data) : nullptr;
     return descriptor_;

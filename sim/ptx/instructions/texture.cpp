@@ -33,15 +33,20 @@ int64_t addressed(int64_t index, int64_t size, Addressing addressing) {
   return phase < size ? phase : period - 1 - phase;
 }
 
+unsigned majorAxis(double x, double y, double z) {
+  if (std::abs(x) > std::max(std::abs(y), std::abs(z))) return 0;
+  return std::abs(y) > std::abs(z) ? 1 : 2;
+}
+
 /// Turns a direction into coordinates between 0 and 1 on the face that it points at, and returns the face.
 unsigned projectOntoCube(std::array<double, 3> &point) {
   const auto [x, y, z] = point;
-  const unsigned axis = std::abs(x) > std::max(std::abs(y), std::abs(z)) ? 0
-                        : std::abs(y) > std::abs(z)                      ? 1
-                                                                         : 2;
+  const unsigned axis = majorAxis(x, y, z);
   const unsigned face = 2 * axis + (point[axis] < 0);
-  const double across[] = {-z, z, x, x, x, -x}, down[] = {-y, -y, z, -z, -y, -y},
-               major = std::abs(point[axis]);
+
+  const double across[] = {-z, z, x, x, x, -x};
+  const double down[] = {-y, -y, z, -z, -y, -y};
+  const double major = std::abs(point[axis]);
   point = {(across[face] / major + 1) / 2, (down[face] / major + 1) / 2, 0};
   return face;
 }
@@ -58,7 +63,8 @@ public:
     const bool filters =
         image_.linearFilter && !form_.wholeCoordinates && !image_.linearMemory && readsFloats();
     findCorner(filters || form_.gathers);
-    return form_.gathers ? gather() : filters ? filter() : tap(0);
+    if (form_.gathers) return gather();
+    return filters ? filter() : tap(0);
   }
 
   /// The address of the first texel that it read, if any.
@@ -80,10 +86,12 @@ private:
       const unsigned index = placeOperand + FirstCoordinate + axis;
       point[axis] = form_.wholeCoordinates ? double(operand<int32_t>(index)) : operand<float>(index);
     }
+
     const unsigned faces = form_.geometry.cube ? 6 : 1;
     slice_ = faces * std::clamp<int64_t>(operand<int32_t>(placeOperand + Layer), 0,
                                          std::max(image_.depth / faces, 1U) - 1);
     if (form_.geometry.cube) slice_ += projectOntoCube(point);
+
     const bool normalised = form_.geometry.cube || (image_.normalisedCoordinates && !form_.wholeCoordinates);
     for (unsigned axis = 0; axis < axes_; ++axis) {
       const double scaled = normalised ? float(point[axis] * double(sizes_[axis])) : point[axis];
@@ -109,6 +117,7 @@ private:
       index[axis] = addressed(corner_[axis] + (steps >> axis & 1), sizes_[axis], addressing(axis));
       if (index[axis] < 0) return border();
     }
+
     const uint64_t address = rowAddress(image_, index[1], index[2]) + index[0] * texelBytes(image_);
     const std::byte *bytes = warp_.block().grid().environment.memory.host({address}, texelBytes(image_));
     if (!touched) touched = address;
@@ -117,20 +126,34 @@ private:
       unmapped = address;
       return {};
     }
+
     Texel texel{0, 0, 0, readsFloats() ? toCell(1.0F) : 1};
     for (unsigned channel = 0; channel < image_.channels; ++channel)
       texel[channel] = readChannel(bytes + channel * image_.channelBytes);
+
     const auto [red, green, blue, alpha] = image_.swizzle;
     return {texel[red & 3], texel[green & 3], texel[blue & 3], texel[alpha & 3]};
   }
 
   Texel border() const { return image_.linearMemory ? Texel{} : std::bit_cast<Texel>(image_.border); }
 
+  template <class T> static T readAs(const std::byte *bytes) {
+    T value;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+  }
+
+  static uint32_t readBits(const std::byte *bytes, unsigned bits) {
+    if (bits == 32) return readAs<uint32_t>(bytes);
+    if (bits == 16) return readAs<uint16_t>(bytes);
+    return readAs<uint8_t>(bytes);
+  }
+
   uint32_t readChannel(const std::byte *bytes) const {
     const unsigned bits = 8 * image_.channelBytes;
-    const auto read = [&]<class T>(T value) { return std::memcpy(&value, bytes, sizeof value), value; };
-    const uint32_t stored = bits == 32 ? read(uint32_t{}) : bits == 16 ? read(uint16_t{}) : read(uint8_t{});
+    const uint32_t stored = readBits(bytes, bits);
     if (image_.channel == Channel::Float) return bits == 16 ? toCell(widened<halfFormat>(stored)) : stored;
+
     const bool withSign = image_.channel == Channel::Signed;
     const auto value = int64_t(extended<uint64_t>(stored, bits, withSign));
     if (!image_.normalisedValues) return value;
@@ -148,6 +171,7 @@ private:
       for (unsigned channel = 0; channel < 4; ++channel)
         sums[channel] += weight * fromCell<float>(texel[channel]);
     }
+
     Texel result;
     std::ranges::transform(sums, result.begin(), [](double sum) { return toCell(float(sum)); });
     return result;
@@ -178,8 +202,10 @@ void fetch(Warp &warp, const Op &op, LaneMask lanes) {
   alignas(64) uint64_t addresses[warpLanes] = {};
   alignas(64) uint64_t ends[warpLanes] = {};
   Identity *identities = warp.block().processor().identities;
-  LaneMask reading = 0, doubtful = 0;
+  LaneMask reading = 0;
+  LaneMask doubtful = 0;
   AccessForm form{Space::Global, AccessKind::Load, sizeof(Texel)};
+
   forEachLane(lanes, [&](unsigned lane) {
     Sampler sampler(warp, op, lane, images[lane]);
     const Texel texel = sampler.fetch();
@@ -221,11 +247,15 @@ void addOffsets(Decoder &d, size_t index, unsigned axes) {
   if (d.argumentCount() > index + 1 ||
       (d.argumentCount() > index && d.argument(index).kind != Argument::Kind::Vector))
     d.refuse("depth comparison is not supported");
+
   const std::vector<Argument> offsets =
       d.argumentCount() > index ? d.argument(index).parts : std::vector<Argument>();
-  for (unsigned axis = 0; axis < 3; ++axis)
-    axis < std::min<size_t>(axes, offsets.size()) ? d.source(offsets[axis], Type::S32)
-                                                  : d.constant(0, Type::S32);
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    if (axis < std::min<size_t>(axes, offsets.size()))
+      d.source(offsets[axis], Type::S32);
+    else
+      d.constant(0, Type::S32);
+  }
 }
 
 template <bool Gathers> void decodeFetch(Decoder &d) {
@@ -235,7 +265,8 @@ template <bool Gathers> void decodeFetch(Decoder &d) {
   const unsigned levelArguments = d.takeOneOf({"base", "level", "grad"}).value_or(0);
   const Geometry geometry = takeGeometry(d);
   if (d.takeVector() != 4) d.refuse("it needs .v4");
-  const Type result = d.takeType(), coordinate = d.takeType();
+  const Type result = d.takeType();
+  const Type coordinate = d.takeType();
   if ((bytesOf(result) != 4 && result != Type::F16) || (coordinate != Type::S32 && coordinate != Type::F32))
     refuseType(d);
 
@@ -254,13 +285,14 @@ void query(Warp &warp, const Op &op, LaneMask lanes) {
   DescriptorReader images(warp, op, op.operands[1]);
   alignas(64) uint64_t handles[warpLanes];
   std::memcpy(handles, warp.row<uint64_t>(op.operands[1]), sizeof handles);
-  computeLanes(warp, op.operands[0], lanes,
-               [&](unsigned lane) {
-                 const TextureDescriptor &image = images[lane];
-                 return std::array<uint32_t, 6>{
-                     image.width,       image.height, image.depth, image.depth, image.normalisedCoordinates,
-                     image.linearFilter}[op.mode];
-               });
+  computeLanes(warp, op.operands[0], lanes, [&](unsigned lane) {
+    const TextureDescriptor &image = images[lane];
+    // In the order in which decodeQuery() names them.
+    const std::array<uint32_t, 6> attributes{
+        image.width, image.height, image.depth, image.depth, image.normalisedCoordinates, image.linearFilter};
+    return attributes[op.mode];
+  });
+
   HostAddresses located;
   locate(warp, op, lanes, {Space::Global, AccessKind::Load, 1}, handles, 0, nullptr, located);
 }

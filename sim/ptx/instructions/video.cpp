@@ -6,7 +6,7 @@
 namespace parapet::sim::ptx {
 namespace {
 
-enum class Operation : uint8_t {
+enum class VideoOp : uint8_t {
   Add,
   Subtract,
   Distance,
@@ -26,31 +26,35 @@ enum class Operation : uint8_t {
 enum class Second : uint8_t { Add, Minimum, Maximum, Merge };
 
 struct VideoForm {
-  Operation operation;
+  VideoOp operation;
   Second second : 2;
-  bool resultSigned : 1, aSigned : 1, bSigned : 1, saturates : 1, wraps : 1;
+  bool resultSigned : 1;
+  bool aSigned : 1;
+  bool bSigned : 1;
+  bool saturates : 1;
+  bool wraps : 1;
   /// For a scalar instruction, the part of each operand: see partOf(). For the others, a mask of the results
   /// that count, and a nibble for each element that says where it is in the two sources.
   uint16_t result, a, b;
 };
 
-__int128 evaluate(VideoForm form, int64_t a, int64_t b) {
+__int128 evaluateVideo(VideoForm form, int64_t a, int64_t b) {
   const int64_t shift = form.wraps ? b & 31 : std::min<int64_t>(b, 32);
   switch (form.operation) {
-  case Operation::Add: return a + b;
-  case Operation::Subtract: return a - b;
-  case Operation::Distance: return std::max(a, b) - std::min(a, b);
-  case Operation::Minimum: return std::min(a, b);
-  case Operation::Maximum: return std::max(a, b);
-  case Operation::Average: return (a + b + (a + b >= 0)) >> 1;
-  case Operation::ShiftLeft: return __int128{a} << shift;
-  case Operation::ShiftRight: return a >> shift;
-  case Operation::Equal: return a == b;
-  case Operation::Unequal: return a != b;
-  case Operation::Less: return a < b;
-  case Operation::AtMost: return a <= b;
-  case Operation::Greater: return a > b;
-  case Operation::AtLeast: break;
+  case VideoOp::Add: return a + b;
+  case VideoOp::Subtract: return a - b;
+  case VideoOp::Distance: return std::max(a, b) - std::min(a, b);
+  case VideoOp::Minimum: return std::min(a, b);
+  case VideoOp::Maximum: return std::max(a, b);
+  case VideoOp::Average: return (a + b + (a + b >= 0)) >> 1; // A half rounds away from zero.
+  case VideoOp::ShiftLeft: return __int128{a} << shift;
+  case VideoOp::ShiftRight: return a >> shift;
+  case VideoOp::Equal: return a == b;
+  case VideoOp::Unequal: return a != b;
+  case VideoOp::Less: return a < b;
+  case VideoOp::AtMost: return a <= b;
+  case VideoOp::Greater: return a > b;
+  case VideoOp::AtLeast: break;
   }
   return a >= b;
 }
@@ -69,13 +73,17 @@ struct Field {
 
 constexpr std::string_view partNames[] = {"", "b0", "b1", "b2", "b3", "h0", "h1"};
 Field partOf(unsigned index) {
-  return index == 0 ? Field{0, 32} : index <= 4 ? Field{8 * (index - 1), 8} : Field{16 * (index - 5), 16};
+  if (index == 0) return {0, 32};
+  if (index <= 4) return {8 * (index - 1), 8};
+  return {16 * (index - 5), 16};
 }
 
 uint32_t computeScalar(VideoForm form, uint32_t a, uint32_t b, uint32_t c) {
   const Field target = partOf(form.result);
-  __int128 value = evaluate(form, partOf(form.a).read(a, form.aSigned), partOf(form.b).read(b, form.bSigned));
+  __int128 value =
+      evaluateVideo(form, partOf(form.a).read(a, form.aSigned), partOf(form.b).read(b, form.bSigned));
   if (form.saturates) value = clampedTo(value, target.bits, form.resultSigned);
+
   const __int128 last = partOf(0).read(c, form.resultSigned);
   switch (form.second) {
   case Second::Add: return value + last;
@@ -89,12 +97,13 @@ uint32_t computeScalar(VideoForm form, uint32_t a, uint32_t b, uint32_t c) {
 template <unsigned Ways> uint32_t computeSimd(VideoForm form, uint32_t a, uint32_t b, uint32_t c) {
   constexpr unsigned bits = 32 / Ways;
   const uint64_t both = uint64_t{b} << 32 | a;
+
   for (unsigned i = 0; i < Ways; ++i) {
     if (!(form.result >> i & 1)) continue;
     const auto element = [&](unsigned selector, bool withSign) {
       return Field{(selector >> 4 * i & 7) * bits, bits}.read(both, withSign);
     };
-    auto value = int64_t(evaluate(form, element(form.a, form.aSigned), element(form.b, form.bSigned)));
+    auto value = int64_t(evaluateVideo(form, element(form.a, form.aSigned), element(form.b, form.bSigned)));
     if (form.saturates) value = clampedTo(value, bits, form.resultSigned);
     c = form.second == Second::Add ? c + value : Field{i * bits, bits}.write(c, value);
   }
@@ -116,30 +125,37 @@ template <unsigned Ways> uint16_t simdSelector(const Decoder &d, size_t index) {
   const std::string_view text = selectorOf(d.argument(index));
   constexpr uint16_t defaults[] = {(1 << Ways) - 1, Ways == 2 ? 0x10 : 0x3210, Ways == 2 ? 0x32 : 0x7654};
   if (text.empty()) return defaults[index];
+
   bool valid = text[0] == (Ways == 2 ? 'h' : 'b') && (index == 0 || text.size() == Ways + 1);
   uint16_t result = 0;
   for (const char character : text.substr(1)) {
     const unsigned digit = character - '0';
     valid = valid && digit < (index == 0 ? Ways : 2 * Ways);
-    result = index == 0 ? result | 1 << digit % Ways : result << 4 | digit;
+    if (index == 0)
+      result |= 1 << (digit % Ways);
+    else
+      result = (result << 4) | digit;
   }
+
   if (!valid) d.refuse("an operand has an unknown selector");
   return result;
 }
 
-/// Operation::Equal stands for all the comparisons of vset.
-template <unsigned Ways> void decodeVideo(Decoder &d, Operation operation) {
-  const bool compares = operation == Operation::Equal;
+/// VideoOp::Equal stands for all the comparisons of vset.
+template <unsigned Ways> void decodeVideoOp(Decoder &d, VideoOp operation) {
+  const bool compares = operation == VideoOp::Equal;
   if (compares) {
     const auto comparison = d.takeOneOf({"eq", "ne", "lt", "le", "gt", "ge"});
     if (!comparison) d.refuse("it names no comparison");
-    operation = Operation(unsigned(operation) + *comparison);
+    operation = VideoOp(unsigned(operation) + *comparison);
   }
-  const bool shifts = operation == Operation::ShiftLeft || operation == Operation::ShiftRight;
+
+  const bool shifts = operation == VideoOp::ShiftLeft || operation == VideoOp::ShiftRight;
   const auto second = Ways == 1 ? d.takeOneOf({"add", "min", "max"}) : d.takeOneOf({"add"});
   const auto selector = [&](size_t index) {
     return Ways == 1 ? scalarSelector(d, index) : simdSelector<Ways>(d, index);
   };
+
   setForm(d, VideoForm{.operation = operation,
                        .second = second ? Second(*second) : Second::Merge,
                        .resultSigned = !compares && takeSignedness(d),
@@ -150,26 +166,43 @@ template <unsigned Ways> void decodeVideo(Decoder &d, Operation operation) {
                        .result = selector(0),
                        .a = selector(1),
                        .b = selector(2)});
+
   d.destination(0, Type::B32).source(1, Type::B32).source(2, Type::B32);
-  d.argumentCount() > 3 ? d.source(3, Type::B32) : d.constant(0, Type::B32);
+  if (d.argumentCount() > 3)
+    d.source(3, Type::B32);
+  else
+    d.constant(0, Type::B32);
   if constexpr (Ways == 1)
     d.emit(laneByLane<computeScalar>, Unit::IntegerMultiply);
   else
     d.emit(laneByLane<computeSimd<Ways>>, Unit::IntegerMultiply);
 }
 
-template <Operation What, unsigned Ways = 1> void decode(Decoder &d) { decodeVideo<Ways>(d, What); }
+template <VideoOp What, unsigned Ways = 1> void decodeVideo(Decoder &d) { decodeVideoOp<Ways>(d, What); }
 
-using enum Operation;
 const Instruction videoInstructions[] = {
-    {"vadd", decode<Add>},          {"vadd2", decode<Add, 2>},          {"vadd4", decode<Add, 4>},
-    {"vsub", decode<Subtract>},     {"vsub2", decode<Subtract, 2>},     {"vsub4", decode<Subtract, 4>},
-    {"vabsdiff", decode<Distance>}, {"vabsdiff2", decode<Distance, 2>}, {"vabsdiff4", decode<Distance, 4>},
-    {"vmin", decode<Minimum>},      {"vmin2", decode<Minimum, 2>},      {"vmin4", decode<Minimum, 4>},
-    {"vmax", decode<Maximum>},      {"vmax2", decode<Maximum, 2>},      {"vmax4", decode<Maximum, 4>},
-    {"vset", decode<Equal>},        {"vset2", decode<Equal, 2>},        {"vset4", decode<Equal, 4>},
-    {"vavrg2", decode<Average, 2>}, {"vavrg4", decode<Average, 4>},     {"vshl", decode<ShiftLeft>},
-    {"vshr", decode<ShiftRight>},
+    {"vadd", decodeVideo<VideoOp::Add>},
+    {"vadd2", decodeVideo<VideoOp::Add, 2>},
+    {"vadd4", decodeVideo<VideoOp::Add, 4>},
+    {"vsub", decodeVideo<VideoOp::Subtract>},
+    {"vsub2", decodeVideo<VideoOp::Subtract, 2>},
+    {"vsub4", decodeVideo<VideoOp::Subtract, 4>},
+    {"vabsdiff", decodeVideo<VideoOp::Distance>},
+    {"vabsdiff2", decodeVideo<VideoOp::Distance, 2>},
+    {"vabsdiff4", decodeVideo<VideoOp::Distance, 4>},
+    {"vmin", decodeVideo<VideoOp::Minimum>},
+    {"vmin2", decodeVideo<VideoOp::Minimum, 2>},
+    {"vmin4", decodeVideo<VideoOp::Minimum, 4>},
+    {"vmax", decodeVideo<VideoOp::Maximum>},
+    {"vmax2", decodeVideo<VideoOp::Maximum, 2>},
+    {"vmax4", decodeVideo<VideoOp::Maximum, 4>},
+    {"vset", decodeVideo<VideoOp::Equal>},
+    {"vset2", decodeVideo<VideoOp::Equal, 2>},
+    {"vset4", decodeVideo<VideoOp::Equal, 4>},
+    {"vavrg2", decodeVideo<VideoOp::Average, 2>},
+    {"vavrg4", decodeVideo<VideoOp::Average, 4>},
+    {"vshl", decodeVideo<VideoOp::ShiftLeft>},
+    {"vshr", decodeVideo<VideoOp::ShiftRight>},
 };
 
 } // namespace
