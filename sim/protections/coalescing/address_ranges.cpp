@@ -63,7 +63,8 @@ public:
   uint64_t value(unsigned lane) const { return narrow_ ? narrow_[lane] : wide_[lane]; }
   ValueRange range(unsigned lane, unsigned bits) const {
     if (!isSecret_) return {bits, value(lane)};
-    return bounded_ >> lane & 1 ? ValueRange(bits, first_[lane], span_[lane]) : ValueRange::any(bits);
+    const bool isBounded = ((bounded_ >> lane) & 1) != 0;
+    return isBounded ? ValueRange(bits, first_[lane], span_[lane]) : ValueRange::any(bits);
   }
 
   bool isSameInAllLanes() const {
@@ -77,7 +78,9 @@ private:
   }
 
   const uint32_t *narrow_;
-  const uint64_t *wide_, *first_, *span_;
+  const uint64_t *wide_;
+  const uint64_t *first_;
+  const uint64_t *span_;
   bool isSecret_;
   LaneMask bounded_;
 };
@@ -93,7 +96,12 @@ ValueRange permuted(const ValueRange &low, const ValueRange &high, const ValueRa
 
   const auto picked = [&](uint64_t bytes) {
     uint64_t word = 0;
-    for (unsigned i = 0; i < 4; ++i) word |= (bytes >> 8 * (selector.first() >> 4 * i & 7) & 0xFF) << 8 * i;
+    for (unsigned i = 0; i < 4; ++i) {
+      // Each nibble of the selector names one of the eight bytes.
+      const unsigned index = (selector.first() >> (4 * i)) & 7;
+      const uint64_t byte = (bytes >> (8 * index)) & 0xFF;
+      word |= byte << (8 * i);
+    }
     return word;
   };
   const uint64_t least = picked(high.sureBits() << 32 | low.sureBits());
@@ -135,7 +143,8 @@ template <Rule Applied> void compute(Warp &warp, const Op &op, LaneMask lanes) {
   const auto form = std::bit_cast<Form>(op.mode);
   const Operand *first = op.operands + destinationParts;
   const auto sourceAt = [&](unsigned index) {
-    return Source(warp, first + size_t{index} * parts, form.wideRegisters >> index & 1);
+    const bool isWideSource = ((form.wideRegisters >> index) & 1) != 0;
+    return Source(warp, first + size_t{index} * parts, isWideSource);
   };
   const std::array sources{sourceAt(0), sourceAt(1), sourceAt(2)};
 
@@ -143,19 +152,24 @@ template <Rule Applied> void compute(Warp &warp, const Op &op, LaneMask lanes) {
   warp.setPredicate(op.operands[0], isBounded ? allLanes : 0, lanes);
   if (!isBounded) return;
 
-  uint64_t *firsts = warp.row<uint64_t>(op.operands[1]), *spans = warp.row<uint64_t>(op.operands[2]);
+  uint64_t *firsts = warp.row<uint64_t>(op.operands[1]);
+  uint64_t *spans = warp.row<uint64_t>(op.operands[2]);
   // The lanes of a warp nearly always look in the same table.
   const bool isUniform =
       Applied != Rule::Select && lanes == allLanes && std::ranges::all_of(sources, &Source::isSameInAllLanes);
   forEachLane(isUniform ? 1 : lanes, [&](unsigned lane) {
     ValueRange range = apply<Applied>(form, sources, lane);
-    if (Applied == Rule::Select && !sources[2].isSecret())
-      range = sources[warp.predicate(first[2 * parts + Value]) >> lane & 1 ? 0 : 1].range(lane, form.bits);
+    if (Applied == Rule::Select && !sources[2].isSecret()) {
+      const LaneMask takesFirst = warp.predicate(first[2 * parts + Value]);
+      const unsigned taken = ((takesFirst >> lane) & 1) != 0 ? 0 : 1;
+      range = sources[taken].range(lane, form.bits);
+    }
 
     range = range.resized(1U << form.registerBits, form.isSigned);
     firsts[lane] = range.first();
     spans[lane] = range.span();
   });
+
   if (isUniform) {
     std::fill_n(firsts + 1, warpLanes - 1, firsts[0]);
     std::fill_n(spans + 1, warpLanes - 1, spans[0]);
@@ -191,7 +205,11 @@ void noteSlack(Warp &warp, const Op &op, LaneMask lanes) {
     const ValueRange range = address.range(lane, 64);
     slack.below[lane] = address.value(lane) - range.first();
     slack.above[lane] = range.span() - slack.below[lane];
-    slack.lanes |= LaneMask{range.contains(address.value(lane)) && range.span() < uint64_t{1} << 62} << lane;
+
+    // A wider range would overflow the signed arithmetic of its cover.
+    constexpr uint64_t widestSpan = uint64_t{1} << 62;
+    const bool isKnown = range.contains(address.value(lane)) && range.span() < widestSpan;
+    slack.lanes |= LaneMask{isKnown} << lane;
   });
 }
 
@@ -323,10 +341,16 @@ private:
     const Operation chosen = isKnown ? known->second : operation<Rule::Unknown>(0);
     Form form{.isSigned = isSigned(*type), .registerBits = uint8_t(registerBits)};
     form.sourceBits = 8 * bytesOf(*type);
-    form.bits = isKnown ? 8 * bytesOf(types.front()) * (instruction.form().has(Modifier::Wide) ? 2 : 1)
-                        : form.sourceBits;
-    if (mark)
-      form.bits = form.sourceBits = std::max<unsigned>(std::bit_width(mark->freeBits | mark->setBits), 1);
+    form.bits = form.sourceBits;
+    if (isKnown) {
+      const unsigned widening = instruction.form().has(Modifier::Wide) ? 2 : 1;
+      form.bits = 8 * bytesOf(types.front()) * widening;
+    }
+    if (mark) {
+      form.sourceBits = std::max<unsigned>(std::bit_width(mark->freeBits | mark->setBits), 1);
+      form.bits = form.sourceBits;
+    }
+
     // A conversion to a narrow type extends its result by that type's sign.
     if (isKnown && form.bits < form.sourceBits) form.isSigned = isSigned(types.front());
 

@@ -15,8 +15,8 @@ public:
   struct Tally {
     uint64_t taintedLoads = 0;
     std::set<const ptx::Provenance *> unpadded; ///< They had no secure bit.
-    std::set<const ptx::Provenance *>
-        unlisted; ///< They had one, though the pass took their addresses for public.
+    /// They had one, though the pass took their addresses for public.
+    std::set<const ptx::Provenance *> unlisted;
   };
   /// Of global and local loads with a secret address, since it was last taken.
   Tally takeTally() { return std::exchange(tally_, {}); }

@@ -26,7 +26,9 @@ void pad(Transactions &transactions, unsigned count, unsigned blockBytes) {
     real = wholeBlock(real.block.value, blockBytes);
 
   const auto add = [&](uint64_t block) {
-    if (transactions.count < count) transactions.items[transactions.count++] = wholeBlock(block, blockBytes);
+    if (transactions.count >= count) return;
+    transactions.items[transactions.count] = wholeBlock(block, blockBytes);
+    ++transactions.count;
   };
   for (size_t i = 0; i + 1 < blocks.size(); ++i)
     for (uint64_t block = blocks[i] + blockBytes; block < blocks[i + 1] && transactions.count < count;
@@ -47,8 +49,10 @@ bool padToWindows(Transactions &transactions, unsigned windowBlocks, unsigned mo
 
   transactions.count = 0;
   for (const uint64_t window : windows)
-    for (uint64_t i = 0; i < windowBlocks; ++i)
-      transactions.items[transactions.count++] = wholeBlock(window + i * blockBytes, blockBytes);
+    for (uint64_t i = 0; i < windowBlocks; ++i) {
+      transactions.items[transactions.count] = wholeBlock(window + i * blockBytes, blockBytes);
+      ++transactions.count;
+    }
   return true;
 }
 

@@ -7,7 +7,9 @@ namespace parapet::sim::coalescing {
 
 /// A request for all of a block's sectors, which would otherwise tell what the blocks no longer do.
 inline Transaction wholeBlock(uint64_t block, unsigned blockBytes) {
-  return {{block}, 0, SectorMask(((1U << divideUp(blockBytes, sectorBytes)) - 1) * sectorOf(block)), 1};
+  const unsigned sectorsOfBlock = (1U << divideUp(blockBytes, sectorBytes)) - 1;
+  // Multiplying by the first sector's bit moves the mask up to it.
+  return {{block}, 0, SectorMask(sectorsOfBlock * sectorOf(block)), 1};
 }
 
 /// The paper's placement. Adds dummies after the real requests until there are `count`: first for the gaps in their

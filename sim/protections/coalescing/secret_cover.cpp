@@ -56,7 +56,8 @@ void SecretCover::plan(const Warp &warp, const Op &op, const abi::SecretMark *ma
       if (isSeenByPass && (addressOrigins.of(*access.warp) & listedByPass) == 0) return;
 
       hasRefused_ = true;
-      if (bytes >> 48 != 0)
+      constexpr unsigned addressBits = 48; // Only a range that no object bounds is wider.
+      if (bytes >> addressBits != 0)
         warp.fail(
             Fault::Kind::Refused, op, lane,
             "a secret chooses the buffer of this load, and dummies cover one; put the tables in one buffer");
@@ -84,7 +85,8 @@ void SecretCover::apply(const WarpAccess &access, unsigned blockBytes, Transacti
     for (next = std::max(next, uint64_t(range.first) / unit); next <= uint64_t(range.last) / unit; ++next) {
       const uint64_t start =
           isLocal ? transactions.localStart.value + next * transactions.localStride : next * unit;
-      for (uint64_t offset = 0; offset < (isLocal ? lineBytes : blockBytes); offset += blockBytes)
+      const uint64_t bytes = isLocal ? lineBytes : blockBytes;
+      for (uint64_t offset = 0; offset < bytes; offset += blockBytes)
         requests_.push_back(wholeBlock(start + offset, blockBytes));
     }
 

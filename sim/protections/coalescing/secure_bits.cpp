@@ -17,7 +17,8 @@ struct Step {
   uint8_t unused = 0;
 };
 
-constexpr unsigned bitsPerPlace = 2, resultPlace = 32;
+constexpr unsigned bitsPerPlace = 2;
+constexpr unsigned resultPlace = 32;
 
 /// The bits of a call's arguments and results on their way, by their places.
 const Slot<uint64_t> passedBits;
@@ -35,7 +36,10 @@ void propagate(Warp &warp, const Op &op, LaneMask lanes) {
   const auto step = std::bit_cast<Step>(op.mode);
   LaneMask bits = bitsOf(warp, op, 2);
   if (lanes != warp.liveLanes()) bits |= warp.predicate(op.operands[1]);
-  if (step.place != 0) bits |= passedBits.of(warp) >> (step.place - 1) * bitsPerPlace & step.passes;
+  if (step.place != 0) {
+    const unsigned shift = (step.place - 1) * bitsPerPlace;
+    bits |= (passedBits.of(warp) >> shift) & step.passes;
+  }
   warp.setPredicate(op.operands[0], bits, allLanes);
 }
 

@@ -25,13 +25,22 @@ public:
     std::string spaced(text);
     std::ranges::replace(spaced, ',', ' ');
     std::istringstream words(spaced);
+
     std::vector<unsigned> numbers;
-    for (unsigned number = 0; words >> number; numbers.push_back(number))
-      if (number <= (numbers.empty() ? 0 : numbers.back())) reject(text);
+    unsigned number = 0;
+    while (words >> number) {
+      const unsigned previous = numbers.empty() ? 0 : numbers.back();
+      if (number <= previous) reject(text);
+      numbers.push_back(number);
+    }
+
     if (!words.eof() || numbers.empty() || numbers.back() != warpLanes) reject(text);
     return numbers;
   }
-  OptionValue parse(std::string_view text) const override { return numbersIn(text), std::string(text); }
+  OptionValue parse(std::string_view text) const override {
+    numbersIn(text); // It rejects a bad list.
+    return std::string(text);
+  }
   std::string range() const override { return "rising numbers that end in 32"; }
 };
 
@@ -89,9 +98,11 @@ Shaper::Shaper(Simulation &simulation, const AddressSpace &memory, Scheme scheme
     realHistogram_[count] = realHistogram.bin(counters, count);
     sentHistogram_[count] = sentHistogram.bin(counters, count);
   }
+
   for (const bool secure : {false, true})
     classes_[secure] = {&counters[classCounters[secure][0]], &counters[classCounters[secure][1]],
                         &counters[classCounters[secure][2]]};
+
   if (scheme <= Scheme::GhostLegKey)
     counters[storage] = DeviceLimits(simulation.configuration).threadsPerSm / warpLanes *
                         simulation.configuration[bitsPerWarp];
@@ -99,9 +110,11 @@ Shaper::Shaper(Simulation &simulation, const AddressSpace &memory, Scheme scheme
 
 void Shaper::drawSubwarps(uint64_t seed) {
   if (scheme_ < Scheme::RCoal) return;
+
   std::mt19937_64 random(seed);
   std::array<unsigned, warpLanes> lanes;
   std::iota(lanes.begin(), lanes.end(), 0);
+
   std::ranges::fill(subwarps_, 0);
   for (unsigned i = 0; i < warpLanes; ++i) {
     std::swap(lanes[i], lanes[i + random() % (warpLanes - i)]);
@@ -135,8 +148,8 @@ void Shaper::shape(const ptx::WarpAccess &access, unsigned blockBytes, Transacti
 
 void Shaper::padToBucket(const ptx::WarpAccess &access, unsigned blockBytes,
                          Transactions &transactions) const {
-  const unsigned real = transactions.count,
-                 count = real > warpLanes ? alignUp(real, warpLanes) : buckets_[real];
+  const unsigned real = transactions.count;
+  const unsigned count = real > warpLanes ? alignUp(real, warpLanes) : buckets_[real];
   if (count <= 1) return;
 
   if (!bounded_ || access.space == ptx::Space::Local || !padToWindows(transactions, count, count, blockBytes))
@@ -144,8 +157,10 @@ void Shaper::padToBucket(const ptx::WarpAccess &access, unsigned blockBytes,
 }
 
 void Shaper::padSecure(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) {
-  if (bounded_ && (addressOrigins.of(*access.warp) & fromSecret) != 0 && cover_.hasPlanFor(access))
-    return cover_.apply(access, blockBytes, transactions);
+  if (bounded_ && (addressOrigins.of(*access.warp) & fromSecret) != 0 && cover_.hasPlanFor(access)) {
+    cover_.apply(access, blockBytes, transactions);
+    return;
+  }
 
   // A table of a window's size may lie across two.
   if (bounded_ && access.space != ptx::Space::Local &&
@@ -159,6 +174,7 @@ void Shaper::padSecure(const ptx::WarpAccess &access, unsigned blockBytes, Trans
 
 void Shaper::split(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &transactions) const {
   if (access.space == ptx::Space::Local) return;
+
   ptx::WarpAccess part = access;
   part.shape = ptx::WarpAccess::Shape::Scattered;
   transactions.count = 0;

@@ -54,7 +54,8 @@ public:
     if (isSigned && most() > ones_ / 2) {
       if (count.span_ != 0) return any(bits());
 
-      const uint64_t bias = ones_ / 2 + 1, shift = std::min<uint64_t>(count.first_, bits() - 1);
+      const uint64_t bias = ones_ / 2 + 1;
+      const uint64_t shift = std::min<uint64_t>(count.first_, bits() - 1);
       const ValueRange biased = with(first_ + bias, span_).shiftedRight(with(shift, 0), false);
       return with(biased.first_ - (bias >> shift), biased.span_);
     }
@@ -85,7 +86,8 @@ public:
 
   constexpr ValueRange lesser(const ValueRange &other, bool isSigned) const {
     const uint64_t bias = isSigned ? ones_ / 2 + 1 : 0;
-    const ValueRange one = with(first_ + bias, span_), two = with(other.first_ + bias, other.span_);
+    const ValueRange one = with(first_ + bias, span_);
+    const ValueRange two = with(other.first_ + bias, other.span_);
     const uint64_t lowest = std::min(one.least(), two.least());
     return with(lowest - bias, std::min(one.most(), two.most()) - lowest);
   }
@@ -99,7 +101,8 @@ public:
       const uint64_t distance = (to.first_ - from.first_) & ones_;
       return with(from.first_, std::max(from.span_, distance + std::min(to.span_, ones_ - distance)));
     };
-    const ValueRange one = reach(*this, other), two = reach(other, *this);
+    const ValueRange one = reach(*this, other);
+    const ValueRange two = reach(other, *this);
     return one.span_ <= two.span_ ? one : two;
   }
 
@@ -124,7 +127,9 @@ private:
     return __builtin_mul_overflow(one, other, &product) ? ~uint64_t{0} : product;
   }
 
-  uint64_t ones_, first_, span_;
+  uint64_t ones_;
+  uint64_t first_;
+  uint64_t span_;
 };
 
 } // namespace parapet::sim::coalescing

@@ -1,5 +1,6 @@
 #include "sim/protections/common-counters/common_counters.h"
 
+#include <cassert>
 #include <fmt/core.h>
 
 namespace parapet::sim::encryption {
@@ -53,6 +54,7 @@ CommonCounters::CommonCounters(Simulation &simulation, Engine &base, const PageT
     throw ConfigurationError(
         "common-counters.segment_size and region_size must be powers of two, and a region "
         "must hold a segment");
+
   // Otherwise an overflow would change counters in segments that nobody has written.
   if (segmentBytes_ < base.tree().blockBytes())
     throw ConfigurationError(
@@ -83,17 +85,25 @@ void CommonCounters::access(Request *request, Cycle at) {
   const PhysicalAddress line = request->address;
   if (line >= PageTable::hiddenMemory) {
     notServed_ += request->kind != Request::Kind::Write;
-    return base_.access(request, at);
+    base_.access(request, at);
+    return;
   }
+
   if (request->kind == Request::Kind::Write) {
     invalidate(line, at);
     segmentOf(line).written = true;
-    return base_.access(request, at);
+    base_.access(request, at);
+    return;
   }
+
   Task *read = base_.beginRead(request, at);
   read->line = line;
   Task *status = lookUp(line, false, at);
-  if (!status) return resolve(read, at);
+  if (!status) {
+    resolve(read, at);
+    return;
+  }
+
   Task *known = tasks_.add([this, read](Cycle ready) { resolve(read, ready); });
   tasks_.after(known, status);
   tasks_.start(known, at);
@@ -101,23 +111,40 @@ void CommonCounters::access(Request *request, Cycle at) {
 
 void CommonCounters::resolve(Task *read, Cycle at) {
   const Segment &segment = segmentOf(read->line);
-  ++(!segment.status ? notServed_ : segment.written ? servedWritten_ : servedReadOnly_);
-  if (segment.status)
-    base_.endRead(read, read->line, segment.status->value, at);
-  else
+  if (!segment.status) {
+    ++notServed_;
     base_.endRead(read, read->line, at);
+    return;
+  }
+
+  if (segment.written)
+    ++servedWritten_;
+  else
+    ++servedReadOnly_;
+  base_.endRead(read, read->line, segment.status->value, at);
 }
 
 void CommonCounters::invalidate(PhysicalAddress line, Cycle at) {
   Slot *status = std::exchange(segmentOf(line).status, nullptr);
   lookUp(line, status != nullptr, at);
-  if (status) --status->users, ++invalidations_;
+  if (status) {
+    assert(status->users != 0);
+    --status->users;
+    ++invalidations_;
+  }
+
   const uint64_t region = line.value >> std::countr_zero(regionBytes_);
-  if (std::exchange(lastUpdated_, region) != region) updatedRegions_.insert(region);
+  if (region != lastUpdated_) {
+    lastUpdated_ = region;
+    updatedRegions_.insert(region);
+  }
 }
 
 void CommonCounters::overwritten(PhysicalAddress start, uint64_t bytes) {
-  if (start >= PageTable::hiddenMemory) return base_.overwritten(start, bytes);
+  if (start >= PageTable::hiddenMemory) {
+    base_.overwritten(start, bytes);
+    return;
+  }
   for (uint64_t at = start.value / segmentBytes_ * segmentBytes_; at < start.value + bytes;
        at += segmentBytes_) {
     invalidate({at}, untimed);
@@ -136,13 +163,18 @@ void CommonCounters::scrub(PhysicalAddress start, uint64_t bytes) {
 }
 
 void CommonCounters::scan(const std::function<void()> &done) {
-  if (updatedRegions_.empty()) return done();
+  if (updatedRegions_.empty()) {
+    done();
+    return;
+  }
+
   ++scans_;
   const Cycle began = timeline_.now();
   Task *scan = tasks_.add([this, began, done](Cycle end) {
     scanCycles_ += end - began;
     timeline_.at(end, done);
   });
+
   Cycle at = began;
   lastUpdated_ = ~uint64_t{0};
   for (const uint64_t region : std::exchange(updatedRegions_, {})) {
@@ -155,15 +187,22 @@ void CommonCounters::scan(const std::function<void()> &done) {
 
 void CommonCounters::scanSegment(Task *scan, PhysicalAddress start, Cycle &at) {
   CounterTree &tree = base_.tree();
-  for (uint64_t offset = 0; offset < segmentBytes_; offset += tree.blockBytes())
-    tree.stream(scan, start + offset, scanTraffic_, at++);
+  for (uint64_t offset = 0; offset < segmentBytes_; offset += tree.blockBytes()) {
+    tree.stream(scan, start + offset, scanTraffic_, at);
+    ++at;
+  }
+
   Segment &segment = segmentOf(start);
   if (segment.status) return;
   const std::optional<uint64_t> value = uniformCounter(start);
   const std::optional<ContextId> owner = value ? soleOwner(start) : std::nullopt;
   if (!value || !owner) return;
+
   segment.status = slotFor(*owner, *value);
-  if (!segment.status) return void(++setFull_);
+  if (!segment.status) {
+    ++setFull_;
+    return;
+  }
   ++segment.status->users;
   tasks_.after(scan, lookUp(start, true, at));
 }
@@ -173,6 +212,7 @@ std::optional<uint64_t> CommonCounters::uniformCounter(PhysicalAddress start) co
   const CounterFormat &format = *base_.design().format;
   const LineBits &first = tree.block(start);
   const uint64_t value = format.value(first, 0);
+
   for (uint64_t offset = 0; offset < segmentBytes_; offset += tree.blockBytes()) {
     const LineBits &block = tree.block(start + offset);
     if (offset != 0 && block == first) continue;

@@ -27,6 +27,7 @@ LineCipher::LineCipher(uint64_t seed, uint64_t engine, uint64_t key)
   char blockCipher[] = "AES-128-CBC";
   const OSSL_PARAM parameters[] = {OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_CIPHER, blockCipher, 0),
                                    OSSL_PARAM_construct_end()};
+
   require(cipher_ && mac_ && EVP_Digest(&name, sizeof name, keys.data(), nullptr, EVP_sha256(), nullptr) &&
           EVP_EncryptInit_ex2(cipher_.get(), EVP_aes_128_ctr(), keys.data(), nullptr, nullptr) &&
           EVP_MAC_init(mac_.get(), &keys[16], 16, parameters));
@@ -34,7 +35,9 @@ LineCipher::LineCipher(uint64_t seed, uint64_t engine, uint64_t key)
 
 void LineCipher::applyPad(uint64_t address, uint64_t counter, std::span<std::byte> bytes) {
   // OpenSSL counts blocks in the last byte, which is the top one of the second word.
-  const auto start = std::bit_cast<std::array<uint8_t, 16>>(std::array{address, counter << 8 >> 8});
+  constexpr uint64_t counterMask = (uint64_t{1} << 56) - 1;
+  const auto start = std::bit_cast<std::array<uint8_t, 16>>(std::array{address, counter & counterMask});
+
   auto *data = reinterpret_cast<uint8_t *>(bytes.data());
   int length = 0;
   require(EVP_EncryptInit_ex2(cipher_.get(), nullptr, nullptr, start.data(), nullptr) &&

@@ -56,19 +56,30 @@ void Attacker::beforeWrite(PhysicalAddress line) {
 
 void Attacker::beforeRead(PhysicalAddress line, bool readsCounter) {
   const std::optional<PhysicalAddress> other = std::exchange(lastRead_, line);
-  if (left_ == 0 || readsSinceFault_++ < interval_) return;
+  if (left_ == 0) return;
+  const bool isDue = readsSinceFault_ >= interval_;
+  ++readsSinceFault_;
+  if (!isDue) return;
+
   const bool fetchesCounter = readsCounter && !tree_.onChip(line, 0);
-  const bool met = next_ == MemoryFault::Counter ? fetchesCounter
-                   : next_ == MemoryFault::Tree  ? fetchesCounter && !tree_.onChip(line, 1)
-                   : next_ == MemoryFault::Swap  ? other && other != line
-                                                 : true;
-  if (met && inject(next_, line, other.value_or(line))) --left_, readsSinceFault_ = 0;
+  bool meetsFault = true;
+  if (next_ == MemoryFault::Counter)
+    meetsFault = fetchesCounter;
+  else if (next_ == MemoryFault::Tree)
+    meetsFault = fetchesCounter && !tree_.onChip(line, 1);
+  else if (next_ == MemoryFault::Swap)
+    meetsFault = other && other != line;
+
+  if (meetsFault && inject(next_, line, other.value_or(line))) {
+    --left_;
+    readsSinceFault_ = 0;
+  }
   next_ = chooseFault();
 }
 
 void Attacker::flipBit(PhysicalAddress address, DramImage::Stored stored) {
   const unsigned bit = random_() % (design_.format->lineBytes * 8);
-  stored.bits.words[bit / 64] ^= uint64_t{1} << bit % 64;
+  stored.bits.words[bit / 64] ^= uint64_t{1} << (bit % 64);
   image_.tamper(address, stored);
 }
 
@@ -76,12 +87,14 @@ bool Attacker::inject(MemoryFault fault, PhysicalAddress line, PhysicalAddress o
   const DramImage::Stored stored = peek(line);
   switch (fault) {
   case MemoryFault::Data: flipBit(line, stored); break;
-  case MemoryFault::Mac:
-    image_.tamper(line, {stored.bits, stored.mac ^ uint64_t{1} << random_() % design_.macBits});
+  case MemoryFault::Mac: {
+    const uint64_t flipped = uint64_t{1} << (random_() % design_.macBits);
+    image_.tamper(line, {stored.bits, stored.mac ^ flipped});
     break;
+  }
   case MemoryFault::Counter:
   case MemoryFault::Tree: {
-    const unsigned level = fault == MemoryFault::Tree;
+    const unsigned level = fault == MemoryFault::Tree ? 1 : 0;
     if (level >= tree_.levels()) return false;
     const NodePlace node = tree_.place(line, level);
     flipBit(node.address, image_.peek(node));
@@ -99,6 +112,7 @@ bool Attacker::inject(MemoryFault fault, PhysicalAddress line, PhysicalAddress o
     break;
   }
   }
+
   ++injected_;
   return true;
 }

@@ -43,7 +43,9 @@ private:
   std::mt19937_64 random_;
   std::string kind_;
   MemoryFault next_;
-  uint64_t left_, interval_, readsSinceFault_ = 0;
+  uint64_t left_;
+  uint64_t interval_;
+  uint64_t readsSinceFault_ = 0;
   std::optional<PhysicalAddress> lastRead_;
   std::unordered_map<uint64_t, Recording> recordings_;
   uint64_t &injected_;

@@ -14,7 +14,7 @@ public:
   constexpr Split() : CounterFormat(128, 128) {}
 
   uint64_t value(const LineBits &block, unsigned slot) const override {
-    return block.words[0] << minorBits | block.get(place(slot), minorBits);
+    return (block.words[0] << minorBits) | block.get(place(slot), minorBits);
   }
 
   Slots advance(LineBits &block, unsigned slot) const override {
@@ -60,6 +60,8 @@ public:
   Slots advance(LineBits &block, unsigned slot) const override {
     if (isDense(block) ? advanceDense(block, slot) : advanceSparse(block, slot)) return {};
     if (isDense(block) && restartGroup(block, slot)) return {slot / groupSize * groupSize, groupSize};
+
+    // The whole block starts again, above all of its counters.
     uint64_t highest = 0;
     for (unsigned each = 0; each < counters; ++each) highest = std::max(highest, value(block, each));
     block = {{highest + 1}};
@@ -68,16 +70,24 @@ public:
   }
 
 private:
-  static constexpr unsigned counters = 256, groupSize = 64, baseBits = 7, denseBits = 3, denseMost = 7;
-  static constexpr unsigned sparseStart = 64 + counters, sparseRoom = 512, sparseMost = 128;
+  static constexpr unsigned counters = 256;
+  static constexpr unsigned groupSize = 64;
+  static constexpr unsigned baseBits = 7;
+  static constexpr unsigned denseBits = 3;
+  static constexpr unsigned denseMost = 7;
+  static constexpr unsigned sparseStart = 64 + counters;
+  static constexpr unsigned sparseRoom = 512;
+  static constexpr unsigned sparseMost = 128;
+  static constexpr unsigned formatBit = 63; ///< The major counter lies below it.
   using Minors = std::array<uint16_t, counters>;
 
-  static bool isDense(const LineBits &block) { return block.words[0] >> 63 != 0; }
-  static uint64_t major(const LineBits &block) { return block.get(0, 63); }
+  static bool isDense(const LineBits &block) { return block.words[0] >> formatBit != 0; }
+  static uint64_t major(const LineBits &block) { return block.get(0, formatBit); }
   static unsigned basePlace(unsigned group) { return 64 + group * baseBits; }
   static unsigned densePlace(unsigned slot) { return 128 + slot * denseBits; }
   static uint64_t baseOf(const LineBits &block, unsigned group) {
-    return major(block) >> baseBits << baseBits | block.get(basePlace(group), baseBits);
+    const uint64_t highBits = (major(block) >> baseBits) << baseBits;
+    return highBits | block.get(basePlace(group), baseBits);
   }
   static unsigned sparseBits(unsigned nonZero) { return std::min(16U, sparseRoom / std::max(nonZero, 1U)); }
   static unsigned nonZeroBelow(const LineBits &block, unsigned slot) {
@@ -89,21 +99,31 @@ private:
 
   /// These return false, and change nothing, if the new value does not fit.
   static bool advanceSparse(LineBits &block, unsigned slot) {
-    const unsigned used = nonZeroBelow(block, counters), rank = nonZeroBelow(block, slot);
-    const unsigned width = sparseBits(used), place = sparseStart + rank * width;
+    const unsigned used = nonZeroBelow(block, counters);
+    const unsigned rank = nonZeroBelow(block, slot);
+    const unsigned width = sparseBits(used);
+    const unsigned place = sparseStart + rank * width;
     if (block.get(64 + slot, 1) != 0) {
       const uint64_t minor = block.get(place, width) + 1;
-      if (minor >> width == 0) block.set(place, width, minor);
-      return minor >> width == 0;
+      if (minor >> width != 0) return false;
+      block.set(place, width, minor);
+      return true;
     }
+
+    // A new minor that comes last, and narrows no other, moves nothing.
     if (rank == used && used < sparseMost && sparseBits(used + 1) == width) {
       block.set(64 + slot, 1, 1);
       block.set(place, width, 1);
       return true;
     }
+
     Minors minors{};
-    for (unsigned each = 0, at = sparseStart; each < counters; ++each)
-      if (block.get(64 + each, 1) != 0) minors[each] = block.get(at, width), at += width;
+    unsigned at = sparseStart;
+    for (unsigned each = 0; each < counters; ++each) {
+      if (block.get(64 + each, 1) == 0) continue;
+      minors[each] = block.get(at, width);
+      at += width;
+    }
     minors[slot] = 1;
     return repack(block, minors, used + 1);
   }
@@ -112,7 +132,8 @@ private:
     const bool dense = nonZero > sparseMost;
     const unsigned width = dense ? denseBits : sparseBits(nonZero);
     if (std::ranges::max(minors) >> width != 0) return false;
-    block = {{major(block) | uint64_t{dense} << 63}};
+
+    block = {{major(block) | (uint64_t{dense} << formatBit)}};
     for (unsigned group = 0; dense && group < counters / groupSize; ++group)
       block.set(basePlace(group), baseBits, block.get(0, baseBits));
     for (unsigned each = 0, at = sparseStart; each < counters; ++each) {
@@ -149,8 +170,9 @@ private:
 
   static bool raiseBase(LineBits &block, unsigned group, uint64_t by) {
     const uint64_t base = block.get(basePlace(group), baseBits) + by;
-    if (base >> baseBits == 0) block.set(basePlace(group), baseBits, base);
-    return base >> baseBits == 0;
+    if (base >> baseBits != 0) return false;
+    block.set(basePlace(group), baseBits, base);
+    return true;
   }
 };
 
@@ -165,7 +187,8 @@ const CounterFormat &morphableCounters() { return morphable; }
 const CounterFormat &monolithicCounters() { return monolithic; }
 
 void setMonolithicCounter(LineBits &block, unsigned slot, uint64_t value) {
-  block.set(slot * Monolithic::bits, Monolithic::bits, value << 8 >> 8);
+  constexpr uint64_t mask = (uint64_t{1} << Monolithic::bits) - 1;
+  block.set(slot * Monolithic::bits, Monolithic::bits, value & mask);
 }
 
 } // namespace parapet::sim::encryption

@@ -10,10 +10,12 @@ namespace parapet::sim::encryption {
 struct LineBits {
   /// `width` is 1 to 64.
   uint64_t get(unsigned offset, unsigned width) const {
-    return window(offset / 64) >> offset % 64 & ~uint64_t{0} >> (64 - width);
+    const uint64_t mask = ~uint64_t{0} >> (64 - width);
+    return (window(offset / 64) >> (offset % 64)) & mask;
   }
   void set(unsigned offset, unsigned width, uint64_t value) {
-    const __uint128_t change = __uint128_t{get(offset, width) ^ value} << offset % 64;
+    // The bits that differ, in their place. They may reach into the next word.
+    const __uint128_t change = __uint128_t{get(offset, width) ^ value} << (offset % 64);
     words[offset / 64] ^= change;
     if (change >> 64 != 0) words[offset / 64 + 1] ^= change >> 64;
   }
@@ -22,8 +24,10 @@ struct LineBits {
   std::array<uint64_t, 16> words{};
 
 private:
+  /// This word and the next, since a field may lie across both.
   __uint128_t window(unsigned word) const {
-    return words[word] | __uint128_t{word + 1 < words.size() ? words[word + 1] : 0} << 64;
+    const __uint128_t next = word + 1 < words.size() ? words[word + 1] : 0;
+    return words[word] | (next << 64);
   }
 };
 

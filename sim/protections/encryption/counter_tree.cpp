@@ -19,6 +19,7 @@ CounterTree::CounterTree(Simulation &simulation, const EngineDesign &design, Phy
       overflowBytes_(simulation.counters[design.counters->overflowBytes]) {
   if (design.treeCache.bytes != 0)
     treeCache_.emplace("the hash cache", design.treeCache, format_.lineBytes, tasks);
+
   // Each level has room for whole families, up to the one whose single node would be the root.
   uint64_t covered = blockBytes();
   do {
@@ -49,8 +50,10 @@ NodePlace CounterTree::placeOf(Node node) const {
 }
 
 bool CounterTree::onChip(PhysicalAddress line, unsigned level) const {
-  return design_.idealCounters || level >= levels() ||
-         (level == 0 || !treeCache_ ? counterCache_ : *treeCache_).holds(addressOf(above(line, level)));
+  if (design_.idealCounters || level >= levels()) return true;
+
+  const MetadataCache &cache = level == 0 || !treeCache_ ? counterCache_ : *treeCache_;
+  return cache.holds(addressOf(above(line, level)));
 }
 
 Task *CounterTree::bring(Node node, bool modify, Cycle at) {
@@ -61,6 +64,7 @@ Task *CounterTree::bring(Node node, bool modify, Cycle at) {
     counts.hits += timed;
     return nullptr;
   }
+
   MetadataCache &cache = cacheFor(node.level);
   const PhysicalAddress address = addressOf(node);
   Task *fetch = timed ? cache.arriving(address) : nullptr;
@@ -68,13 +72,19 @@ Task *CounterTree::bring(Node node, bool modify, Cycle at) {
     counts.hits += timed;
     return fetch;
   }
+
   // The node goes in last, so that it is still there when its caller changes it.
   Task *parent = fetch ? nullptr : bring(parentOf(node), false, at);
   cache.insert(address, modify);
   if (image_) image_->readNode(placeOf(node), bits(node));
   if (!timed) return nullptr;
-  ++(fetch ? counts.hits : counts.misses);
-  return fetch ? fetch : cache.fetch(address, parent, counts.traffic, at);
+
+  if (fetch) {
+    ++counts.hits;
+    return fetch;
+  }
+  ++counts.misses;
+  return cache.fetch(address, parent, counts.traffic, at);
 }
 
 /// It ends, because each write-back moves a dirty mark one level up.
@@ -90,16 +100,19 @@ void CounterTree::settle(Cycle at) {
 void CounterTree::writeBack(Node node, Cycle at) {
   Task *parentFetch = bring(parentOf(node), true, at);
   LineBits &parent = bits_[addressOf(parentOf(node)).value];
+
   if (!design_.hashTree) {
     const LineBits before = parent;
     if (const Slots slots = format_.advance(parent, slotOf(node)); slots.count != 0)
       relink(node, before, slots, at);
   }
+
   if (image_) {
     const uint64_t link = image_->writeNode(placeOf(node), bits(node));
     if (design_.hashTree) parent.words[slotOf(node)] = link;
   }
   if (at == untimed) return;
+
   Task *write = tasks_.add([this, address = addressOf(node)](Cycle ready) {
     tasks_.access(nullptr, Request::Kind::Write, address, format_.lineBytes,
                   countsFor(nodeAt(address).level).traffic,
@@ -118,10 +131,12 @@ void CounterTree::relink(Node child, const LineBits &parentBefore, Slots slots, 
     if (sibling.index == child.index) continue;
     if (image_) {
       NodePlace place = placeOf(sibling);
-      const uint64_t link = std::exchange(place.link, format_.value(parentBefore, slot));
+      const uint64_t link = place.link;
+      place.link = format_.value(parentBefore, slot);
       image_->relinkNode(place, bits(sibling), link);
     }
     if (at == untimed) continue;
+
     Task *write = tasks_.add([this, address = addressOf(sibling)](Cycle ready) {
       tasks_.access(nullptr, Request::Kind::Write, address, format_.lineBytes, overflowBytes_,
                     ready + design_.multiplyCycles);
@@ -133,7 +148,11 @@ void CounterTree::relink(Node child, const LineBits &parentBefore, Slots slots, 
 
 void CounterTree::stream(Task *task, PhysicalAddress line, uint64_t &traffic, Cycle at) {
   const Node node = above(line, 0);
-  if (onChip(line, 0)) return tasks_.after(task, counterCache_.arriving(addressOf(node)));
+  if (onChip(line, 0)) {
+    tasks_.after(task, counterCache_.arriving(addressOf(node)));
+    return;
+  }
+
   tasks_.after(task, bring(parentOf(node), false, at));
   tasks_.access(task, Request::Kind::Read, addressOf(node), format_.lineBytes, traffic, at);
   if (image_) image_->readNode(placeOf(node), bits(node));

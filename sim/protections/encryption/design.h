@@ -53,9 +53,11 @@ struct EngineDesign {
   CacheShape counterCache;
   CacheShape treeCache; ///< Without bytes, nodes share the counter cache.
   CacheShape macCache;  ///< Without bytes, each MAC takes a sector of its own to or from DRAM.
-  bool idealCounters = false, freeMacs = false;
+  bool idealCounters = false;
+  bool freeMacs = false;
   unsigned macBits = 64;
-  Cycle aesCycles, multiplyCycles;
+  Cycle aesCycles;
+  Cycle multiplyCycles;
   unsigned writeBuffer; ///< Write-backs that may be under way.
 };
 

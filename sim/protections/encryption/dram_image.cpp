@@ -27,7 +27,8 @@ crypto::LineCipher &DramImage::cipher(uint64_t key) {
 
 uint64_t DramImage::macOf(crypto::LineCipher &cipher, uint64_t address, uint64_t counter,
                           LineBits bits) const {
-  return cipher.mac(address, counter, bytesOf(bits)) & ~uint64_t{0} >> (64 - design_.macBits);
+  const uint64_t macMask = ~uint64_t{0} >> (64 - design_.macBits);
+  return cipher.mac(address, counter, bytesOf(bits)) & macMask;
 }
 
 DramImage::Stored DramImage::sealLine(PhysicalAddress line, uint64_t counter, LineBits plaintext) {
@@ -70,8 +71,10 @@ void DramImage::noteRead(PhysicalAddress address, bool authentic) {
 }
 
 void DramImage::write(PhysicalAddress line, uint64_t counter) {
-  LineBits &plaintext = plaintexts_[line.value] = {};
+  LineBits &plaintext = plaintexts_[line.value];
+  plaintext = {};
   surroundings_.plaintext(line, bytesOf(plaintext));
+
   usePad(line, counter);
   put(line, sealLine(line, counter, plaintext));
 }
@@ -81,15 +84,18 @@ void DramImage::read(PhysicalAddress line, uint64_t counter, uint64_t own) {
   const auto [key, address] = surroundings_.ownerOf(line);
   const bool authentic = mac == macOf(cipher(key), address, counter, bits);
   noteRead(line, authentic);
+
   cipher(key).applyPad(address, counter, bytesOf(bits));
   const LineBits &written = plaintexts_[line.value];
   if (authentic && bits == written) return;
+
   put(line, sealLine(line, own, written));
-  surroundings_.alarm(
-      authentic
-          ? Alarm{"wrong-plaintext", line, "a line passed its MAC, but is not what was written"}
-          : Alarm{"tampered-data", line,
-                  fmt::format("a line's MAC does not match its data, address and counter {}", counter)});
+  if (authentic)
+    surroundings_.alarm({"wrong-plaintext", line, "a line passed its MAC, but is not what was written"});
+  else
+    surroundings_.alarm(
+        {"tampered-data", line,
+         fmt::format("a line's MAC does not match its data, address and counter {}", counter)});
 }
 
 void DramImage::reencrypt(PhysicalAddress line, uint64_t from, uint64_t to) {
@@ -130,13 +136,14 @@ bool DramImage::authenticate(const NodePlace &node) {
   const bool authentic = design_.hashTree ? hashOf(node.address, stored.bits) == node.link
                                           : stored == sealNode(node, stored.bits);
   noteRead(node.address, authentic);
-  if (!authentic)
-    surroundings_.alarm(
-        node.level == 0
-            ? Alarm{"tampered-counter", node.firstLine, "a block of counters does not match the tree"}
-            : Alarm{"tampered-tree", node.firstLine,
-                    fmt::format("a tree node of level {} does not match its parent", node.level)});
-  return authentic;
+  if (authentic) return true;
+
+  if (node.level == 0)
+    surroundings_.alarm({"tampered-counter", node.firstLine, "a block of counters does not match the tree"});
+  else
+    surroundings_.alarm({"tampered-tree", node.firstLine,
+                         fmt::format("a tree node of level {} does not match its parent", node.level)});
+  return false;
 }
 
 void DramImage::readNode(const NodePlace &node, const LineBits &bits) {
@@ -154,7 +161,9 @@ void DramImage::relinkNode(const NodePlace &node, const LineBits &bits, uint64_t
 }
 
 void DramImage::tamper(PhysicalAddress address, const Stored &stored) {
-  untampered_.try_emplace(address.value, std::exchange(stored_.at(address.value), stored));
+  Stored &present = stored_.at(address.value);
+  untampered_.try_emplace(address.value, present);
+  present = stored;
 }
 
 } // namespace parapet::sim::encryption

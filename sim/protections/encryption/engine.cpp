@@ -40,13 +40,17 @@ Attacker &Engine::attacker() {
 }
 
 void Engine::access(Request *request, Cycle at) {
-  if (request->kind == Request::Kind::Write) return write(request, true, at);
+  if (request->kind == Request::Kind::Write) {
+    write(request, true, at);
+    return;
+  }
   endRead(beginRead(request, at), request->address, at);
 }
 
 void Engine::moveLine(Task *task, Request::Kind kind, PhysicalAddress line, bool forOverflow, Cycle at) {
   tasks_.access(task, kind, line, lineBytes_, forOverflow ? overflowBytes_ : dataBytes_, at);
   if (design_.freeMacs) return;
+
   const PhysicalAddress mac = macAddress(design_, line);
   if (macCache_)
     tasks_.after(task, macCache_->access(mac, kind == Request::Kind::Write, macCounts_, at));
@@ -81,6 +85,7 @@ Slots Engine::advance(LineBits &block, PhysicalAddress line) {
   const CounterFormat &format = *design_.format;
   const unsigned own = tree_.slotOf(line);
   if (!image_) return format.advance(block, own);
+
   if (attacker_) attacker_->beforeWrite(line);
   const LineBits before = block;
   const Slots slots = format.advance(block, own);
@@ -96,13 +101,20 @@ void Engine::write(Request *request, bool advances, Cycle at) {
   const PhysicalAddress line = request->address;
   // Under a new counter the whole line changes, so what the cache lacks of it has to be read first.
   const bool partial = sectorCount(sectorsCoveredBy(request->words)) * sectorBytes < lineBytes_;
-  ++writes_, ++writing_;
+  ++writes_;
+  ++writing_;
+
   Slots slots;
-  Task *counters = !advances ? tree_.read(line, at) : tree_.modify(line, at, [&](LineBits &block) {
-    if (partial && image_) image_->read(line, tree_.counter(line), tree_.counter(line));
-    slots = advance(block, line);
-  });
-  if (!advances && image_) image_->write(line, tree_.counter(line));
+  Task *counters = nullptr;
+  if (advances) {
+    counters = tree_.modify(line, at, [&](LineBits &block) {
+      if (partial && image_) image_->read(line, tree_.counter(line), tree_.counter(line));
+      slots = advance(block, line);
+    });
+  } else {
+    counters = tree_.read(line, at);
+    if (image_) image_->write(line, tree_.counter(line));
+  }
 
   Task *done =
       tasks_.add([this, request](Cycle ready) { timeline_.at<&Engine::written>(ready, this, request); });
@@ -111,6 +123,7 @@ void Engine::write(Request *request, bool advances, Cycle at) {
     moveLine(done, Request::Kind::Write, done->line, false, ready + design_.multiplyCycles);
     tasks_.start(done, ready);
   });
+
   tasks_.after(encrypt, counters, design_.aesCycles);
   if (partial) moveLine(encrypt, Request::Kind::Read, line, false, at);
   if (slots.count != 0) reencrypt(done, counters, line, slots, at);
@@ -124,6 +137,7 @@ void Engine::reencrypt(Task *write, Task *counters, PhysicalAddress written, Slo
     for (unsigned slot = slots.first; slot < slots.first + slots.count; ++slot) {
       const PhysicalAddress line = written + (uint64_t{slot} - tree_.slotOf(written)) * lineBytes_;
       if (line == written) continue;
+
       Task *encrypt = tasks_.add([=, this](Cycle ready) {
         moveLine(write, Request::Kind::Write, line, true, ready + design_.multiplyCycles);
       });
@@ -132,6 +146,7 @@ void Engine::reencrypt(Task *write, Task *counters, PhysicalAddress written, Slo
       tasks_.start(encrypt, known + design_.aesCycles);
     }
   });
+
   tasks_.after(write, begin);
   tasks_.after(begin, counters);
   tasks_.start(begin, at);
@@ -140,7 +155,11 @@ void Engine::reencrypt(Task *write, Task *counters, PhysicalAddress written, Slo
 void Engine::written(Request *request) {
   --writing_;
   answer(request);
-  if (std::exchange(roomWanted_, false)) onRoom();
+
+  if (roomWanted_) {
+    roomWanted_ = false;
+    onRoom();
+  }
 }
 
 bool Engine::acceptsWrites() {
@@ -153,7 +172,8 @@ template <class Visit> void Engine::forEachBlock(PhysicalAddress start, uint64_t
   const uint64_t end = alignUp(start.value + bytes, lineBytes_);
   for (uint64_t first = start.value / lineBytes_ * lineBytes_; first < end;) {
     const uint64_t next = std::min(end, alignUp(first + 1, tree_.blockBytes()));
-    visit(PhysicalAddress{std::exchange(first, next)}, PhysicalAddress{next});
+    visit(PhysicalAddress{first}, PhysicalAddress{next});
+    first = next;
   }
 }
 

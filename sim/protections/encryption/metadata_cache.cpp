@@ -13,15 +13,20 @@ MetadataCache::MetadataCache(const std::string &name, const CacheShape &shape, u
 }
 
 Task *MetadataCache::access(PhysicalAddress address, bool modify, const CacheCounts &counts, Cycle at) {
-  const PhysicalAddress line{address.value >> lineShift_ << lineShift_};
+  const PhysicalAddress line{(address.value >> lineShift_) << lineShift_};
   const bool present = use(line, modify);
   if (!present) insert(line, modify);
   const std::optional<PhysicalAddress> evicted = takeEvicted();
   if (at == untimed) return nullptr;
+
   if (evicted) tasks_.access(nullptr, Request::Kind::Write, *evicted, 1U << lineShift_, counts.traffic, at);
   Task *read = arriving(line);
-  ++(present || read ? counts.hits : counts.misses);
-  return present || read ? read : fetch(line, nullptr, counts.traffic, at);
+  if (present || read) {
+    ++counts.hits;
+    return read;
+  }
+  ++counts.misses;
+  return fetch(line, nullptr, counts.traffic, at);
 }
 
 bool MetadataCache::use(PhysicalAddress line, bool modify) {
@@ -29,6 +34,7 @@ bool MetadataCache::use(PhysicalAddress line, bool modify) {
     entry->dirty |= modify;
     return true;
   }
+
   if (evicted_.empty() || std::erase(evicted_, keyOf(line)) == 0) return false;
   insert(line, true);
   return true;
@@ -52,11 +58,17 @@ Task *MetadataCache::arriving(PhysicalAddress line) const {
 }
 
 Task *MetadataCache::fetch(PhysicalAddress line, Task *also, uint64_t &traffic, Cycle at) {
-  Fetch *fetch = fetches_.take(), *&bucket = underWay_[scramble(keyOf(line)) % buckets];
+  Fetch *fetch = fetches_.take();
+  Fetch *&bucket = underWay_[scramble(keyOf(line)) % buckets];
   Task *task = tasks_.add([this, fetch](Cycle ready) { arrived(fetch, ready); });
-  *fetch = {nullptr, std::exchange(bucket, fetch), keyOf(line), task, &traffic, at};
+  *fetch = {nullptr, bucket, keyOf(line), task, &traffic, at};
+  bucket = fetch;
+
   tasks_.after(task, also);
-  freeRegisters_ == 0 ? waiting_.push(fetch) : issue(fetch, at);
+  if (freeRegisters_ == 0)
+    waiting_.push(fetch);
+  else
+    issue(fetch, at);
   return task;
 }
 

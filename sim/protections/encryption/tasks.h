@@ -40,7 +40,8 @@ public:
   }
   void start(Task *task, Cycle at) {
     task->at = std::max(task->at, at);
-    if (--task->inputs == 0) run(task);
+    --task->inputs;
+    if (task->inputs == 0) run(task);
   }
 
   /// Does some of a task's work now, on the task's account.
@@ -64,9 +65,11 @@ public:
   void access(Task *task, Request::Kind kind, PhysicalAddress address, unsigned bytes, uint64_t &traffic,
               Cycle at) {
     const unsigned sectors = divideUp(bytes, sectorBytes);
+    // Multiplying by the first sector's bit moves the mask up to it.
     const SectorMask mask = ((1U << sectors) - 1) * sectorOf(address.value);
     Request *request = requests_.take();
     *request = {.requester = this, .cookie = task, .address = address, .kind = kind, .sectors = mask};
+
     traffic += sectors * sectorBytes;
     if (task) ++task->inputs;
     dram_.toDram(request, at);

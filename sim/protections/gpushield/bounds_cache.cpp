@@ -31,7 +31,11 @@ BoundsCache::BoundsCache(Simulation &simulation, unsigned sm)
       fetches_(simulation.counters[fetches]) {}
 
 uint64_t BoundsCache::storageBits(const Configuration &configuration) {
-  constexpr unsigned idBits = 14, baseBits = 48, sizeBits = 32, readOnlyBits = 1, kernelBits = 12;
+  constexpr unsigned idBits = 14;
+  constexpr unsigned baseBits = 48;
+  constexpr unsigned sizeBits = 32;
+  constexpr unsigned readOnlyBits = 1;
+  constexpr unsigned kernelBits = 12;
   return (configuration[firstEntries] + configuration[secondEntries]) *
          (idBits + baseBits + sizeBits + readOnlyBits + kernelBits);
 }
@@ -83,7 +87,9 @@ Cycle BoundsCache::lookUp(uint64_t kernel, BufferId id, PhysicalAddress address,
 
 void BoundsCache::arrived(Wait *wait, Cycle at) {
   wait->until = std::max(wait->until, at);
-  if (--wait->missing != 0) return;
+  --wait->missing;
+  if (wait->missing != 0) return;
+
   wait->gate.open(wait->until);
   waits_.giveBack(wait);
 }

@@ -56,6 +56,7 @@ LaneMask lanesOutside(const Bounds &bounds, const WarpAccess &access, LaneMask l
       bounds.allows(access.lowest + window, access.highest + window, access.bytes, writes) &&
       access.highest - access.lowest < bounds.size)
     return 0;
+
   LaneMask outside = 0;
   ptx::forEachLane(lanes, [&](unsigned lane) {
     const uint64_t address = access.address[lane] + window;
@@ -139,8 +140,12 @@ LaneMask BoundsCheck::permit(const WarpAccess &access) {
   const ptx::Warp &warp = *access.warp;
   using Finder = FailedAccess::Finder;
   const bool proved = isProved(access);
-  LaneMask failed = 0, rightlyLeft = 0, inPadding = 0, unknown = 0;
+  LaneMask failed = 0;
+  LaneMask rightlyLeft = 0;
+  LaneMask inPadding = 0;
+  LaneMask unknown = 0;
   bool checked = false;
+
   if (!proved || checksProved_)
     forEachReferent(access, [&](ptx::Referent referent, LaneMask lanes) {
       const std::optional<Bounds> bounds = extents_.boundsOf(referent, &warp);
@@ -161,10 +166,12 @@ LaneMask BoundsCheck::permit(const WarpAccess &access) {
 
   if (access.space <= ptx::Space::Const) {
     Tally &tally = tallies_[warp.block().processor().index % tallies_.size()];
-    (proved    ? tally.removed
-     : checked ? tally.checked
-               : tally.unchecked)
-        .fetch_add(1, std::memory_order_relaxed);
+    if (proved)
+      tally.removed.fetch_add(1, std::memory_order_relaxed);
+    else if (checked)
+      tally.checked.fetch_add(1, std::memory_order_relaxed);
+    else
+      tally.unchecked.fetch_add(1, std::memory_order_relaxed);
   }
 
   if (failed != 0) record(access, failed, proved ? Finder::CheckOfProof : Finder::Check);
@@ -172,6 +179,7 @@ LaneMask BoundsCheck::permit(const WarpAccess &access) {
     record(access, outside, Finder::CheckOfPart);
     failed |= outside;
   }
+
   if (failed != 0 && stopsKernel_)
     warp.fail(ptx::Fault::Kind::Refused, *access.op, std::countr_zero(failed), "a bounds check failed");
   return access.lanes & ~failed & ~inPadding;
@@ -200,6 +208,7 @@ LaneMask BoundsCheck::lanesThatMayLeave(const WarpAccess &access, ptx::Referent 
 ptx::Referent BoundsCheck::referentOf(const WarpAccess &access, unsigned lane) const {
   const ptx::Referent carried = ptx::referentOf(access.identities[lane]);
   if (extents_.exists(carried, access.warp)) return carried;
+
   const uint64_t address = access.address[lane] + ptx::windowFor(access.space);
   return ptx::referentOf(identityOfRebuilt(*access.warp, address, ptx::identityByValue(memory_, address)));
 }
@@ -231,6 +240,7 @@ LaneMask BoundsCheck::lanesOutsideParts(const WarpAccess &access) const {
 LaneMask BoundsCheck::checkPadding(const WarpAccess &access, ptx::Referent referent, LaneMask lanes) {
   const RegionBoundsTable::Decoded *tag = extents_.tagOf(referent.index);
   if (!tag || tag->type != RegionBoundsTable::BySize) return 0;
+
   const MemoryObject &object = memory_.object(referent.index);
   const LaneMask inPadding = failingLanes({object.base, object.size, true}, access, lanes);
   if (inPadding != 0 && access.kind != ptx::AccessKind::Load)
@@ -258,7 +268,8 @@ FailedAccess BoundsCheck::describe(const WarpAccess &access, unsigned lane,
 
   // A stack variable says more than the place that it shares with others, also when the access has left both.
   const ptx::PlacedParts &left = warp.pointers().left[ptx::pointerOf(access.kind)];
-  if (lanesOutsidePart(access) >> lane & 1 && failure.bounds.valid &&
+  const bool leavesPart = ((lanesOutsidePart(access) >> lane) & 1) != 0;
+  if (leavesPart && failure.bounds.valid &&
       (finder == FailedAccess::Finder::CheckOfPart ||
        left.parts[lane]->kind == abi::Part::Kind::StackVariable)) {
     failure.part = left.parts[lane];
@@ -296,6 +307,7 @@ CheckTiming::Lookup BoundsCheck::lookUp(const WarpAccess &access, unsigned sm, C
   forEachReferent(access, [&](ptx::Referent referent, LaneMask) {
     const RegionBoundsTable::Decoded *tag = extents_.lookUpTag(referent, access.warp);
     if (!tag || tag->type != RegionBoundsTable::ById) return;
+
     const Cycle latency =
         caches_[sm].lookUp(kernel_, tag->id, extents_.table().addressOf(tag->id), now, memory, wait);
     all.latency = std::max(latency, all.latency + 1);

@@ -33,6 +33,7 @@ ObjectId Extents::objectOf(Referent referent) const {
   if (referent.kind == Referent::Object) return referent.index <= memory_.highestId() ? referent.index : 0;
   if (referent.kind == Referent::Piece)
     return memory_.pieces.has(referent.piece()) ? memory_.pieces[referent.piece()].parent : 0;
+
   const ptx::ArgumentArray *array = argumentArray(referent);
   return array ? array->parent : 0;
 }
@@ -107,6 +108,7 @@ std::optional<Bounds> Extents::boundsOf(Referent referent, const ptx::Warp *warp
     if (!extended_ && !array) return std::nullopt;
     return Bounds{{ptx::localWindow + region->start}, region->bytes, region->live || !extended_};
   }
+
   if (array && array->kind == NamedArray::DynamicShared)
     return Bounds{
         {ptx::sharedWindow + launch_.program->dynamicSharedStart}, launch_.dynamicSharedBytes, true};

@@ -14,6 +14,7 @@ IdCipher::IdCipher(uint64_t high, uint64_t low) {
   const std::array<uint8_t, 16> counter{};
   const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> context(EVP_CIPHER_CTX_new(),
                                                                                 EVP_CIPHER_CTX_free);
+
   auto *stream = reinterpret_cast<uint8_t *>(&tables_);
   int length = 0;
   if (!aes || !context || EVP_EncryptInit_ex2(context.get(), aes, key.data(), counter.data(), nullptr) != 1 ||
@@ -22,15 +23,19 @@ IdCipher::IdCipher(uint64_t high, uint64_t low) {
 }
 
 uint16_t IdCipher::encrypt(BufferId id) const {
-  for (const auto &table : tables_)
-    id = (id & halfMask) << halfBits | ((id >> halfBits ^ table[id & halfMask]) & halfMask);
+  for (const auto &table : tables_) {
+    const unsigned left = id >> halfBits;
+    const unsigned right = id & halfMask;
+    id = (right << halfBits) | ((left ^ table[right]) & halfMask);
+  }
   return id;
 }
 
 BufferId IdCipher::decrypt(uint16_t encrypted) const {
   for (unsigned round = rounds; round-- > 0;) {
     const unsigned right = encrypted >> halfBits;
-    encrypted = ((encrypted ^ tables_[round][right]) & halfMask) << halfBits | right;
+    const unsigned left = (encrypted ^ tables_[round][right]) & halfMask;
+    encrypted = (left << halfBits) | right;
   }
   return encrypted;
 }

@@ -19,7 +19,9 @@ public:
   BufferId decrypt(uint16_t encrypted) const;
 
 private:
-  static constexpr unsigned halfBits = 7, halfMask = (1 << halfBits) - 1, rounds = 10;
+  static constexpr unsigned halfBits = 7;
+  static constexpr unsigned halfMask = (1 << halfBits) - 1;
+  static constexpr unsigned rounds = 10;
   std::array<std::array<uint8_t, 1 << halfBits>, rounds> tables_{};
 };
 

@@ -63,10 +63,13 @@ public:
   /// Gives these pointers this tag. It is decrypted here, once, as it would be at every access. A size counts from
   /// `base`, which an instruction has in its base register.
   void tag(ptx::Identity pointers, uint16_t tag, VirtualAddress base = {}, bool readOnly = false) {
-    const BufferId id = cipher_.decrypt(tag % idCount);
-    decoded_[pointers] = tag / idCount == BySize
-                             ? Decoded{BySize, 0, {base, uint64_t{1} << tag % 64, true, readOnly}}
-                             : Decoded{ById, id, entries_[id]};
+    if (tag / idCount == BySize) {
+      const uint64_t size = uint64_t{1} << (tag % 64);
+      decoded_[pointers] = {BySize, 0, {base, size, true, readOnly}};
+    } else {
+      const BufferId id = cipher_.decrypt(tag % idCount);
+      decoded_[pointers] = {ById, id, entries_[id]};
+    }
   }
   /// For pointers that must share another's ID, and so its entry in the RCaches. They keep bounds of their own.
   void share(ptx::Identity pointers, BufferId id, Bounds bounds) { decoded_[pointers] = {ById, id, bounds}; }

@@ -47,7 +47,11 @@ const Counter storage("otp.storage_bits", "The pad entries of all GPUs.");
 const Counter macStorage("batching.storage_bits",
                          "The MACs that one GPU may hold until their batches are whole.");
 
-constexpr unsigned counterBytes = 8, senderBytes = 1, macBytes = 8, lengthBytes = 1, ackBytes = 8;
+constexpr unsigned counterBytes = 8;
+constexpr unsigned senderBytes = 1;
+constexpr unsigned macBytes = 8;
+constexpr unsigned lengthBytes = 1;
+constexpr unsigned ackBytes = 8;
 /// Valid, the encryption pad, the authentication pad, and the counter.
 constexpr uint64_t entryBits = 1 + 512 + 128 + 64;
 
@@ -71,31 +75,35 @@ Guard::Guard(Simulation &simulation, Links &links, Scheme scheme, bool batches)
       idBytes_(simulation.counters[idTraffic]), macBytes_(simulation.counters[macTraffic]),
       ackBytes_(simulation.counters[ackTraffic]), macs_(simulation.counters[macs]),
       earlyMacs_(simulation.counters[earlyMacs]), injected_(simulation.counters[injected]) {
-  const Configuration &c = simulation.configuration;
-  const auto attack = WireFault(std::ranges::find(faultNames, c[fault]) - faultNames.begin());
-  if (attack != WireFault::None && !c[crypto::verify])
+  const Configuration &options = simulation.configuration;
+
+  const auto attack = WireFault(std::ranges::find(faultNames, options[fault]) - faultNames.begin());
+  if (attack != WireFault::None && !options[crypto::verify])
     throw ConfigurationError("otp.fault needs crypto.verify=true");
-  if (attack != WireFault::None && c.functional)
+  if (attack != WireFault::None && options.functional)
     throw ConfigurationError("otp.fault needs a timed run: with --functional nothing crosses a link");
   if (attack >= WireFault::Swap && !batches)
-    throw ConfigurationError("otp.fault=" + c[fault] + " needs batching");
-  if (c[crypto::verify]) wire_.emplace(c.seed, attack, c[faultAfter]);
+    throw ConfigurationError("otp.fault=" + options[fault] + " needs batching");
 
-  pads_.assign(
-      c.gpus + 1,
-      PadBuffers({scheme, unsigned(c[padsPerStream]), c[aesCycles], c[interval], c[alpha], c[beta]}, c.gpus));
+  if (options[crypto::verify]) wire_.emplace(options.seed, attack, options[faultAfter]);
+
+  pads_.assign(options.gpus + 1, PadBuffers({scheme, unsigned(options[padsPerStream]), options[aesCycles],
+                                             options[interval], options[alpha], options[beta]},
+                                            options.gpus));
   for (unsigned direction = 0; direction < 2; ++direction)
     for (unsigned outcome = 0; outcome < 3; ++outcome)
       outcomes_[direction][outcome] = &simulation.counters[outcomes[direction][outcome]];
-  simulation.counters[storage] = entryBits * c.gpus * 2 * c.gpus * c[padsPerStream];
+
+  simulation.counters[storage] = entryBits * options.gpus * 2 * options.gpus * options[padsPerStream];
   if (batches)
-    simulation.counters[macStorage] = std::max(batchSize_, blocksPerTransfer) * c.gpus * macBytes * 8;
+    simulation.counters[macStorage] = std::max(batchSize_, blocksPerTransfer) * options.gpus * macBytes * 8;
 
   readsData = wire_.has_value();
-  stallsPort = c[onMiss] == "stall";
+  stallsPort = options[onMiss] == "stall";
   // A cycle for the XOR. With batching the data goes on before it is verified.
-  sealLatency = 1 + macCycles_, openLatency = 1 + (batches ? 0 : macCycles_);
-  if (!c.functional || wire_) links.attach(*this);
+  sealLatency = 1 + macCycles_;
+  openLatency = 1 + (batches ? 0 : macCycles_);
+  if (!options.functional || wire_) links.attach(*this);
 }
 
 unsigned Guard::charge(uint64_t &traffic, unsigned bytes) const {
@@ -105,38 +113,49 @@ unsigned Guard::charge(uint64_t &traffic, unsigned bytes) const {
 }
 
 Cycle Guard::seal(Message &message, Cycle now) {
-  const Node from = message.from, to = message.to;
+  const Node from = message.from;
+  const Node to = message.to;
   Pair &pair = pairOf(from, to);
   const PadBuffers::Pad pad = pads_[from].send(peerIndex(from, to), now);
   ++*outcomes_[0][unsigned(pad.outcome)];
   pair.sealedAt = std::max(pair.sealedAt, pad.readyAt);
   message.forAnyReceiver = pad.forAnyReceiver;
-  message.counter = (pad.forAnyReceiver ? commonCounters_[from] : pair.counter)++;
+
+  uint64_t &counter = pad.forAnyReceiver ? commonCounters_[from] : pair.counter;
+  message.counter = counter;
+  ++counter;
   message.bytes += charge(idBytes_, counterBytes + senderBytes);
 
   if (pair.open && message.transferBlocks > 1) closeEarly(pair);
   if (!pair.open) {
-    const unsigned limit = !batches_ ? 1 : message.transferBlocks > 1 ? message.transferBlocks : batchSize_;
-    pair.open = pool_.copyOf({from, to, begun_++, message.account, limit});
+    unsigned limit = 1;
+    if (batches_) limit = message.transferBlocks > 1 ? message.transferBlocks : batchSize_;
+    pair.open = pool_.copyOf({from, to, begun_, message.account, limit});
+    ++begun_;
     ++unacknowledged_;
   }
+
   Batch &batch = *pair.open;
   message.batch = &batch;
   if (wire_) batch.packets.push_back({message.counter, message.forAnyReceiver, message.data});
-  if (++batch.length == batch.limit) {
+  ++batch.length;
+  if (batch.length == batch.limit) {
     message.bytes += charge(macBytes_, macBytes + (batches_ ? lengthBytes : 0));
     close(pair);
-  } else if (!std::exchange(pair.timing, true)) {
+  } else if (!pair.timing) {
+    pair.timing = true;
     timeline_.at<&Guard::timeOut>(pair.sealedAt + timeout_, this, &pair);
   }
   return pair.sealedAt;
 }
 
 void Guard::close(Pair &pair) {
-  Batch &batch = *std::exchange(pair.open, nullptr);
+  Batch &batch = *pair.open;
+  pair.open = nullptr;
   batch.closed = true;
   ++macs_;
   if (!wire_) return;
+
   if (const std::optional<Wire::Alarm> alarm = wire_->carry(batch.from, batch.to, batch.packets))
     onAlarm(batch.from, batch.to, *alarm);
   injected_ = wire_->injected();
@@ -160,7 +179,10 @@ void Guard::closeEarly(Pair &pair) {
 
 void Guard::timeOut(Pair *pair) {
   const Cycle due = pair->sealedAt + timeout_;
-  if (pair->open && due > timeline_.now()) return timeline_.at<&Guard::timeOut>(due, this, pair);
+  if (pair->open && due > timeline_.now()) {
+    timeline_.at<&Guard::timeOut>(due, this, pair);
+    return;
+  }
   pair->timing = false;
   if (pair->open) closeEarly(*pair);
 }
@@ -170,8 +192,10 @@ Cycle Guard::open(Message &message, Cycle now) {
   const PadBuffers::Pad pad = pads_[message.to].receive(peerIndex(message.to, message.from), now,
                                                         message.counter, message.forAnyReceiver);
   ++*outcomes_[1][unsigned(pad.outcome)];
+
   auto *batch = static_cast<Batch *>(message.batch);
-  batch->lastAt = pair.openedAt = std::max(pair.openedAt, pad.readyAt);
+  pair.openedAt = std::max(pair.openedAt, pad.readyAt);
+  batch->lastAt = pair.openedAt;
   ++batch->opened;
   verifyIfWhole(batch);
   return pair.openedAt;
@@ -184,14 +208,19 @@ void Guard::verifyIfWhole(Batch *batch) {
 
 void Guard::acknowledge(Batch *batch) {
   counters_.charge(batch->account);
-  if (!sendsMetadata_) return retire(batch);
+  if (!sendsMetadata_) {
+    retire(batch);
+    return;
+  }
   links_.sendBare(batch->to, batch->from, charge(ackBytes_, ackBytes), [this, batch] { retire(batch); });
 }
 
 void Guard::retire(Batch *batch) {
   --unacknowledged_;
-  for (Waiter &waiter : waiters_) waiter.left -= batch->serial < waiter.serialsBelow;
+  for (Waiter &waiter : waiters_)
+    if (batch->serial < waiter.serialsBelow) --waiter.left;
   pool_.giveBack(batch);
+
   // A later waiter waits for all that an earlier one does.
   while (!waiters_.empty() && waiters_.front().left == 0) {
     const std::function<void()> done = std::move(waiters_.front().done);
@@ -201,7 +230,10 @@ void Guard::retire(Batch *batch) {
 }
 
 void Guard::settle(std::function<void()> done) {
-  if (unacknowledged_ == 0) return done();
+  if (unacknowledged_ == 0) {
+    done();
+    return;
+  }
   waiters_.push_back({begun_, unacknowledged_, std::move(done)});
   for (Pair &pair : pairs_)
     if (pair.open) closeEarly(pair);

@@ -12,11 +12,11 @@ namespace parapet::sim::otp {
 /// Without batching, each message is a batch of its own.
 class Guard final : public LinkGuard {
 public:
-  /// Attaches itself to the links.
   /// Says so, if the options ask for an attack and a run with these totals has had none.
   static std::optional<std::string> missedAttack(const Configuration &configuration,
                                                  const CounterTotals &totals);
 
+  /// Attaches itself to the links.
   Guard(Simulation &simulation, Links &links, Scheme scheme, bool batches);
   Guard(const Guard &) = delete;
 
@@ -31,17 +31,21 @@ private:
   struct Batch {
     Node from, to;
     uint64_t serial;
-    Account
-        account; ///< Of its first message. That pays for its MAC if it goes alone, and for its acknowledgement.
-    unsigned limit, length = 0, opened = 0;
-    bool closed = false, awaitsMac = false; ///< The latter while its MAC travels alone.
-    Cycle lastAt = 0;                       ///< When its latest message was opened.
+    /// Of its first message. That pays for its MAC if it goes alone, and for its acknowledgement.
+    Account account;
+    unsigned limit;
+    unsigned length = 0;
+    unsigned opened = 0;
+    bool closed = false;
+    bool awaitsMac = false; ///< While its MAC travels alone.
+    Cycle lastAt = 0;       ///< When its latest message was opened.
     std::vector<SealedBatch::Packet> packets;
   };
   struct Pair {
     uint64_t counter = 0;
     Batch *open = nullptr;
-    Cycle sealedAt = 0, openedAt = 0;
+    Cycle sealedAt = 0;
+    Cycle openedAt = 0;
     bool timing = false;
   };
   struct Waiter {
@@ -61,14 +65,17 @@ private:
   Timeline &timeline_;
   Counters &counters_;
   Links &links_;
-  bool batches_, sendsMetadata_;
+  bool batches_;
+  bool sendsMetadata_;
   unsigned batchSize_;
-  Cycle timeout_, macCycles_;
+  Cycle timeout_;
+  Cycle macCycles_;
   std::vector<PadBuffers> pads_;
   std::vector<uint64_t> commonCounters_;
   std::vector<Pair> pairs_;
   Pool<Batch> pool_;
-  uint64_t begun_ = 0, unacknowledged_ = 0;
+  uint64_t begun_ = 0;
+  uint64_t unacknowledged_ = 0;
   std::list<Waiter> waiters_;
   std::optional<Wire> wire_;
   std::array<std::array<uint64_t *, 3>, 2> outcomes_;

@@ -13,9 +13,11 @@ std::vector<unsigned> apportion(unsigned total, std::span<const double> weights)
   unsigned left = total;
   for (const double weight : weights) {
     const double exact = total * weight / sum;
-    left -= shares.emplace_back(unsigned(exact));
+    shares.push_back(unsigned(exact));
+    left -= shares.back();
     remainders.push_back(exact - shares.back());
   }
+
   for (; left != 0; --left) {
     const auto largest = std::ranges::max_element(remainders);
     ++shares[largest - remainders.begin()];
@@ -29,6 +31,7 @@ PadBuffers::PadBuffers(const PadDesign &design, unsigned peers)
       streams_(2 * peers, {.readyAt = std::deque<Cycle>(design.padsPerStream), .weight = 1.0 / peers}),
       intervalEnd_(design.interval) {
   if (design.scheme != Scheme::Shared) return;
+
   // One entry sends to all, and the rest receive.
   const std::vector<unsigned> shares =
       apportion(2 * peers * design.padsPerStream - 1, std::vector(peers, 1.0));
@@ -60,7 +63,10 @@ PadBuffers::Pad PadBuffers::receive(unsigned peer, Cycle now, uint64_t counter, 
 
 PadBuffers::Pad PadBuffers::take(Stream &stream, Cycle now) {
   if (design_.scheme == Scheme::Dynamic && now >= intervalEnd_) reallocate(now);
-  ++stream.requests, stream.lastUse = ++uses_;
+  ++stream.requests;
+  ++uses_;
+  stream.lastUse = uses_;
+
   // AES is pipelined, so a pad that no entry has begun is made on demand.
   const Cycle onDemand = now + design_.aesCycles;
   Cycle ready = onDemand;
@@ -70,7 +76,13 @@ PadBuffers::Pad PadBuffers::take(Stream &stream, Cycle now) {
     stream.readyAt.push_back(ready + design_.aesCycles);
   }
   if (design_.scheme == Scheme::Cached && ready != now) growAtExpenseOfLeastRecent(stream, now);
-  return {ready, ready == now ? Outcome::Hit : ready < onDemand ? Outcome::Partial : Outcome::Miss, false};
+
+  Outcome outcome = Outcome::Miss;
+  if (ready == now)
+    outcome = Outcome::Hit;
+  else if (ready < onDemand)
+    outcome = Outcome::Partial;
+  return {ready, outcome, false};
 }
 
 void PadBuffers::growAtExpenseOfLeastRecent(Stream &stream, Cycle now) {
@@ -79,6 +91,7 @@ void PadBuffers::growAtExpenseOfLeastRecent(Stream &stream, Cycle now) {
     if (&other != &stream && !other.readyAt.empty() && (!victim || other.lastUse < victim->lastUse))
       victim = &other;
   if (!victim) return;
+
   victim->readyAt.pop_back();
   const Cycle ready = now + design_.aesCycles;
   stream.readyAt.insert(std::ranges::upper_bound(stream.readyAt, ready), ready);
@@ -86,14 +99,18 @@ void PadBuffers::growAtExpenseOfLeastRecent(Stream &stream, Cycle now) {
 
 /// Formulas 1 to 4. An interval or a direction with no requests keeps its weights, so one step covers any gap.
 void PadBuffers::reallocate(Cycle now) {
-  const Cycle at = std::exchange(intervalEnd_, (now / design_.interval + 1) * design_.interval);
+  const Cycle at = intervalEnd_;
+  intervalEnd_ = (now / design_.interval + 1) * design_.interval;
+
   std::array<double, 2> requests{};
   for (unsigned i = 0; i < streams_.size(); ++i) requests[i / peers_] += double(streams_[i].requests);
   if (requests[0] + requests[1] == 0) return;
+
   sendWeight_ = (1 - design_.alpha) * sendWeight_ + design_.alpha * requests[0] / (requests[0] + requests[1]);
   // Each stream keeps one entry, and the formulas share out the rest.
   const std::vector<unsigned> spare =
       apportion(2 * peers_ * (design_.padsPerStream - 1), std::array{sendWeight_, 1 - sendWeight_});
+
   for (unsigned direction = 0; direction < 2; ++direction) {
     const std::span<Stream> all = streams(Direction(direction));
     std::vector<double> weights;
@@ -103,6 +120,7 @@ void PadBuffers::reallocate(Cycle now) {
         stream.weight = (1 - design_.beta) * stream.weight + design_.beta * share / requests[direction];
       weights.push_back(stream.weight);
     }
+
     // A share that shrinks drops the pads of its furthest counters, which no message has used.
     const std::vector<unsigned> shares = apportion(spare[direction], weights);
     for (unsigned peer = 0; peer < peers_; ++peer)

@@ -16,7 +16,8 @@ enum class Outcome : uint8_t { Hit, Partial, Miss };
 struct PadDesign {
   Scheme scheme = Scheme::Private;
   unsigned padsPerStream = 4; ///< The N of "N×".
-  Cycle aesCycles = 40, interval = 1000;
+  Cycle aesCycles = 40;
+  Cycle interval = 1000;
   double alpha = 0.9, beta = 0.5;
 };
 
@@ -44,7 +45,8 @@ private:
   struct Stream {
     std::deque<Cycle> readyAt; ///< Of each entry, in the order of their counters.
     uint64_t expected = 0;     ///< The counter of its first entry, where the sender's is common.
-    uint64_t lastUse = 0, requests = 0;
+    uint64_t lastUse = 0;
+    uint64_t requests = 0;
     double weight = 0;
   };
 

@@ -56,19 +56,26 @@ std::optional<Wire::Alarm> Wire::carry(Node from, Node to, const std::vector<Pac
   std::vector<uint64_t> tags;
   for (Packet &packet : batch.packets) {
     std::array<uint32_t, 3> nonce = nonceOf(from, to, packet);
-    const uint32_t bit = 1U << std::exchange(nonce[0], nonce[0] / 32) % 32;
-    if (uint32_t &used = nonces_[nonce]; (std::exchange(used, used | bit) & bit) != 0)
-      return Alarm{"pad-reuse", "a nonce was used twice"};
+    const uint32_t bit = 1U << (nonce[0] % 32);
+    nonce[0] /= 32;
+    uint32_t &used = nonces_[nonce];
+    if ((used & bit) != 0) return Alarm{"pad-reuse", "a nonce was used twice"};
+    used |= bit;
+
     tags.push_back(gcm(from, to, packet));
   }
-  const uint64_t awaited = batch.mac = macOf(from, to, tags);
+
+  batch.mac = macOf(from, to, tags);
+  const uint64_t awaited = batch.mac;
   tamper(from, to, batch);
+
   // The receiver acknowledges what it has verified by sending back the MAC.
   std::optional<uint64_t> acknowledged;
   if (!batch.packets.empty()) {
     if (std::optional<Alarm> alarm = receive(from, to, batch)) return alarm;
     acknowledged = batch.mac;
   }
+
   if (acknowledged != awaited) return Alarm{"lost-message", "the sender got no ACK for its MAC"};
   if (!std::ranges::equal(batch.packets, plain, {}, &Packet::bytes, &Packet::bytes))
     return Alarm{"wrong-plaintext", "a message passed its checks, and yet decrypted to other bytes"};
@@ -77,11 +84,15 @@ std::optional<Wire::Alarm> Wire::carry(Node from, Node to, const std::vector<Pac
 
 void Wire::tamper(Node from, Node to, SealedBatch &batch) {
   if (fault_ == WireFault::None || injected_) return;
+
   std::vector<Packet> &packets = batch.packets;
   SealedBatch earlier = std::exchange(recorded_[{from, to}], batch);
-  if (carried_++ < faultAfter_ || (fault_ == WireFault::Replay && earlier.packets.empty()) ||
+  const bool isEarly = carried_ < faultAfter_;
+  ++carried_;
+  if (isEarly || (fault_ == WireFault::Replay && earlier.packets.empty()) ||
       (fault_ >= WireFault::Swap && packets.size() < 2))
     return;
+
   injected_ = true;
   if (fault_ == WireFault::Flip)
     packets[carried_ % packets.size()].bytes[carried_ % linkBlockBytes] ^= std::byte{1};
@@ -100,6 +111,7 @@ std::optional<Wire::Alarm> Wire::receive(Node from, Node to, SealedBatch &batch)
     tags.push_back(gcm(from, to, again));
   }
   if (macOf(from, to, tags) != batch.mac) return Alarm{"tampered-message", "the MAC does not match"};
+
   for (const Packet &packet : batch.packets) {
     uint64_t &floor = floors_[{from, to, packet.forAnyReceiver}];
     if (packet.counter < floor) return Alarm{"replayed-message", "its counter is not new"};

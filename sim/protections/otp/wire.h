@@ -52,7 +52,8 @@ private:
   std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX *)> cipher_;
   crypto::LineCipher keys_;
   WireFault fault_;
-  uint64_t faultAfter_, carried_ = 0;
+  uint64_t faultAfter_;
+  uint64_t carried_ = 0;
   bool injected_ = false;
   std::map<std::pair<Node, Node>, SealedBatch> recorded_; ///< By the attacker.
   std::map<std::array<uint32_t, 3>, uint32_t> nonces_;    ///< A bit for each nonce used, 32 to an entry.

@@ -11,7 +11,8 @@ const Counter epcmBytes("softvn.bytes.epcm", "DRAM traffic for those entries.");
 const Counter covered("softvn.covered_reads",
                       "Reads from memory, of cpu.memory_reads, whose VN came from software.");
 
-constexpr uint64_t pageBytes = 4 * KiB, epcmEntryBytes = 16;
+constexpr uint64_t pageBytes = 4 * KiB;
+constexpr uint64_t epcmEntryBytes = 16;
 
 } // namespace
 
@@ -24,12 +25,18 @@ RegionEngine::RegionEngine(Simulation &simulation, encryption::Engine &base, cpu
 
 void RegionEngine::access(Request *request, Cycle at) {
   const PhysicalAddress line = request->address;
-  if (line.value < cpu::regionBytes) return base_.access(request, at);
+  if (line.value < cpu::regionBytes) {
+    base_.access(request, at);
+    return;
+  }
+
   if (request->kind == Request::Kind::Write) {
     // The entry's read takes its share of DRAM. The write, which nothing waits for, does not wait for it.
     epcm_.access(base_.metadataEnd() + line.value / pageBytes * epcmEntryBytes, false, epcmCounts_, at);
-    return base_.write(request, false, at);
+    base_.write(request, false, at);
+    return;
   }
+
   ++covered_;
   base_.endRead(base_.beginRead(request, at), line, cpu::Caches::tagOf(*request), at);
 }
@@ -42,6 +49,7 @@ void RegionEngine::storeVn(uint64_t line, uint64_t vn, Cycle at) {
   const PhysicalAddress address{line * cpu::lineBytes};
   encryption::CounterTree &tree = base_.tree();
   encryption::DramImage *image = base_.image();
+
   // A fill that has yet to be made must find the line as it was.
   if (image) image->peek(address, tree.counter(address));
   tree.modify(address, at, [&](encryption::LineBits &block) {

@@ -24,7 +24,8 @@ const Counter placedBytes("softvn.allocated_bytes",
 const Counter switches("softvn.context_switches",
                        "Times that the table and the buffer were saved and restored.");
 
-constexpr uint64_t firstLine = cpu::regionBytes / cpu::lineBytes, entryBytes = 32;
+constexpr uint64_t firstLine = cpu::regionBytes / cpu::lineBytes;
+constexpr uint64_t entryBytes = 32;
 
 Cycle timeOf(const LineAccess &access) { return access.result ? access.now : encryption::untimed; }
 
@@ -62,12 +63,15 @@ bool Unit::exists(uint64_t index, uint64_t count, const char *what) {
 }
 
 void Unit::toCaches(LineAccess access, uint64_t line, LineAccess::Use use, uint64_t vn) {
-  access.line = line, access.use = use, access.tag = vn;
+  access.line = line;
+  access.use = use;
+  access.tag = vn;
   if (access.result) cpu_.caches().access(access);
 }
 
 void Unit::fetch(const Entry &entry, const LineAccess &access) {
-  const uint64_t given = entry.vn + (access.line < entry.updatedEnd), own = vnOf(access.line);
+  const uint64_t given = entry.vn + (access.line < entry.updatedEnd);
+  const uint64_t own = vnOf(access.line);
   if (given != own)
     raise("wrong-vn", access.use == LineAccess::Read ? "load" : "store",
           fmt::format("the table gives VN {}, and the line has {}, so its MAC would not match", given, own));
@@ -80,19 +84,27 @@ void Unit::access(const LineAccess &access) {
   const auto found = std::ranges::find_if(
       inUse, [&](const Entry *each) { return access.line - each->first < each->end - each->first; });
   if (found == inUse.end() || (writes && (*found)->slot == none)) {
-    writes ? raise("unmapped-write", "store", "no slot is mapped to this part of the SoftVN region")
-           : raise("no-vn", "load", "no table entry covers this part of the SoftVN region");
+    if (writes)
+      raise("unmapped-write", "store", "no slot is mapped to this part of the SoftVN region");
+    else
+      raise("no-vn", "load", "no table entry covers this part of the SoftVN region");
     return;
   }
+
   Entry &entry = **found;
   if (entry.held == access.line) {
     // The L1 stands in for the slot's time, and for the wait if its line is still on its way.
     if (!entry.heldWhole) toCaches(access, access.line, LineAccess::Read, vnOf(access.line));
     return;
   }
-  if (!writes) return fetch(entry, access);
+  if (!writes) {
+    fetch(entry, access);
+    return;
+  }
+
   release(entry, access);
-  entry.held = access.line, entry.heldWhole = access.use == LineAccess::WriteWhole,
+  entry.held = access.line;
+  entry.heldWhole = access.use == LineAccess::WriteWhole;
   entry.writtenAt = cpu_.site();
   if (!entry.heldWhole) fetch(entry, access);
   engine_.prefetchVn(access.line, timeOf(access));
@@ -112,15 +124,23 @@ void Unit::prefetch(const LineAccess &access) {
 
 void Unit::release(Entry &entry, const LineAccess &by) {
   if (entry.held == none) return;
-  const uint64_t line = std::exchange(entry.held, none), old = vnOf(line), vn = entry.vn + 1;
+
+  const uint64_t line = entry.held;
+  const uint64_t old = vnOf(line);
+  const uint64_t vn = entry.vn + 1;
+  entry.held = none;
   entry.updatedEnd = std::max(entry.updatedEnd, line + 1);
-  if (vn <= old)
-    return onException({"stale-vn", "store",
-                        fmt::format("the line would be written with VN {}, and has had {}", vn, old),
-                        entry.writtenAt});
+  if (vn <= old) {
+    onException({"stale-vn", "store",
+                 fmt::format("the line would be written with VN {}, and has had {}", vn, old),
+                 entry.writtenAt});
+    return;
+  }
+
   releases_ += by.result != nullptr;
   toCaches(by, line, entry.heldWhole ? LineAccess::WriteWhole : LineAccess::Write, old);
-  engine_.storeVn(line, vnOf(line) = vn, timeOf(by));
+  vnOf(line) = vn;
+  engine_.storeVn(line, vn, timeOf(by));
   highestVn_ = std::max(highestVn_, vn);
 }
 
@@ -142,6 +162,7 @@ void Unit::setVn(unsigned id, uint64_t address, uint64_t bytes, uint64_t vn) {
   if (!exists(id, entries_, "table entry")) return;
   Entry &entry = own().entries[id];
   clear(entry, cpu_.extraInstruction());
+
   if (bytes != 0 && address >= cpu::regionBytes)
     entry = {address / cpu::lineBytes, divideUp(address + std::min(bytes, cpu::regionBytes), cpu::lineBytes),
              vn};
@@ -151,10 +172,15 @@ void Unit::setVn(unsigned id, uint64_t address, uint64_t bytes, uint64_t vn) {
 void Unit::map(unsigned slot, unsigned id) {
   instructions_ += cpu_.extraInstruction().result != nullptr;
   if (!exists(slot, slots_, "slot") || !exists(id, entries_, "table entry")) return;
-  if (std::ranges::count(own().inUse, slot, &Entry::slot) != 0)
-    return raise("too-many-mappings", "", fmt::format("slot {} is still in use", slot));
-  if (std::erase(own().inUse, &own().entries[id]) == 0)
-    return raise("no-vn", "", fmt::format("table entry {} is not set", id));
+  if (std::ranges::count(own().inUse, slot, &Entry::slot) != 0) {
+    raise("too-many-mappings", "", fmt::format("slot {} is still in use", slot));
+    return;
+  }
+  if (std::erase(own().inUse, &own().entries[id]) == 0) {
+    raise("no-vn", "", fmt::format("table entry {} is not set", id));
+    return;
+  }
+
   own().entries[id].slot = slot;
   own().inUse.insert(own().inUse.begin(), &own().entries[id]);
 }
@@ -165,8 +191,10 @@ void Unit::invalidate(unsigned id) {
 
 uint64_t Unit::renew(uint64_t address, uint64_t bytes) {
   ++highestVn_;
-  for (uint64_t line = address / cpu::lineBytes; line * cpu::lineBytes < address + bytes; ++line)
-    engine_.storeVn(line, vnOf(line) = highestVn_, encryption::untimed);
+  for (uint64_t line = address / cpu::lineBytes; line * cpu::lineBytes < address + bytes; ++line) {
+    vnOf(line) = highestVn_;
+    engine_.storeVn(line, highestVn_, encryption::untimed);
+  }
   return highestVn_;
 }
 

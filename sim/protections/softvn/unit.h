@@ -39,7 +39,8 @@ private:
   struct Entry {
     uint64_t first = 0, end = 0, vn = 0;
     uint64_t updatedEnd = 0; ///< The lines below have been released.
-    uint64_t slot = none, held = none;
+    uint64_t slot = none;
+    uint64_t held = none;
     bool heldWhole = false; ///< The slot's line was written whole, and never fetched.
     cpu::Cpu::Site writtenAt;
   };
@@ -63,7 +64,9 @@ private:
   cpu::Cpu &cpu_;
   RegionEngine engine_;
   std::deque<Table> tables_;
-  uint64_t entries_, slots_, highestVn_ = 0;
+  uint64_t entries_;
+  uint64_t slots_;
+  uint64_t highestVn_ = 0;
   std::vector<uint64_t> vns_; ///< Each line's true VN, so that a wrong one is found in a cache too.
   uint64_t &instructions_, &releases_, &switches_, &placedBytes_;
 };
