@@ -5,18 +5,19 @@
 namespace parapet::sim::secrets {
 
 ByteSet::Page ByteSet::bitsOf(ByteRun run, uint64_t page) {
-  const uint64_t first = std::max(run.start, page) - page, end = std::min(run.end() - page, pageBytes);
-  return ~Page() >> (pageBytes - (end - first)) << first;
+  const uint64_t first = std::max(run.start, page) - page;
+  const uint64_t end = std::min(run.end() - page, pageBytes);
+  return (~Page() >> (pageBytes - (end - first))) << first;
 }
 
 bool ByteSet::contains(uint64_t address) const {
-  const auto page = pages_.find(address & -pageBytes);
+  const auto page = pages_.find(pageOf(address));
   return page != pages_.end() && page->second[address % pageBytes];
 }
 
 bool ByteSet::containsAny(ByteRun run) const {
-  for (auto page = pages_.lower_bound(run.start & -pageBytes);
-       page != pages_.end() && page->first < run.end(); ++page)
+  for (auto page = pages_.lower_bound(pageOf(run.start)); page != pages_.end() && page->first < run.end();
+       ++page)
     if ((page->second & bitsOf(run, page->first)).any()) return true;
   return false;
 }
@@ -30,8 +31,8 @@ std::vector<ByteRun> ByteSet::runsIn(ByteRun run) const {
       runs.push_back(found);
   };
 
-  for (auto page = pages_.lower_bound(run.start & -pageBytes);
-       page != pages_.end() && page->first < run.end(); ++page) {
+  for (auto page = pages_.lower_bound(pageOf(run.start)); page != pages_.end() && page->first < run.end();
+       ++page) {
     const Page bits = page->second & bitsOf(run, page->first);
     if (bits.all()) {
       add({page->first, pageBytes});
@@ -46,15 +47,16 @@ std::vector<ByteRun> ByteSet::runsIn(ByteRun run) const {
 void ByteSet::insert(ByteRun run) {
   if (run.bytes == 0) return;
 
-  auto next = pages_.lower_bound(run.start & -pageBytes);
-  for (uint64_t page = run.start & -pageBytes; page < run.end(); page += pageBytes) {
+  auto next = pages_.lower_bound(pageOf(run.start));
+  for (uint64_t page = pageOf(run.start); page < run.end(); page += pageBytes) {
     next = pages_.try_emplace(next, page);
-    next++->second |= bitsOf(run, page);
+    next->second |= bitsOf(run, page);
+    ++next;
   }
 }
 
 void ByteSet::erase(ByteRun run) {
-  auto page = pages_.lower_bound(run.start & -pageBytes);
+  auto page = pages_.lower_bound(pageOf(run.start));
   while (page != pages_.end() && page->first < run.end()) {
     page->second &= ~bitsOf(run, page->first);
     page = page->second.none() ? pages_.erase(page) : std::next(page);

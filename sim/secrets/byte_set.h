@@ -24,7 +24,12 @@ public:
 
   void insert(ByteRun run);
   void erase(ByteRun run);
-  void assign(ByteRun run, bool member) { member ? insert(run) : erase(run); }
+  void assign(ByteRun run, bool member) {
+    if (member)
+      insert(run);
+    else
+      erase(run);
+  }
   /// Each byte from `to` on is then a member if its counterpart in `from` was.
   void copy(uint64_t to, ByteRun from);
 
@@ -32,6 +37,7 @@ private:
   static constexpr uint64_t pageBytes = 1024;
   using Page = std::bitset<pageBytes>;
 
+  static uint64_t pageOf(uint64_t address) { return address / pageBytes * pageBytes; }
   static Page bitsOf(ByteRun run, uint64_t page);
 
   std::map<uint64_t, Page> pages_; ///< By their first addresses. None is empty.

@@ -10,8 +10,8 @@ struct Step {
   uint32_t mixesLanes : 1 = 0;
   uint32_t isMarked : 1 = 0; ///< The program has marked the result.
   uint32_t isSource : 1 = 0; ///< It has marked the memory that is read, even if that is on the chip.
-  uint32_t isParameter : 1 =
-      0;                     ///< The offset is in the kernel's parameters, and no access has been described.
+  /// The offset is in the kernel's parameters, and no access has been described.
+  uint32_t isParameter : 1 = 0;
   uint32_t keepsOld : 1 = 0; ///< An atomic mixes its value with the old one.
   uint32_t bytes : 5 = 0;    ///< Of this register's part of the access; 0 for all of it.
   uint32_t offset : 22 = 0;  ///< Of that part.
@@ -77,28 +77,41 @@ private:
 
   void visit(DraftInstruction &instruction) {
     const InstructionForm &form = instruction.form();
-    if (form.is(Opcode::Ld, Opcode::Ldu, Opcode::St)) return addMove(instruction);
-    if (instruction.copy) return addCopy(instruction);
-    if (form.is(Opcode::Wmma) && accessesMemory(instruction)) return addMatrixMove(instruction);
+    if (form.is(Opcode::Ld, Opcode::Ldu, Opcode::St)) {
+      addMove(instruction);
+      return;
+    }
+    if (instruction.copy) {
+      addCopy(instruction);
+      return;
+    }
+    if (form.is(Opcode::Wmma) && accessesMemory(instruction)) {
+      addMatrixMove(instruction);
+      return;
+    }
 
     const std::vector<uint32_t> destinations = destinationsOf(draft_, instruction);
     if (destinations.empty() && !accessesMemory(instruction)) return;
 
     const std::vector<uint32_t> sources =
         declassifies(instruction) ? std::vector<uint32_t>() : sourcesOf(draft_, instruction);
-    if (instruction.unit == Unit::Barrier)
-      return add(instruction, reduceAtBarrier, Step{}, {DraftOperand::writing(taints_[destinations.front()])},
-                 sources);
+    if (instruction.unit == Unit::Barrier) {
+      add(instruction, reduceAtBarrier, Step{}, {DraftOperand::writing(taints_[destinations.front()])},
+          sources);
+      return;
+    }
 
     const Step step{.mixesLanes = instruction.unit == Unit::Shuffle || instruction.unit == Unit::Tensor ||
                                   form.is(Opcode::Vote, Opcode::Ldmatrix, Opcode::Stmatrix),
                     .isMarked = marks_.valueMarkOf(instruction) != nullptr};
-    if (destinations.size() == 1 && !accessesMemory(instruction))
-      return add(instruction, compute, step, {DraftOperand::writing(taints_[destinations.front()])}, sources);
+    if (destinations.size() == 1 && !accessesMemory(instruction)) {
+      add(instruction, compute, step, {DraftOperand::writing(taints_[destinations.front()])}, sources);
+      return;
+    }
 
     const uint32_t all = gathered(instruction, sources, step);
-    const bool updates = form.is(Opcode::Atom, Opcode::Red),
-               reads = accessesMemory(instruction) && !onlyStores(instruction);
+    const bool updates = form.is(Opcode::Atom, Opcode::Red);
+    const bool reads = accessesMemory(instruction) && !onlyStores(instruction);
     const Step whole{.mixesLanes = step.mixesLanes,
                      .isMarked = isSource(instruction),
                      .isSource = isSource(instruction),
@@ -220,9 +233,8 @@ void ExactTaint::write(const Warp &warp, const Bytes &bytes, bool isSecret) {
 void ExactTaint::compute(Warp &warp, const Op &op, LaneMask lanes) {
   const auto step = std::bit_cast<Step>(op.mode);
   const LaneMask taint = unionOfMasks(warp, op, 1);
-  warp.setPredicate(op.operands[0],
-                    step.isMarked || (step.mixesLanes && (taint & warp.liveLanes()) != 0) ? allLanes : taint,
-                    lanes);
+  const bool taintsAll = step.isMarked || (step.mixesLanes && (taint & warp.liveLanes()) != 0);
+  warp.setPredicate(op.operands[0], taintsAll ? allLanes : taint, lanes);
 }
 
 /// Operands: the destination's taint, and that of the address.
@@ -269,8 +281,8 @@ void ExactTaint::copyToShared(Warp &warp, const Op &op, LaneMask lanes) {
   ExactTaint &self = trackerOf(op);
   const auto step = std::bit_cast<Step>(op.mode);
   const WarpAccess &access = warp.block().processor().access;
-  const LaneMask reading = access.kind == AccessKind::Load ? access.lanes : 0,
-                 taint = unionOfMasks(warp, op, 2);
+  const LaneMask reading = access.kind == AccessKind::Load ? access.lanes : 0;
+  const LaneMask taint = unionOfMasks(warp, op, 2);
   forEachLane(lanes, [&](unsigned lane) {
     const uint32_t to = warp.row<uint64_t>(op.operands[0])[lane] + warp.row<uint64_t>(op.operands[1])[lane];
     for (unsigned i = 0; i < step.bytes; ++i) {

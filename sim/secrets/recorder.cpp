@@ -10,7 +10,8 @@ using Kind = InstructionTrace::Kind;
 
 /// In Op::mode.
 struct Form {
-  uint32_t firstIsWide : 1 = 0, secondIsWide : 1 = 0;
+  uint32_t firstIsWide : 1 = 0;
+  uint32_t secondIsWide : 1 = 0;
   uint32_t hasTarget : 1 = 0; ///< The branch goes where its first operand says.
   uint32_t bytes : 4 = 0;
   uint32_t mark : 25 = 0;
@@ -101,8 +102,8 @@ private:
 
   void addComparison(DraftInstruction &instruction) {
     const std::optional<Type> type = instruction.form().type();
-    const Argument &first = instruction.statement->arguments[1],
-                   &second = instruction.statement->arguments[2];
+    const Argument &first = instruction.statement->arguments[1];
+    const Argument &second = instruction.statement->arguments[2];
     const auto isPlain = [](const Argument &each) { return each.kind <= Argument::Kind::Integer; };
     if (!type || isFloat(*type) || !isPlain(first) || !isPlain(second)) return;
 
@@ -225,10 +226,10 @@ void Recorder::access(Warp &warp, const Op &op, LaneMask /*lanes*/) {
   } else if (access.space == Space::Const || access.space == Space::Param) {
     note(Kind::Constant);
     self->addEffect(op.index, constantEffectOf(access), distinctAddresses(access));
+  } else if (access.kind == AccessKind::Load) {
+    note(Kind::Load);
   } else {
-    note(access.kind == AccessKind::Load    ? Kind::Load
-         : access.kind == AccessKind::Store ? Kind::Store
-                                            : Kind::Atomic);
+    note(access.kind == AccessKind::Store ? Kind::Store : Kind::Atomic);
   }
 }
 
@@ -241,9 +242,13 @@ void Recorder::noteOperands(Warp &warp, const Op &op, LaneMask lanes) {
 void Recorder::compare(Warp &warp, const Op &op, LaneMask lanes) {
   constexpr unsigned mostForOneInstruction = 2;
   Recorder *self = recorderOf(warp, op);
-  const LaneMask firstIsSecret = warp.predicate(op.operands[1]),
-                 secret = (firstIsSecret | warp.predicate(op.operands[3])) & lanes;
-  if (!self || secret == 0 || self->comparedSoFar_[op.index]++ >= mostForOneInstruction) return;
+  const LaneMask firstIsSecret = warp.predicate(op.operands[1]);
+  const LaneMask secret = (firstIsSecret | warp.predicate(op.operands[3])) & lanes;
+  if (!self || secret == 0) return;
+
+  unsigned &compared = self->comparedSoFar_[op.index];
+  ++compared;
+  if (compared > mostForOneInstruction) return;
 
   const auto form = std::bit_cast<Form>(op.mode);
   const unsigned lane = std::countr_zero(secret);
@@ -271,8 +276,12 @@ void Recorder::declassify(Warp &warp, const Op &op, LaneMask lanes) {
   const auto log = self->earlier_->declassified.find(key);
   size_t &next = self->declassifiedSoFar_[key];
   if (log == self->earlier_->declassified.end() || next == log->second.size()) return;
-  forEachLane(LaneMask(log->second[next++]), [&](unsigned lane) {
-    const uint64_t value = log->second[next++];
+
+  const auto loggedLanes = LaneMask(log->second[next]);
+  ++next;
+  forEachLane(loggedLanes, [&](unsigned lane) {
+    const uint64_t value = log->second[next];
+    ++next;
     if (lanes >> lane & 1) setValue(warp, op.operands[0], isWide, lane, value);
   });
 }
