@@ -36,7 +36,8 @@ public:
 
     if (scheme != Scheme::GhostLegKey || system.configuration.functional)
       throw sim::ConfigurationError("ghostleg.audit needs ghostleg-key, and a timed run");
-    exact_.emplace(memories_.emplace_back(system.memory).bytes, /*marksOrigins=*/false);
+    SecretMemory &exactMemory = memories_.emplace_back(system.memory);
+    exact_.emplace(exactMemory.bytes, /*marksOrigins=*/false);
   }
 
   void imageCreated(sim::ptx::Image &image) override {
@@ -57,13 +58,19 @@ public:
     Shaper &shaper = shapers_.emplace(&launch, prototype_).first->second;
     sim::LoadStoreHooks::of(launch).shaper = &shaper;
     launchState.of(launch) = {&shaper};
+
     for (SecretMemory &memory : memories_) memory.kernelStarting();
     if (scheme_ <= Scheme::GhostLegKey) resolveSecrets(launch, shaper);
   }
 
   void kernelStarting(unsigned /*device*/, Launch &launch) override {
-    shapers_.at(&launch).drawSubwarps(system_.configuration.seed ^ ++launches_ << 24 ^
-                                      uint64_t{repeatOf(launch)} << 44);
+    // The launch's number and the repeat's go into different bits, so that each pair draws its own subwarps.
+    constexpr unsigned launchShift = 24;
+    constexpr unsigned repeatShift = 44;
+    ++launches_;
+    const uint64_t seed =
+        system_.configuration.seed ^ (launches_ << launchShift) ^ (uint64_t{repeatOf(launch)} << repeatShift);
+    shapers_.at(&launch).drawSubwarps(seed);
   }
 
   std::vector<Violation> kernelEnded(Launch &launch) override {
@@ -106,11 +113,15 @@ private:
 
     const LaunchInputs inputs(system_.memory, launch);
     if (exact_) exact_->kernelStarting(launch, inputs.applyMarks(memories_.back()));
-    if (!summary) return nameIfGivenSecret(launch, inputs);
+    if (!summary) {
+      nameIfGivenSecret(launch, inputs);
+      return;
+    }
 
     const abi::SecretCondition secretInputs = inputs.resolve(secrets.bytes, inputs.applyMarks(secrets));
     launchState.of(launch).secretInputs = secretInputs;
     shaper.cover().inputPointers = inputs.inputPointers();
+
     if (scheme_ == Scheme::GhostLegKey)
       system_.counters[secretLaunches] += summary->hasMarks || secretInputs != abi::alwaysSecret;
 

@@ -25,6 +25,7 @@ public:
         throw ConfigurationError("common-counters.profile needs a timed run: it counts requests");
       profile_ = std::make_unique<WriteProfile>();
     }
+
     for (unsigned device = 0; device < system.gpuCount(); ++device) {
       MemorySystem &memory = system.gpu(device).memory();
       auto *base = dynamic_cast<encryption::Engine *>(memory.engine());
@@ -40,7 +41,11 @@ public:
     scan(system_.configuration[flushes], done);
   }
   void afterTransfer(unsigned /*device*/, const Transfer &transfer, const Done &done) override {
-    if (transfer.kind == CopyKind::ToHost || transfer.kind == CopyKind::HostFault) return done();
+    if (transfer.kind == CopyKind::ToHost || transfer.kind == CopyKind::HostFault) {
+      done();
+      return;
+    }
+
     scan(false, done);
   }
 
@@ -59,7 +64,10 @@ private:
     const Join join(done);
     for (unsigned gpu = 0; gpu < devices_.size() && system_.timing; ++gpu) {
       const auto start = [=, this, ended = join.add()] { devices_[gpu].scan(ended); };
-      cleanFirst ? system_.gpu(gpu).memory().clean(start) : start();
+      if (cleanFirst)
+        system_.gpu(gpu).memory().clean(start);
+      else
+        start();
     }
   }
 

@@ -31,6 +31,7 @@ const ChunkSize chunkSizes[]{ChunkSize(32), ChunkSize(128), ChunkSize(512), Chun
 
 void WriteProfile::allocated(const sim::MemoryObject &object) {
   if (object.placement == sim::Placement::Host) return;
+
   firstLines_[object.id] = lines_;
   lines_ += sim::divideUp(object.size, lineBytes);
 }
@@ -39,7 +40,9 @@ void WriteProfile::written(const sim::MemoryObject &object, sim::VirtualAddress 
                            bool byHost) {
   const auto first = firstLines_.find(object.id);
   if (first == firstLines_.end() || start < object.base) return;
-  const uint64_t offset = start - object.base, end = std::min(offset + bytes, object.size);
+
+  const uint64_t offset = start - object.base;
+  const uint64_t end = std::min(offset + bytes, object.size);
   for (uint64_t line = offset / lineBytes; line < sim::divideUp(end, lineBytes); ++line) {
     Piece &piece = pieces_[(first->second + line) / linesPerPiece];
     ++piece.writes[(first->second + line) % linesPerPiece];
@@ -51,7 +54,8 @@ void WriteProfile::tally(sim::Counters &counters) const {
   for (const ChunkSize &size : chunkSizes) {
     const uint64_t piecesPerChunk = size.lines / linesPerPiece;
     std::set<uint32_t> values;
-    uint64_t readOnly = 0, written = 0;
+    uint64_t readOnly = 0;
+    uint64_t written = 0;
     for (auto piece = pieces_.begin(); piece != pieces_.end();) {
       const uint64_t chunk = piece->first / piecesPerChunk;
       const uint32_t value = piece->second.writes[0];
@@ -61,10 +65,15 @@ void WriteProfile::tally(sim::Counters &counters) const {
         agreeing += std::ranges::count(piece->second.writes, value);
         byDevice |= piece->second.byDevice;
       }
+
       if (value == 0 || agreeing != std::min(size.lines, lines_ - chunk * size.lines)) continue;
-      ++(byDevice ? written : readOnly);
+      if (byDevice)
+        ++written;
+      else
+        ++readOnly;
       values.insert(value);
     }
+
     counters[size.all] = sim::divideUp(lines_, size.lines);
     counters[size.readOnly] = readOnly;
     counters[size.written] = written;

@@ -35,21 +35,23 @@ class EncryptedMemory final : public Protection {
 public:
   EncryptedMemory(System &system, std::string name, const CounterFormat &format, bool hashTree)
       : system_(system), name_(std::move(name)) {
-    const Configuration &c = system.configuration;
+    const Configuration &options = system.configuration;
     const EngineDesign design{
         .counters = &counters,
         .format = &format,
         .hashTree = hashTree,
         .protectedBytes = system.gpu(0).limits().memoryBytes,
         .metadata = PageTable::engineMemory,
-        .counterCache = {c[counterCacheSize], c[cacheWays], c[cacheMisses], counterCacheSize.name},
-        .treeCache = {c[hashCacheSize], c[cacheWays], c[cacheMisses], hashCacheSize.name},
-        .macCache = {c[macCacheSize], c[cacheWays], c[cacheMisses], macCacheSize.name},
-        .idealCounters = c[idealCounters],
-        .freeMacs = c[idealMacs] || std::ranges::count(c.protections, "synergy") != 0,
-        .aesCycles = c[aesCycles],
-        .multiplyCycles = c[multiplyCycles],
-        .writeBuffer = unsigned(c[writeBuffer] * DramGeometry(c).channels)};
+        .counterCache = {options[counterCacheSize], options[cacheWays], options[cacheMisses],
+                         counterCacheSize.name},
+        .treeCache = {options[hashCacheSize], options[cacheWays], options[cacheMisses], hashCacheSize.name},
+        .macCache = {options[macCacheSize], options[cacheWays], options[cacheMisses], macCacheSize.name},
+        .idealCounters = options[idealCounters],
+        .freeMacs = options[idealMacs] || std::ranges::count(options.protections, "synergy") != 0,
+        .aesCycles = options[aesCycles],
+        .multiplyCycles = options[multiplyCycles],
+        .writeBuffer = unsigned(options[writeBuffer] * DramGeometry(options).channels)};
+
     for (unsigned device = 0; device < system.gpuCount(); ++device) {
       MemorySystem &memory = system.gpu(device).memory();
       memory.attach(engines_.emplace_back(system, design, memory, surroundings(device)));
@@ -59,6 +61,7 @@ public:
 
   void read(VirtualAddress start, uint64_t bytes) override {
     if (!system_.timing) return;
+
     system_.pages.forEachPage(start, bytes, [&](uint64_t page, uint64_t offset, uint64_t piece) {
       if (const PageTable::Mapping *mapping = system_.pages.find(page);
           mapping && mapping->device < engines_.size())
@@ -103,16 +106,19 @@ private:
     MemoryEngine &engine = *system_.gpu(mapping.device).memory().engine();
     const uint64_t bytes = system_.pages.pageBytes();
     if (newOwner) engine.scrub(mapping.frame, bytes);
-    const VirtualAddress page = virtualAddressOf(mapping.device, mapping.frame), end = page + bytes;
+
+    const VirtualAddress page = virtualAddressOf(mapping.device, mapping.frame);
+    const VirtualAddress end = page + bytes;
     const bool startsHere =
         !system_.pages.spansProcessors() && !system_.pages.find(system_.pages.pageOf(page));
     for (VirtualAddress from = page; from < end;) {
       const MemoryObject *object = system_.memory.firstIn(from, end - from);
       if (!object) break;
+
       const VirtualAddress first = std::max(from, object->base);
       from = std::min(end, object->base + std::max<uint64_t>(object->size, 1));
-      if (object->placement == Placement::Device ? !object->name.empty() : startsHere)
-        engine.overwritten(mapping.frame + (first - page), from - first);
+      const bool hasContents = object->placement == Placement::Device ? !object->name.empty() : startsHere;
+      if (hasContents) engine.overwritten(mapping.frame + (first - page), from - first);
     }
   }
 

@@ -34,6 +34,7 @@ std::vector<std::string> blindSpotsOf(const sim::ptx::Program &program, bool ext
   const auto note = [&](bool isThere, const std::string &what) {
     if (isThere) spots.push_back(what + " (gpushield.design=paper)");
   };
+
   note(has(NamedArray::Shared) || has(NamedArray::DynamicShared), "shared arrays");
   note(has(NamedArray::Alloca), "memory from alloca");
   note(has(NamedArray::Argument), "arrays in by-value arguments");

@@ -18,6 +18,7 @@ std::string describeArgument(const Launch &launch, const FailedAccess &failure,
                              const sim::AddressSpace &memory) {
   const Program &program = *launch.program;
   const abi::Site *site = siteOf(*failure.where);
+
   std::optional<size_t> argument;
   for (size_t i = 0; i < program.parameters.size(); ++i)
     for (uint32_t offset = 0; offset + sizeof(void *) <= program.parameters[i].bytes;
@@ -28,6 +29,7 @@ std::string describeArgument(const Launch &launch, const FailedAccess &failure,
         argument = i;
     }
   if (!argument) return {};
+
   for (const abi::KernelArguments &kernel : compilerTableOf(*program.entry().module).kernels)
     if (kernel.kernel == program.kernel().name && *argument < kernel.names.size() &&
         !kernel.names[*argument].empty())
@@ -84,20 +86,24 @@ Referent Findings::referentAt(sim::VirtualAddress address) const {
 
 void Findings::blame(Violation &violation, Referent referent) {
   if (referent.isNone()) return;
+
   if (referent.kind == Referent::Object) {
     violation.object = memory_.object(referent.index);
   } else {
-    const sim::Piece &piece = memory_.pieces[referent.index = referent.piece()];
+    referent.index = referent.piece(); // Its history is kept under the plain index.
+    const sim::Piece &piece = memory_.pieces[referent.index];
     violation.object = {.base = piece.base,
                         .size = piece.size,
                         .origin = piece.madeAt ? "malloc" : "a pool",
                         .live = piece.live && memory_.object(piece.parent).live};
+
     if (piece.madeAt)
       violation.allocatedAt = describeLocation(*static_cast<const Provenance *>(piece.madeAt));
     if (piece.releasedAt)
       violation.freedAt = describeLocation(*static_cast<const Provenance *>(piece.releasedAt));
     if (piece.madeAt) return;
   }
+
   if (const auto history = histories_.find(referent); history != histories_.end()) {
     violation.allocatedAt = history->second.made.describe().text;
     violation.freedAt = history->second.freed.describe().text;
@@ -128,6 +134,7 @@ Violation Findings::ofAccess(const Launch &launch, const sim::gpushield::Extents
     blame(violation, referent);
     object = violation.object.value_or(object);
   }
+
   if (failure.part) {
     const bool isMember = failure.part->kind == abi::Part::Kind::Member;
     object = {.base = failure.bounds.base,
@@ -149,9 +156,10 @@ Violation Findings::ofAccess(const Launch &launch, const sim::gpushield::Extents
 
   if (failure.finder == FailedAccess::Finder::Canary)
     violation.detail = "found at the kernel's end, by the canary in the padding";
-  if (failure.finder == FailedAccess::Finder::CheckOfProof)
-    violation.kind = "unsound-proof",
+  if (failure.finder == FailedAccess::Finder::CheckOfProof) {
+    violation.kind = "unsound-proof";
     violation.detail = "this access was proved to be in bounds: a bug in Parapet";
+  }
   return violation;
 }
 
@@ -163,6 +171,7 @@ Violation Findings::ofFault(const Launch &launch, const Fault &fault) {
     violation.kind = kindOfFree(violation);
     return violation;
   }
+
   violation.kind = fault.kind == Fault::Kind::IllegalAddress ? "illegal-address" : "misaligned";
   violation.access = fault.access;
   violation.bytes = fault.bytes;
@@ -180,8 +189,12 @@ std::vector<Violation> Findings::ofKernel(Launch &launch, sim::gpushield::Bounds
              (next.source.line != 0 ? other.source.file == next.source.file
                                     : other.location == next.location);
     });
-    same == violations.end() ? violations.push_back(std::move(next)) : void(same->count += next.count);
+    if (same == violations.end())
+      violations.push_back(std::move(next));
+    else
+      same->count += next.count;
   }
+
   // Accesses that no table can judge, but that are memory errors all the same.
   if (std::optional<Fault> &fault = launch.fault; fault && (fault->kind == Fault::Kind::IllegalAddress ||
                                                             fault->kind == Fault::Kind::MisalignedAddress)) {
@@ -201,12 +214,14 @@ std::optional<Violation> Findings::ofRequest(const HostRequest &request) {
       !request.object && piece.kind == Referent::Piece && request.kind != HostRequest::Kind::DeclarePiece &&
       request.kind != HostRequest::Kind::BadFree && request.bytes != whole->size)
     referent = piece;
+
   if (!frees && whole && whole->live && !whole->queuedRelease) {
     const sim::Piece *piece = referent.kind == Referent::Piece ? &memory_.pieces[referent.piece()] : nullptr;
     const uint64_t offset = piece ? request.address - piece->base : 0;
-    if (piece && offset != piece->size ? piece->live && request.bytes <= piece->size - offset
-                                       : whole->holds(request.address, request.bytes))
-      return std::nullopt;
+    const bool isWithinPiece = piece && offset != piece->size;
+    const bool isLegal = isWithinPiece ? piece->live && request.bytes <= piece->size - offset
+                                       : whole->holds(request.address, request.bytes);
+    if (isLegal) return std::nullopt;
   }
 
   const HostStack::Place place = HostStack::here().describe();
@@ -214,19 +229,27 @@ std::optional<Violation> Findings::ofRequest(const HostRequest &request) {
                       .address = request.address,
                       .source = place.source,
                       .location = place.text.empty() ? "an unknown place" : place.text};
+
   blame(violation, referent);
   if (request.object) violation.object = *request.object;
   if (violation.object && whole && whole->queuedRelease) violation.object->live = false;
   if (request.racesWithRelease) violation.detail = unorderedRelease("earlier copy or fill");
-  violation.kind = frees                    ? kindOfFree(violation)
-                   : !violation.object      ? "illegal-address"
-                   : violation.object->live ? "out-of-bounds"
-                                            : "use-after-free";
-  if (!frees)
-    violation.access = request.kind == HostRequest::Kind::Read ? "load" : "store",
+
+  if (frees)
+    violation.kind = kindOfFree(violation);
+  else if (!violation.object)
+    violation.kind = "illegal-address";
+  else
+    violation.kind = violation.object->live ? "out-of-bounds" : "use-after-free";
+
+  if (!frees) {
+    violation.access = request.kind == HostRequest::Kind::Read ? "load" : "store";
     violation.bytes = request.bytes;
-  if (request.kind == HostRequest::Kind::DeclarePiece)
-    violation.access = "", violation.detail = "a piece must lie within one live buffer";
+  }
+  if (request.kind == HostRequest::Kind::DeclarePiece) {
+    violation.access = "";
+    violation.detail = "a piece must lie within one live buffer";
+  }
   return violation;
 }
 

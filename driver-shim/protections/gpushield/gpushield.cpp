@@ -62,6 +62,7 @@ public:
 
   void requested(const HostRequest &request) override {
     if (!extended_) return;
+
     sim::Pieces &pieces = system_.memory.pieces;
     const MemoryObject *pool = system_.memory.owner(request.address);
     if (request.kind == HostRequest::Kind::DeclarePiece && pool && pool->live &&
@@ -69,13 +70,18 @@ public:
       if (const std::optional<sim::Pieces::Index> index =
               pieces.declare({request.address, request.bytes, pool->id, true}))
         findings_.made({Referent::Piece, *index});
-    } else if (const auto index = request.kind == HostRequest::Kind::ReleasePiece
-                                      ? pieces.release(request.address, nullptr)
-                                      : std::nullopt) {
-      findings_.freed({Referent::Piece, *index});
-    } else if (system_.configuration[checksHost]) {
-      if (const std::optional<Violation> violation = findings_.ofRequest(request)) report(*violation);
+      return;
     }
+
+    if (request.kind == HostRequest::Kind::ReleasePiece) {
+      if (const auto index = pieces.release(request.address, nullptr)) {
+        findings_.freed({Referent::Piece, *index});
+        return;
+      }
+    }
+
+    if (!system_.configuration[checksHost]) return;
+    if (const std::optional<Violation> violation = findings_.ofRequest(request)) report(*violation);
   }
 
   void kernelStarting(unsigned index, Launch &launch) override {
@@ -86,10 +92,13 @@ public:
     RegionBoundsTable table(address, IdCipher{random_(), random_()});
     fill(table, launch);
     for (const BufferId id : table.ids()) writeEntry(index, table.addressOf(id));
+
     Extents extents(launch, system_.memory, std::move(table), extended_,
                     std::bind_front(&GpuShield::enterLate, this, index));
+    ++launches_;
     auto check =
-        std::make_unique<BoundsCheck>(system_, system_.memory, caches_, ++launches_, std::move(extents));
+        std::make_unique<BoundsCheck>(system_, system_.memory, caches_, launches_, std::move(extents));
+
     if (const std::string &use = system_.configuration[proofs]; use != "off")
       check->useProofs(prover_.prove(launch, system_.memory, check->extents()), use == "verify");
     launch.subscribers.add(*check);
@@ -134,14 +143,17 @@ private:
       // The paper's entries have 32 bits for a size.
       if (object && object->live && (extended_ || object->size <= UINT32_MAX)) objects.push_back(object);
     };
+
     for (const sim::ptx::Origin &origin : launch.program->origins) {
       const Referent referent = sim::ptx::referentOf(identityOf(origin, launch, memory));
       if (referent.kind == Referent::Piece) add(&memory.object(memory.pieces[referent.piece()].parent));
       if (referent.kind == Referent::Object && !referent.isNone()) add(&memory.object(referent.index));
     }
+
     for (const sim::ptx::ArgumentArray &array : launch.argumentArrays)
       if (array.parent != 0) add(&memory.object(array.parent));
     if (launch.heap != 0 && launch.program->loadsPointers) add(&memory.object(launch.heap));
+
     std::ranges::sort(objects, {}, &MemoryObject::base);
     objects.erase(std::ranges::unique(objects).begin(), objects.end());
     return objects;
@@ -149,9 +161,8 @@ private:
 
   /// One that is free, for as long as there are any.
   BufferId drawId(const RegionBoundsTable &table) {
-    BufferId id = 0;
-    do id = random_() % idCount;
-    while (table.has(id) && !table.isFull());
+    BufferId id = random_() % idCount;
+    while (table.has(id) && !table.isFull()) id = random_() % idCount;
     return id;
   }
 

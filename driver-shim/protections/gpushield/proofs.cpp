@@ -33,9 +33,13 @@ std::optional<abi::Reach> reachOf(const Launch &launch, abi::ArgumentPlace place
   std::optional<sim::gpushield::Bounds> bounds = extents.boundsOf(referent);
   const sim::ObjectId object = extents.objectOf(referent);
   if (!bounds || !bounds->valid || (object != 0 && object == launch.heap)) return std::nullopt;
+
   // Neither padding nor a merged neighbour counts.
-  if (referent.kind == Referent::Object)
-    bounds->base = memory.object(object).base, bounds->size = memory.object(object).size;
+  if (referent.kind == Referent::Object) {
+    bounds->base = memory.object(object).base;
+    bounds->size = memory.object(object).size;
+  }
+
   const auto before = int64_t(valueAt(launch, place) + (object == 0 ? sharedWindow : 0) - bounds->base.value);
   return abi::Reach{before, int64_t(bounds->size - before), bounds->readOnly};
 }
@@ -50,6 +54,7 @@ abi::LaunchFacts knownPart(const abi::LaunchFacts &real, const abi::BoundsTable 
   const auto weight = [](const abi::LaunchFacts &facts) {
     return facts.specials.size() + facts.values.size() + facts.buffers.size();
   };
+
   abi::LaunchFacts best;
   for (const abi::KnownLaunch &launch : table.launches) {
     if (launch.kernel != kernel) continue;
@@ -69,14 +74,17 @@ abi::LaunchFacts knownPart(const abi::LaunchFacts &real, const abi::BoundsTable 
 Prover::Kernel &Prover::kernelFor(const Program &program) {
   const auto [entry, added] = kernels_.try_emplace(program.serial);
   Kernel &kernel = entry->second;
+
   const Module &module = *program.entry().module;
   const abi::KernelRanges *ranges = added ? compilerTableOf(module).rangesOf(program.kernel().name) : nullptr;
   if (!ranges || ranges->argumentCount != program.parameters.size()) return kernel;
+
   kernel.ranges = ranges;
   for (const abi::RangeNode &node : ranges->nodes)
     if (node.op == abi::RangeOp::Argument) kernel.values.insert(node.value);
   for (const abi::Claim &claim : ranges->claims)
     if (claim.kind == abi::ClaimKind::Buffer) kernel.buffers.insert(claim.object);
+
   for (const Routine &routine : program.routines)
     for (const Provenance &provenance : routine.provenance)
       kernel.sites.push_back(routine.module == &module && siteOf(provenance) ? provenance.source.line : 0);
@@ -92,6 +100,7 @@ Prover::ProvedBytes Prover::prove(const Launch &launch, const sim::AddressSpace 
                                   const sim::gpushield::Extents &extents) {
   Kernel &kernel = kernelFor(*launch.program);
   if (!kernel.ranges || kernel.ranges->claims.empty()) return nullptr;
+
   abi::LaunchFacts facts{.dynamicSharedBytes = launch.dynamicSharedBytes};
   facts.setShape({launch.grid.x, launch.grid.y, launch.grid.z},
                  {launch.block.x, launch.block.y, launch.block.z});
@@ -104,6 +113,7 @@ Prover::ProvedBytes Prover::prove(const Launch &launch, const sim::AddressSpace 
 
   const abi::BoundsTable &table = compilerTableOf(*launch.program->entry().module);
   if (scope_ == ProofScope::CompileTime) facts = knownPart(facts, table, kernel.ranges->kernel);
+
   if (kernel.results.size() == mostResults) kernel.results.clear();
   const auto [entry, added] = kernel.results.try_emplace(std::move(facts));
   if (added) entry->second = solve(kernel, table, entry->first);
@@ -126,11 +136,12 @@ Prover::ProvedBytes Prover::solve(const Kernel &kernel, const abi::BoundsTable &
     uint8_t &bytes = bySite.try_emplace(claim.site, UINT8_MAX).first->second;
     bytes = std::min<uint32_t>(bytes, holds && claim.site - 1 < table.sites.size() ? claim.bytes : 0);
   }
+
   auto result = std::make_shared<std::vector<uint8_t>>(kernel.sites.size());
-  for (size_t i = 0; i < kernel.sites.size(); ++i)
-    if (const auto site = kernel.sites[i] == 0 ? bySite.end() : bySite.find(kernel.sites[i]);
-        site != bySite.end())
-      (*result)[i] = site->second;
+  for (size_t i = 0; i < kernel.sites.size(); ++i) {
+    if (kernel.sites[i] == 0) continue;
+    if (const auto site = bySite.find(kernel.sites[i]); site != bySite.end()) (*result)[i] = site->second;
+  }
   return result;
 }
 

@@ -20,16 +20,16 @@ const IntegerOption multiplyCycles("sgx.mac_latency", 8, 0, 10000,
 
 const EngineCounters counters("sgx");
 
-EngineDesign designFrom(const Configuration &c) {
+EngineDesign designFrom(const Configuration &options) {
   return {.counters = &counters,
           .format = &monolithicCounters(),
           .protectedBytes = cpu::regionBytes,
           .metadata = {2 * cpu::regionBytes},
-          .counterCache = {c[vnCacheSize], c[cacheWays], 0, vnCacheSize.name},
-          .macCache = {c[macCacheSize], c[cacheWays], 0, macCacheSize.name},
+          .counterCache = {options[vnCacheSize], options[cacheWays], 0, vnCacheSize.name},
+          .macCache = {options[macCacheSize], options[cacheWays], 0, macCacheSize.name},
           .macBits = 56,
-          .aesCycles = c[aesCycles],
-          .multiplyCycles = c[multiplyCycles],
+          .aesCycles = options[aesCycles],
+          .multiplyCycles = options[multiplyCycles],
           .writeBuffer = ~0U}; // The L3 has its own limit.
 }
 
@@ -40,8 +40,10 @@ public:
         engine_(cpu.simulation(), designFrom(cpu.simulation().configuration), cpu.caches(),
                 surroundings(cpu, softVn)) {
     cpu.caches().attach(engine_);
-    if (softVn)
-      unit_.emplace(cpu.simulation(), cpu, engine_).onException = std::bind_front(&Enclave::raise, this);
+    if (softVn) {
+      unit_.emplace(cpu.simulation(), cpu, engine_);
+      unit_->onException = std::bind_front(&Enclave::raise, this);
+    }
   }
 
 private:
