@@ -38,7 +38,8 @@ public:
   using value_type = char;
   void push_back(char character) {
     if (used_ == buffer_.size()) flush();
-    buffer_[used_++] = character;
+    buffer_[used_] = character;
+    ++used_;
   }
 
 private:

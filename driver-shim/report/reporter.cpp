@@ -52,7 +52,10 @@ Reporter::Reporter(const sim::Simulation &simulation, const sim::Simulation *hos
       onTerminal_(!folder_.empty() && isatty(STDERR_FILENO) == 1) {
   startAfresh();
   // Some counters are set as the machine is built.
-  for (const auto &[name, help] : sim::Counter::all()) reportedCounts_[name] = reportedHostCounts_[name] = 0;
+  for (const auto &[name, help] : sim::Counter::all()) {
+    reportedCounts_[name] = 0;
+    reportedHostCounts_[name] = 0;
+  }
   flush(false);
 }
 
@@ -60,6 +63,7 @@ void Reporter::startAfresh() {
   for (const auto &[name, value] : simulation_.counters.values()) reportedCounts_[name] = value;
   if (host_)
     for (const auto &[name, value] : host_->counters.values()) reportedHostCounts_[name] = value;
+
   forgetTotals();
   final_ = true; // It has nothing to lose yet.
   // Names sort in the order in which the processes began.
@@ -68,7 +72,9 @@ void Reporter::startAfresh() {
 }
 
 void Reporter::clearProgress() {
-  if (std::exchange(showingProgress_, false)) std::fputs("\r\033[K", stderr);
+  if (!showingProgress_) return;
+  showingProgress_ = false;
+  std::fputs("\r\033[K", stderr);
 }
 
 void Reporter::say(const std::string &message) {
@@ -81,14 +87,14 @@ void Reporter::showProgress(const sim::ptx::Launch &launch, uint64_t blocksStart
   if (!onTerminal_) return;
   const Clock::time_point now = Clock::now();
   if (now - startedAt_ < 2s || now - progressAt_ < 200ms) return;
+
   progressAt_ = now;
   showingProgress_ = true;
   const uint64_t blocks = launch.grid.volume();
-  std::fputs(fmt::format("\r\033[Kparapet: {} s, launch {} ({:.24}), block {} of {}", (now - startedAt_) / 1s,
-                         kernels_ + 1, sim::readableName(launch.program->name()),
-                         std::min(blocksStarted, blocks), blocks)
-                 .c_str(),
-             stderr);
+  const std::string line = fmt::format(
+      "\r\033[Kparapet: {} s, launch {} ({:.24}), block {} of {}", (now - startedAt_) / 1s, kernels_ + 1,
+      sim::readableName(launch.program->name()), std::min(blocksStarted, blocks), blocks);
+  std::fputs(line.c_str(), stderr);
 }
 
 void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch, const sim::Counters::ByName &counts) {
@@ -96,6 +102,7 @@ void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch, const si
   auto name = kernelNames_.find(program.kernel().name);
   if (name == kernelNames_.end())
     name = kernelNames_.emplace(program.name(), toText(sim::readableName(program.name()))).first;
+
   // Spelt out, because building a JSON value would take longer than an empty launch.
   fmt::format_to(
       std::back_inserter(pending_),
@@ -108,9 +115,10 @@ void Reporter::itemise(unsigned device, const sim::ptx::Launch &launch, const si
       launch.timedWarpInstructions, launch.timedThreadInstructions, launch.hasFaulted());
 
   const char *separator = "";
-  for (const auto &[counter, count] : counts)
-    fmt::format_to(std::back_inserter(pending_), R"({}"{}":{})", std::exchange(separator, ","), counter,
-                   count);
+  for (const auto &[counter, count] : counts) {
+    fmt::format_to(std::back_inserter(pending_), R"({}"{}":{})", separator, counter, count);
+    separator = ",";
+  }
   pending_ += "}}}\n";
 }
 
@@ -118,16 +126,19 @@ void Reporter::kernelEnded(unsigned device, const sim::ptx::Launch &launch,
                            const sim::Counters::ByName &counts) {
   ++kernels_;
   if (folder_.empty()) return;
+
   ++sums_.launches;
   sums_.faultedLaunches += launch.hasFaulted();
   sums_.deadlockedLaunches += launch.fault && launch.fault->kind == sim::ptx::Fault::Kind::Deadlock;
   sums_.launchDigest += digestOf(launch);
   sums_.cycles += kernelTime_.add(launch.startedAt, launch.finishedAt);
   coverDevice(launch.startedAt, launch.finishedAt);
+
   sums_.warpInstructions += launch.warpInstructions;
   sums_.threadInstructions += launch.threadInstructions;
   sums_.timedWarpInstructions += launch.timedWarpInstructions;
   sums_.timedThreadInstructions += launch.timedThreadInstructions;
+
   if (itemises_) itemise(device, launch, counts);
   countLines(launch);
   flushSoon();
@@ -138,14 +149,17 @@ void Reporter::countLines(const sim::ptx::Launch &launch) {
   const sim::SiteCounts *site = launch.sites.data();
   for (size_t i = 0; site && i < program.routines.size(); ++i)
     for (const sim::ptx::Provenance &provenance : program.routines[i].provenance) {
-      const sim::SiteCounts &counts = *site++;
+      const sim::SiteCounts &counts = *site;
+      ++site;
       if (counts.requests == 0) continue;
+
       const sim::ptx::SourceLocation source = sourceOf(provenance);
       std::string &file = fileNames_[source.file];
       if (file.empty()) file = toText(source.file);
       sim::SiteCounts &line = lines_[{file, source.line}];
-      line = {line.requests + counts.requests, line.l1Misses + counts.l1Misses,
-              line.l2Misses + counts.l2Misses};
+      line.requests += counts.requests;
+      line.l1Misses += counts.l1Misses;
+      line.l2Misses += counts.l2Misses;
     }
 }
 
@@ -154,6 +168,7 @@ void Reporter::copyEnded(unsigned device, std::string_view direction, uint64_t b
   sums_.copyCycles += copyTime_.add(start, end);
   coverDevice(start, end);
   if (!itemises_) return;
+
   fmt::format_to(std::back_inserter(pending_),
                  R"({{"copy":{{"direction":"{}","device":{},"bytes":{},"start":{},"cycles":{}}}}})"
                  "\n",
@@ -218,9 +233,11 @@ void Reporter::add(const std::string &record) {
 void Reporter::writeCounters(ReportFile &file) {
   const char *separator = "";
   const auto write = [&](const char *prefix, std::string_view name, uint64_t value, uint64_t &reported) {
-    file.print(R"({}"{}{}":{})", std::exchange(separator, ","), prefix, name, value - reported);
+    file.print(R"({}"{}{}":{})", separator, prefix, name, value - reported);
+    separator = ",";
     reported = value;
   };
+
   for (const auto &[name, value] : simulation_.counters.values())
     write("", name, value, reportedCounts_.at(name));
   if (!host_) return;
@@ -248,20 +265,25 @@ void Reporter::writeTotals(ReportFile &file) {
       {"thread_instructions", sums_.threadInstructions},
       {"timed_warp_instructions", sums_.timedWarpInstructions},
       {"timed_thread_instructions", sums_.timedThreadInstructions}};
+
   file.print(R"({{"totals":{{"sums":{{)");
   const char *separator = "";
-  for (const auto &[name, sum] : sums) file.print(R"({}"{}":{})", std::exchange(separator, ","), name, sum);
+  for (const auto &[name, sum] : sums) {
+    file.print(R"({}"{}":{})", separator, name, sum);
+    separator = ",";
+  }
 
   file.print(R"(}},"counters":{{)");
   writeCounters(file);
 
   file.print(R"(}},"lines":[)");
   separator = "";
-  for (const auto &[place, counts] : lines_)
-    if (counts.requests != 0)
-      file.print(R"({}{{"file":{},"line":{},"requests":{},"l1_misses":{},"l2_misses":{}}})",
-                 std::exchange(separator, ","), place.first, place.second, counts.requests, counts.l1Misses,
-                 counts.l2Misses);
+  for (const auto &[place, counts] : lines_) {
+    if (counts.requests == 0) continue;
+    file.print(R"({}{{"file":{},"line":{},"requests":{},"l1_misses":{},"l2_misses":{}}})", separator,
+               place.first, place.second, counts.requests, counts.l1Misses, counts.l2Misses);
+    separator = ",";
+  }
   file.print("],\"final\":{}}}}}\n", final_);
 }
 
@@ -279,6 +301,7 @@ void Reporter::flushSoon() {
 void Reporter::flush(bool final) {
   final_ = final;
   flushedAt_ = Clock::now();
+
   if (!folder_.empty()) {
     ReportFile file(file_.c_str());
     file.print("{}", pending_);

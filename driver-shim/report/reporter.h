@@ -63,14 +63,22 @@ private:
   using Clock = std::chrono::steady_clock;
 
   struct Sums {
-    uint64_t launches = 0, cycles = 0, copyCycles = 0, hostCycles = 0;
-    uint64_t refusedLaunches = 0, droppedLaunches = 0, faultedLaunches = 0, deadlockedLaunches = 0;
+    uint64_t launches = 0;
+    uint64_t cycles = 0;
+    uint64_t copyCycles = 0;
+    uint64_t hostCycles = 0;
+    uint64_t refusedLaunches = 0;
+    uint64_t droppedLaunches = 0;
+    uint64_t faultedLaunches = 0;
+    uint64_t deadlockedLaunches = 0;
     uint64_t launchDigest = 0; ///< The sum of each launch's, which covers its kernel and its dimensions.
     uint64_t deviceCycles = 0; ///< Of kernels and copies together.
     uint64_t busyCycles = 0;   ///< Of those and the host's code.
     uint64_t untimedNanoseconds = 0;
-    uint64_t warpInstructions = 0, threadInstructions = 0, timedWarpInstructions = 0,
-             timedThreadInstructions = 0;
+    uint64_t warpInstructions = 0;
+    uint64_t threadInstructions = 0;
+    uint64_t timedWarpInstructions = 0;
+    uint64_t timedThreadInstructions = 0;
   };
 
   void itemise(unsigned device, const sim::ptx::Launch &launch, const sim::Counters::ByName &counts);
@@ -81,10 +89,19 @@ private:
   void writeCounters(ReportFile &file);
   void forgetTotals();
 
-  const sim::Simulation &simulation_, *host_;
-  std::string folder_, file_, intactFile_, pending_;
-  Clock::time_point startedAt_ = Clock::now(), flushedAt_, progressAt_;
-  bool itemises_, onTerminal_, showingProgress_ = false, final_ = false;
+  const sim::Simulation &simulation_;
+  const sim::Simulation *host_;
+  std::string folder_;
+  std::string file_;
+  std::string intactFile_;
+  std::string pending_;
+  Clock::time_point startedAt_ = Clock::now();
+  Clock::time_point flushedAt_;
+  Clock::time_point progressAt_;
+  bool itemises_;
+  bool onTerminal_;
+  bool showingProgress_ = false;
+  bool final_ = false;
   uint64_t kernels_ = 0;
   Coverage kernelTime_, copyTime_, deviceTime_, busyTime_;
   Sums sums_;                                                   ///< Since the last totals.

@@ -28,6 +28,7 @@ int64_t Violation::distance() const {
 std::string Violation::describe() const {
   std::string text = fmt::format("{}: {}", protection, kind);
   if (!access.empty()) text += fmt::format(" {} of {}", access, bytesText(bytes));
+
   if (!kernel.empty())
     text += fmt::format(" in kernel {}\n  at {}\n  by thread ({}, {}, {}) of block ({}, {}, {})", kernel,
                         location, thread.x, thread.y, thread.z, block.x, block.y, block.z);
@@ -36,6 +37,7 @@ std::string Violation::describe() const {
   if (count > 1) text += fmt::format(", and {} more", count - 1);
   if (!detail.empty()) text += "\n  " + detail;
   if (!object) return text;
+
   const std::string what =
       object->name.empty() ? fmt::format("a {}-byte buffer from {}", object->size, object->origin)
                            : fmt::format("the {}-byte {} '{}'", object->size, object->origin, object->name);
@@ -43,8 +45,10 @@ std::string Violation::describe() const {
   if (!pointer.empty()) text += fmt::format(" ({})", pointer);
   if (!object->live)
     text += kind == "use-after-return" ? ", whose lifetime has ended" : ", which has been freed";
+
   if (!allocatedAt.empty()) text += "\n  allocated at " + allocatedAt;
-  return freedAt.empty() ? text : text + "\n  freed at " + freedAt;
+  if (!freedAt.empty()) text += "\n  freed at " + freedAt;
+  return text;
 }
 
 } // namespace parapet::driver
