@@ -39,7 +39,9 @@ bool isNameOf(std::string_view name, std::string_view path) {
 }
 
 void raiseTo(std::atomic<uint64_t> &known, uint64_t value) {
-  for (uint64_t before = known; before < value && !known.compare_exchange_weak(before, value);) continue;
+  uint64_t before = known;
+  while (before < value)
+    if (known.compare_exchange_weak(before, value)) return;
 }
 
 /// Whether the hardware did the same for it, though perhaps more or less often.
@@ -47,6 +49,11 @@ bool hasSameEffects(const InstructionTrace &one, const InstructionTrace &other) 
   if (one.executions == other.executions) return one.effects == other.effects;
   return one.kind != Kind::Branch && one.leastEffect == other.leastEffect &&
          one.greatestEffect == other.greatestEffect;
+}
+
+const char *verdictOf(bool leaks, bool differed) {
+  if (leaks) return "leaks";
+  return differed ? "hidden" : "undecided";
 }
 
 } // namespace
@@ -112,7 +119,8 @@ Differences::Differences(const KernelLines &lines, const Recording &baseline)
 
 void Differences::addSameSecret(const Recording &repeat) {
   for (uint32_t i = 0; i < repeat.instructions.size(); ++i) {
-    const InstructionTrace &was = baseline_.instructions[i], &is = repeat.instructions[i];
+    const InstructionTrace &was = baseline_.instructions[i];
+    const InstructionTrace &is = repeat.instructions[i];
     if (was.decisions != is.decisions) tallies_[slotOf(i, std::max(was.kind, is.kind))].isNoisy = true;
   }
 }
@@ -123,7 +131,8 @@ void Differences::addOtherSecret(const Recording &repeat) {
   std::set<size_t> differed, unhidden, unexplained;
   std::map<size_t, uint64_t> work;
   for (uint32_t i = 0; i < repeat.instructions.size(); ++i) {
-    const InstructionTrace &was = baseline_.instructions[i], &is = repeat.instructions[i];
+    const InstructionTrace &was = baseline_.instructions[i];
+    const InstructionTrace &is = repeat.instructions[i];
     const Kind kind = std::max(was.kind, is.kind);
     if (kind == Kind::None || kind == Kind::Unmodelled) continue;
 
@@ -172,8 +181,8 @@ nlohmann::json Differences::report() const {
     const Tally &tally = tallies_[slot];
     const size_t index = slot / kinds;
     const auto kind = Kind(slot % kinds);
-    const uint64_t unexplained = tally.isNoisy ? 0 : tally.unexplained.load(),
-                   differed = tally.differed + unexplained;
+    const uint64_t unexplained = tally.isNoisy ? 0 : tally.unexplained.load();
+    const uint64_t differed = tally.differed + unexplained;
     if (differed == 0 && !(sawSecret[slot] && lines_.isSuspect(index, kind))) continue;
 
     const SecretUse *warning = lines_.warningAt(index, kind);
@@ -183,9 +192,7 @@ nlohmann::json Differences::report() const {
                                                                 {"line", lines_[index].number},
                                                                 {"kind", nameOf(use)},
                                                                 {"subject", SecretUse{use}.subject()},
-                                                                {"verdict", leaks           ? "leaks"
-                                                                            : differed != 0 ? "hidden"
-                                                                                            : "undecided"},
+                                                                {"verdict", verdictOf(leaks, differed != 0)},
                                                                 {"differed", differed}});
     if (kind != Kind::Branch && differed != 0)
       entry[kind >= Kind::Shared ? "passes" : "requests"] = {

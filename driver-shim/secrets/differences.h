@@ -60,7 +60,9 @@ private:
   struct Tally {
     std::atomic<uint64_t> differed, unhidden; ///< Repeats in which the secret did that.
     std::atomic<uint64_t> unexplained; ///< Those in which it differed though no secret was seen to reach it.
-    std::atomic<uint64_t> complementOfLeastWork, mostWork;
+    /// Complemented, so that zeroed memory stands for "none yet", and the least is found by raising it.
+    std::atomic<uint64_t> complementOfLeastWork;
+    std::atomic<uint64_t> mostWork;
     std::atomic<bool> isNoisy;
   };
 

@@ -22,7 +22,8 @@ bool isInParameters(uint64_t address) { return address - paramWindow < sim::ptx:
 
 /// As the back end spells it.
 std::string symbolOf(std::string variable) {
-  for (size_t dot = 0; (dot = variable.find('.')) != std::string::npos;) variable.replace(dot, 1, "_$_");
+  for (size_t dot = variable.find('.'); dot != std::string::npos; dot = variable.find('.'))
+    variable.replace(dot, 1, "_$_");
   return variable;
 }
 
@@ -91,7 +92,8 @@ LaunchInputs::Input LaunchInputs::find(const SecretInput &input) const {
   for (const ByteRun &run : runsOf(inputs_[input.index], input.pointers))
     for (uint64_t address = sim::alignUp(run.start, pointerBytes); address + pointerBytes <= run.end();
          address += pointerBytes) {
-      if (++looked > mostPointers) return {.isAnywhere = true};
+      ++looked;
+      if (looked > mostPointers) return {.isAnywhere = true};
       addPointee(wordAt(address), bases);
     }
   return {{bases.begin(), bases.end()}};
@@ -119,18 +121,20 @@ void LaunchInputs::addMarked(const abi::MarkedBytes &marked, Base base) {
 
   // The pointers in a marked structure lead to secrets, and are not secret themselves.
   constexpr int64_t largestStructure = 4096;
-  marked.bytes.forEachRun(
-      int64_t(base.low - base.pointer), int64_t(base.high - base.pointer), [&](int64_t from, int64_t to) {
-        uint64_t start = base.pointer + from;
-        const uint64_t end = base.pointer + to, searchEnd = base.pointer + std::min(to, largestStructure);
-        for (uint64_t word = sim::alignUp(start, pointerBytes); word + pointerBytes <= searchEnd;
-             word += pointerBytes) {
-          if (!isPointer(wordAt(word))) continue;
-          if (word > start) marked_.push_back({marked.name, {start, word - start}});
-          start = word + pointerBytes;
-        }
-        if (end > start) marked_.push_back({marked.name, {start, end - start}});
-      });
+  const auto addRun = [&](int64_t from, int64_t to) {
+    uint64_t start = base.pointer + from;
+    const uint64_t end = base.pointer + to;
+    const uint64_t searchEnd = base.pointer + std::min(to, largestStructure);
+
+    for (uint64_t word = sim::alignUp(start, pointerBytes); word + pointerBytes <= searchEnd;
+         word += pointerBytes) {
+      if (!isPointer(wordAt(word))) continue;
+      if (word > start) marked_.push_back({marked.name, {start, word - start}});
+      start = word + pointerBytes;
+    }
+    if (end > start) marked_.push_back({marked.name, {start, end - start}});
+  };
+  marked.bytes.forEachRun(int64_t(base.low - base.pointer), int64_t(base.high - base.pointer), addRun);
 }
 
 std::vector<ByteRun> LaunchInputs::runsOf(const Input &input, const BytePattern &bytes) const {
@@ -140,7 +144,8 @@ std::vector<ByteRun> LaunchInputs::runsOf(const Input &input, const BytePattern 
     for (const auto &[base, object] : memory_.liveObjects()) runs.push_back({base.value, object->size});
 
   for (const Base &base : input.bases) {
-    const auto low = int64_t(base.low - base.pointer), high = int64_t(base.high - base.pointer);
+    const auto low = int64_t(base.low - base.pointer);
+    const auto high = int64_t(base.high - base.pointer);
     const bool hasTooMany =
         bytes.period != 0 && std::min(bytes.count, (high - low) / bytes.period) > mostRuns;
     const BytePattern pattern = hasTooMany ? BytePattern{bytes.start, bytes.span()} : bytes;
@@ -161,8 +166,10 @@ std::vector<uint64_t> LaunchInputs::inputPointers() const {
 
 ByteSet LaunchInputs::applyMarks(SecretMemory &secrets) const {
   ByteSet parameters;
-  for (const NamedRun &marked : marked_)
-    (isInParameters(marked.run.start) ? parameters : secrets.bytes).insert(marked.run);
+  for (const NamedRun &marked : marked_) {
+    ByteSet &set = isInParameters(marked.run.start) ? parameters : secrets.bytes;
+    set.insert(marked.run);
+  }
 
   // An argument, or memory that the host shares, may bring back what has gone to the host.
   for (const sim::ptx::Program::Parameter &parameter : launch_.program->parameters) {
@@ -184,7 +191,8 @@ abi::SecretCondition LaunchInputs::resolve(ByteSet &memory, const ByteSet &param
   };
 
   // Inputs may be one buffer, so what the kernel writes through one it may read through another.
-  abi::SecretCondition condition = abi::alwaysSecret, applied = 0;
+  abi::SecretCondition condition = abi::alwaysSecret;
+  abi::SecretCondition applied = 0;
   while (condition != applied) {
     for (size_t i = 0; i < inputs_.size(); ++i)
       for (const abi::ConditionalBytes &written : summary_->inputs[i].writes) {

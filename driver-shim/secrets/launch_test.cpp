@@ -73,7 +73,8 @@ json LaunchTest::describeSecrets(const LaunchInputs &inputs) const {
 }
 
 std::string_view LaunchTest::classOf(uint64_t sample) const {
-  return sample < fixed_ ? "fixed" : sample < fixed_ + random_ ? "random" : "chosen";
+  if (sample < fixed_) return "fixed";
+  return sample < fixed_ + random_ ? "random" : "chosen";
 }
 
 void LaunchTest::repeat(sim::secrets::Recorder &recorder) {
@@ -90,7 +91,7 @@ void LaunchTest::repeat(sim::secrets::Recorder &recorder) {
 
   own_ = *sample;
   samples_[own_].outcome = Outcome::Lost;
-  repeatSlot.of(launch_) = own_ + 2;
+  repeatSlot.of(launch_) = own_ + 2; // 0 is the program's own launch, and 1 is the baseline.
   launch_.instructionLimit = instructionLimitFor(baseline_);
 
   Variation variation;
@@ -109,9 +110,13 @@ void LaunchTest::repeatEnded(const sim::secrets::Recording &recording) {
   const std::optional<sim::ptx::Fault> &fault = launch_.fault;
   const bool isEndless =
       fault && (fault->kind == Deadlock || fault->message.starts_with(sim::ptx::kernelLimitMessage));
-  samples_[own_] = {launch_.finishedAt - launch_.startedAt, isEndless ? Outcome::Endless
-                                                            : fault   ? Outcome::Faulted
-                                                                      : Outcome::Ended};
+
+  Outcome outcome = Outcome::Ended;
+  if (isEndless)
+    outcome = Outcome::Endless;
+  else if (fault)
+    outcome = Outcome::Faulted;
+  samples_[own_] = {launch_.finishedAt - launch_.startedAt, outcome};
   if (isEndless) ++endless_.as<std::atomic<uint64_t>>().front();
 
   if (fault && !isEndless) return;

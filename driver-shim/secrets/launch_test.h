@@ -45,7 +45,8 @@ private:
   const nlohmann::json secrets_;
 
   Differences differences_;
-  SharedBytes shared_, endless_;
+  SharedBytes shared_;
+  SharedBytes endless_;
   std::span<Sample> samples_;
   uint64_t own_ = 0; ///< In a fork, its sample.
 };

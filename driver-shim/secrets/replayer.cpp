@@ -62,17 +62,26 @@ void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
   History &history = histories_[launch.program->serial];
   ++history.launches;
   std::optional<Baseline> baseline = Baseline::take(baselineFile_);
-  if (!baseline)
-    return report(launch, history, {{"untested", "it does not end unless other work runs beside it"}});
-  if (!baseline->fault.empty() && (hasMarks || baseline->reachedSecret()))
-    return report(launch, history, {{"untested", baseline->fault}});
+  if (!baseline) {
+    report(launch, history, {{"untested", "it does not end unless other work runs beside it"}});
+    return;
+  }
+  if (!baseline->fault.empty() && (hasMarks || baseline->reachedSecret())) {
+    report(launch, history, {{"untested", baseline->fault}});
+    return;
+  }
+
   if (!baseline->reachedSecret()) {
     if (hasMarks) report(launch, history, {{"reached", false}});
     return;
   }
-  if (!deservesTest(launch, *baseline, history)) return report(launch, history, {{"reached", true}});
+  if (!deservesTest(launch, *baseline, history)) {
+    report(launch, history, {{"reached", true}});
+    return;
+  }
 
-  test_.emplace(system_, launch, inputs, std::move(*baseline), samples_).repeat(recorder_);
+  test_.emplace(system_, launch, inputs, std::move(*baseline), samples_);
+  test_->repeat(recorder_);
   if (repeatOf(launch) != 0) return;
 
   json findings = test_->report();
@@ -84,13 +93,14 @@ void Replayer::kernelStarting(unsigned /*device*/, Launch &launch) {
 
 /// A launch in which a secret decides nothing takes the same time for every secret, so one test of such code is enough.
 bool Replayer::deservesTest(const Launch &launch, const Baseline &baseline, History &history) {
-  constexpr uint64_t testsOfOneShape = 2, mostTestsOfKnownCode = 16;
+  constexpr uint64_t testsOfOneShape = 2;
+  constexpr uint64_t mostTestsOfKnownCode = 16;
   const size_t known = history.reached.size();
   bool decides = false;
   for (const Baseline::Input &input : baseline.inputs) history.reached.insert(input.instruction);
   for (uint32_t i = 0; i < baseline.recording.instructions.size(); ++i)
     if (baseline.recording.instructions[i].sawSecret) {
-      history.reached.insert(~i);
+      history.reached.insert(~i); // Complemented, to keep it apart from the same instruction as a reader.
       decides = true;
     }
 
@@ -99,7 +109,7 @@ bool Replayer::deservesTest(const Launch &launch, const Baseline &baseline, Hist
       history.tests < mostTestsOfKnownCode && history.shapes.insert(shapeOf(launch)).second;
   const bool deserves =
       reachesMore || (decides && !history.hasLeaked && (isNewShape || history.tests < testsOfOneShape));
-  history.tests += deserves;
+  if (deserves) ++history.tests;
   return deserves;
 }
 

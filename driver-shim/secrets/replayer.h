@@ -32,8 +32,8 @@ private:
   /// What has been tested of one kernel.
   struct History {
     uint64_t launches = 0, tests = 0;
-    std::set<uint32_t>
-        reached; ///< The instructions that have read a secret input, or been decided by a secret.
+    /// The instructions that have read a secret input, or been decided by a secret.
+    std::set<uint32_t> reached;
     std::set<uint64_t> shapes; ///< The digests of the tested launches' dimensions and parameters.
     bool hasLeaked = false;
   };
@@ -43,7 +43,8 @@ private:
   void report(const sim::ptx::Launch &launch, const History &history, nlohmann::json findings) const;
 
   sim::System &system_;
-  std::string folder_, baselineFile_;
+  std::string folder_;
+  std::string baselineFile_;
   uint64_t samples_;
   SecretMemory secrets_;
   sim::secrets::ExactTaint taint_;

@@ -10,7 +10,8 @@ namespace {
 
 using sim::secrets::ByteRun;
 
-constexpr uint64_t wordBytes = sizeof(uint64_t), shortWordBytes = sizeof(uint32_t);
+constexpr uint64_t wordBytes = sizeof(uint64_t);
+constexpr uint64_t shortWordBytes = sizeof(uint32_t);
 /// Two sets of this size have a short word in common by chance once in 4,096 times, and a key's schedule is far smaller.
 constexpr uint64_t mostBytesOfShortWords = 4 * sim::KiB;
 /// Of a buffer that the host shares, which is looked through at every launch.
@@ -24,7 +25,7 @@ template <class Word> Word wordAt(std::span<const std::byte> contents, uint64_t 
 
 std::bitset<256> bytesOf(uint64_t word, uint64_t count) {
   std::bitset<256> seen;
-  for (unsigned i = 0; i < count; ++i) seen.set(word >> 8 * i & 0xFF);
+  for (unsigned i = 0; i < count; ++i) seen.set(uint8_t(word >> (8 * i)));
   return seen;
 }
 
@@ -113,7 +114,8 @@ void SecretMemory::kernelStarting() {
 }
 
 void SecretMemory::kernelEnded() {
-  if (--runningKernels_ != 0 || bytes.empty()) return;
+  --runningKernels_;
+  if (runningKernels_ != 0 || bytes.empty()) return;
 
   for (const auto &[base, object] : memory_.liveObjects()) {
     if (object->placement == sim::Placement::Device) continue;

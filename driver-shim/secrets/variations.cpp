@@ -35,15 +35,23 @@ void addGeneralOnes(std::vector<Variation> &chosen) {
 
   // A secret that must be small, as an index must, stays valid under these.
   for (unsigned bit = 0; bit < 8; ++bit)
-    chosen.push_back(mapping(sizeof(uint32_t), [=](uint64_t number) { return number ^ uint64_t{1} << bit; }));
+    chosen.push_back(
+        mapping(sizeof(uint32_t), [=](uint64_t number) { return number ^ (uint64_t{1} << bit); }));
 }
 
 /// The compared value is often some of the secret's own bytes. If not, it may be those xor-ed or added to something.
 void addOnesToTurn(const Comparison &comparison, std::span<const std::byte> secret,
                    std::vector<Variation> &chosen) {
-  constexpr unsigned mostPlaces = 4, mostBlindPlaces = 16;
-  const uint64_t was = comparison.secret, wanted = comparison.other;
-  const unsigned width = (was | wanted) >> 8 == 0 ? 1 : (was | wanted) >> 16 == 0 ? 2 : comparison.bytes;
+  constexpr unsigned mostPlaces = 4;
+  constexpr unsigned mostBlindPlaces = 16;
+  const uint64_t was = comparison.secret;
+  const uint64_t wanted = comparison.other;
+
+  unsigned width = comparison.bytes;
+  if (std::max(was, wanted) <= UINT8_MAX)
+    width = 1;
+  else if (std::max(was, wanted) <= UINT16_MAX)
+    width = 2;
 
   for (const uint64_t value : {wanted, wanted + 1, wanted - 1})
     chosen.push_back(
@@ -56,9 +64,10 @@ void addOnesToTurn(const Comparison &comparison, std::span<const std::byte> secr
       ++places;
     }
 
-  for (size_t at = 0;
-       places == 0 && at < std::clamp<size_t>(secret.size(), 1, size_t{mostBlindPlaces} * width);
-       at += width) {
+  if (places != 0) return;
+
+  const size_t blindEnd = std::clamp<size_t>(secret.size(), 1, size_t{mostBlindPlaces} * width);
+  for (size_t at = 0; at < blindEnd; at += width) {
     chosen.push_back(mapping(width, [=](uint64_t number) { return number ^ was ^ wanted; }, at));
     chosen.push_back(mapping(width, [=](uint64_t number) { return number - was + wanted; }, at));
   }
