@@ -47,6 +47,7 @@ std::unique_ptr<sim::ptx::Image> Context::makeImage() const {
 
 Context::~Context() {
   Scheduler::current().retire(*this);
+
   Session &session = Session::current();
   for (const sim::ObjectId id : objects_) session.release(session.memory().object(id));
   session.retire(id_);
@@ -54,7 +55,9 @@ Context::~Context() {
 
 const sim::MemoryObject *Context::allocate(uint64_t bytes, std::string origin, sim::Placement placement,
                                            bool readOnly) {
-  if (bytes > (placement == sim::Placement::Host ? mostPinnedBytes : freeBytes())) return nullptr;
+  const uint64_t available = placement == sim::Placement::Host ? mostPinnedBytes : freeBytes();
+  if (bytes > available) return nullptr;
+
   return keep(Session::current().memory().allocate({.size = bytes,
                                                     .placement = placement,
                                                     .device = device_,
@@ -74,6 +77,7 @@ const sim::MemoryObject *Context::adopt(void *hostMemory, uint64_t bytes, std::s
 
 const sim::MemoryObject *Context::keep(const sim::MemoryObject *object) {
   if (!object) return nullptr;
+
   objects_.insert(object->id);
   Session::current().allocated(*object);
   return object;
@@ -99,12 +103,14 @@ std::optional<LaunchProblem> Context::check(const sim::ptx::Launch &launch) cons
   const sim::DeviceLimits &limits = Session::current().limits();
   const sim::ptx::Function &kernel = launch.program->kernel();
   const uint64_t threads = launch.block.volume();
+
   if (!fits(launch.grid, largestGrid)) return LaunchProblem::Grid;
   if (!fits(launch.block, largestBlock) || threads > sim::DeviceLimits::threadsPerBlock)
     return LaunchProblem::Block;
   if ((kernel.maxThreads && threads > kernel.maxThreads->volume()) ||
       (kernel.requiredThreads && launch.block != *kernel.requiredThreads))
     return LaunchProblem::BlockForKernel;
+
   if (uint64_t{launch.program->dynamicSharedStart} + launch.dynamicSharedBytes > limits.sharedBytesPerSm)
     return LaunchProblem::SharedMemory;
   if (limits.residentBlocks(threads, launch.program->registersPerThread, launch.sharedBytes()) == 0)
@@ -117,6 +123,7 @@ unsigned Context::maxThreadsPerBlock(const sim::ptx::Program &program) const {
   uint64_t threads = sim::DeviceLimits::threadsPerBlock;
   while (threads > 0 && limits.residentBlocks(threads, program.registersPerThread, 0) == 0)
     threads -= sim::ptx::warpLanes;
+
   for (const auto &bound : {program.kernel().maxThreads, program.kernel().requiredThreads})
     if (bound) threads = std::min(threads, bound->volume());
   return threads;
@@ -126,6 +133,7 @@ void Context::prepare(sim::ptx::Launch &launch) {
   launch.services = &services_;
   launch.stackLimitBytes = stackBytes;
   launch.mayReach = mayReach;
+
   // If the device has no room for a heap, malloc returns null.
   if (launch.program->usesHeap && !services_.hasHeap())
     if (const sim::MemoryObject *heap = allocate(heapBytes, "device heap"))

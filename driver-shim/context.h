@@ -8,7 +8,8 @@
 
 namespace parapet::driver {
 
-constexpr sim::ptx::Dim3 largestGrid{0x7fff'ffff, 65535, 65535}, largestBlock{1024, 1024, 64};
+constexpr sim::ptx::Dim3 largestGrid{0x7fff'ffff, 65535, 65535};
+constexpr sim::ptx::Dim3 largestBlock{1024, 1024, 64};
 
 /// Why a launch cannot start.
 enum class LaunchProblem : uint8_t {

@@ -41,10 +41,12 @@ struct Entry {
 std::string decompress(const Entry &entry, bool zstd) {
   const Bytes packed = slice(entry.payload, 0, entry.header.compressedBytes);
   const uint64_t size = entry.header.uncompressedBytes;
+
   // Check the size against the data before allocating it. A byte of LZ4 stands for at most 255.
   const uint64_t most = zstd ? ZSTD_getFrameContentSize(packed.data(), packed.size()) : packed.size() * 255;
   if (size > largestText || size > most || (zstd && most == ZSTD_CONTENTSIZE_ERROR))
     corrupt("its PTX has an impossible size");
+
   std::string text(size, '\0');
   const uint64_t unpacked = zstd ? ZSTD_decompress(text.data(), size, packed.data(), packed.size())
                                  : LZ4_decompress_safe(reinterpret_cast<const char *>(packed.data()),
@@ -103,6 +105,7 @@ bool hasMagic(const void *start, uint32_t magic) {
 
 Bytes fatBinaryAt(const void *start) {
   if (!hasMagic(start, abi::fatBinaryMagic)) return {};
+
   const auto *bytes = static_cast<const std::byte *>(start);
   const auto header = read<abi::FatBinaryHeader>({bytes, sizeof(abi::FatBinaryHeader)});
   return {bytes, header.headerBytes + header.entriesBytes};
@@ -123,6 +126,7 @@ std::optional<std::string> extractPtx(Bytes fatBinary, unsigned computeCapabilit
       best = candidate;
     rest = rest.subspan(entry.headerBytes + entry.payloadBytes);
   }
+
   if (!best) return std::nullopt;
   return textOf(*best);
 }

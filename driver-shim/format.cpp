@@ -14,7 +14,8 @@ constexpr int widestField = 1 << 16;
 
 struct Conversion {
   std::string flags;
-  int width = 0, precision = -1;
+  int width = 0;
+  int precision = -1;
   int elements = 0;   ///< 0 for a scalar.
   unsigned bytes = 4; ///< As the length modifier says.
   char letter = 0;
@@ -71,7 +72,10 @@ private:
   }
 
   int field() {
-    return accept("*") ? std::clamp(int32_t(load(nextArgument(4), 4)), -widestField, widestField) : number();
+    if (!accept("*")) return number();
+
+    const auto given = int32_t(load(nextArgument(4), 4));
+    return std::clamp(given, -widestField, widestField);
   }
 
   std::optional<Conversion> parse() {
@@ -79,13 +83,16 @@ private:
     while (isOneOf(peek(), "-+ #0")) conversion.flags += take();
     conversion.width = field();
     if (accept(".")) conversion.precision = field();
+
     const bool vector = accept("v");
     if (vector) conversion.elements = number();
+
     static constexpr std::pair<std::string_view, unsigned> lengths[] = {
         {"hh", 1}, {"hl", 4}, {"h", 2}, {"ll", 8}, {"l", 8}, {"z", 8}, {"j", 8}, {"t", 8}, {"L", 8}};
     const auto *length =
         std::ranges::find_if(lengths, [&](const auto &entry) { return accept(entry.first); });
     if (length != std::end(lengths)) conversion.bytes = length->second;
+
     conversion.letter = take();
     if (vector && (conversion.elements < 2 || conversion.elements > 16)) return std::nullopt;
     if (!isOneOf(conversion.letter, vector ? "diouxXfFeEgGaA" : "diouxXfFeEgGaAcsp")) return std::nullopt;
@@ -96,8 +103,10 @@ private:
     if (conversion.elements == 0) {
       if (isOneOf(conversion.letter, "fFeEgGaAsp")) conversion.bytes = 8;
       const unsigned promoted = std::max(4U, conversion.bytes);
-      return printValue(conversion, load(nextArgument(promoted), promoted));
+      printValue(conversion, load(nextArgument(promoted), promoted));
+      return;
     }
+
     const uint64_t address = nextArgument(std::bit_ceil(unsigned(conversion.elements)) * conversion.bytes);
     for (int element = 0; element < conversion.elements; ++element) {
       if (element != 0) result_.text += ',';
@@ -106,18 +115,19 @@ private:
   }
 
   void printValue(const Conversion &conversion, uint64_t bits) {
+    // Shifting up and back extends the value from its own width, by its sign if it has one.
     const unsigned spare = 64 - 8 * conversion.bytes;
     switch (conversion.letter) {
     case 'd':
-    case 'i': return print(conversion, "ll", static_cast<long long>(bits << spare) >> spare);
+    case 'i': print(conversion, "ll", static_cast<long long>(bits << spare) >> spare); break;
     case 'o':
     case 'u':
     case 'x':
-    case 'X': return print(conversion, "ll", static_cast<unsigned long long>(bits << spare) >> spare);
-    case 'c': return print(conversion, "", int(bits));
-    case 'p': return print(conversion, "", reinterpret_cast<void *>(bits));
-    case 's': return print(conversion, "", bits ? readString(bits, conversion.precision).c_str() : "(null)");
-    default: return print(conversion, "", asReal(bits, conversion.bytes));
+    case 'X': print(conversion, "ll", static_cast<unsigned long long>(bits << spare) >> spare); break;
+    case 'c': print(conversion, "", int(bits)); break;
+    case 'p': print(conversion, "", reinterpret_cast<void *>(bits)); break;
+    case 's': print(conversion, "", bits ? readString(bits, conversion.precision).c_str() : "(null)"); break;
+    default: print(conversion, "", asReal(bits, conversion.bytes)); break;
     }
   }
 
@@ -126,7 +136,9 @@ private:
     const auto into = [&](char *buffer, size_t size) {
       return std::snprintf(buffer, size, format.c_str(), conversion.width, conversion.precision, value);
     };
-    const size_t at = result_.text.size(), size = std::max(0, into(nullptr, 0));
+
+    const size_t at = result_.text.size();
+    const size_t size = std::max(0, into(nullptr, 0));
     result_.text.resize(at + size);
     into(&result_.text[at], size + 1);
   }
@@ -153,7 +165,8 @@ private:
     return text;
   }
 
-  uint64_t arguments_, offset_ = 0;
+  uint64_t arguments_;
+  uint64_t offset_ = 0;
   const sim::ptx::MemoryReader &read_;
   std::string_view rest_;
   Formatted result_;

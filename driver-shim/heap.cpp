@@ -3,6 +3,7 @@
 #include "sim/core/units.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace parapet::driver {
 
@@ -14,7 +15,8 @@ uint64_t Heap::allocate(uint64_t bytes, uint64_t boundary) {
   // Gaps are multiples of the alignment, so one that holds the bytes also holds their padding.
   const uint64_t mostSkipped = std::max(boundary, alignment) - alignment + headerBytes;
   bytes = std::max<uint64_t>(bytes, 1);
-  if (bytes + mostSkipped < bytes) return 0;
+  if (bytes + mostSkipped < bytes) return 0; // The sum has wrapped.
+
   const auto bestGap = [&] { return gapsBySize_.lower_bound({bytes + mostSkipped, 0}); };
   while (!held_.empty() && bestGap() == gapsBySize_.end()) reclaimOldest();
   const auto best = bestGap();
@@ -22,8 +24,10 @@ uint64_t Heap::allocate(uint64_t bytes, uint64_t boundary) {
 
   const auto [gapBytes, gapStart] = *best;
   const uint64_t address = sim::alignUp(gapStart + headerBytes, boundary);
-  const uint64_t start = address - headerBytes, end = address + sim::alignUp(bytes, alignment);
+  const uint64_t start = address - headerBytes;
+  const uint64_t end = address + sim::alignUp(bytes, alignment);
   const uint64_t gapEnd = gapStart + gapBytes;
+
   removeGap(gaps_.find(gapStart));
   if (start > gapStart) addGap(gapStart, start - gapStart);
   if (end < gapEnd) addGap(end, gapEnd - end);
@@ -42,10 +46,12 @@ bool Heap::release(uint64_t address) {
 }
 
 void Heap::reclaimOldest() {
+  assert(!held_.empty());
   auto [address, bytes] = held_.front();
   held_.pop_front();
   heldBytes_ -= bytes;
 
+  // Merge the block with the gaps on either side.
   uint64_t end = address + bytes;
   if (const auto next = gaps_.find(end); next != gaps_.end()) {
     end += next->second;
@@ -58,6 +64,7 @@ void Heap::reclaimOldest() {
       removeGap(previous);
     }
   }
+
   addGap(address, end - address);
 }
 
@@ -67,6 +74,7 @@ void Heap::addGap(uint64_t address, uint64_t bytes) {
 }
 
 void Heap::removeGap(Sizes::iterator gap) {
+  assert(gap != gaps_.end());
   gapsBySize_.erase({gap->second, gap->first});
   gaps_.erase(gap);
 }

@@ -32,7 +32,8 @@ private:
   Sizes blocks_, gaps_;
   std::set<std::pair<uint64_t, uint64_t>> gapsBySize_;
   std::deque<std::pair<uint64_t, uint64_t>> held_; ///< Addresses and sizes, oldest first.
-  uint64_t heldBytes_ = 0, mostHeldBytes_;
+  uint64_t heldBytes_ = 0;
+  uint64_t mostHeldBytes_;
 };
 
 } // namespace parapet::driver

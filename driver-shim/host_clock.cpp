@@ -21,8 +21,10 @@ thread_local unsigned callbackDepth = 0;
 sim::Cycle now() { return Session::current().timeline().now(); }
 
 void catchUp() {
-  const sim::Cycle start = now(), end = host.load()->pause();
+  const sim::Cycle start = now();
+  const sim::Cycle end = host.load()->pause();
   if (end <= start || Session::current().configuration().functional) return;
+
   Session::current().hostRan(start, end);
   Scheduler::current().runTo(end);
   hasMet = true;
@@ -43,19 +45,28 @@ void meetIfPolling() {
 
   const PollWatch::Suspicion suspicion = Scheduler::current().pollWatch().suspicion();
   if (suspicion == PollWatch::Suspicion::None) return;
-  if (suspicion == PollWatch::Suspicion::Weak && ++calls % callsPerRareMeeting != 0) return;
+  if (suspicion == PollWatch::Suspicion::Weak) {
+    ++calls;
+    if (calls % callsPerRareMeeting != 0) return;
+  }
+
   const Lock meeting;
 }
 
 void enterDriver() {
-  if (!host || depth++ != 0) return;
+  if (!host) return;
+  ++depth;
+  if (depth != 1) return;
+
   traced = trace.suspend();
   if (traced) catchUp();
 }
 
 void leaveDriver() {
   if (depth == 0) return;
-  if (--depth != 0) return;
+  --depth;
+  if (depth != 0) return;
+
   if (traced) host.load()->resumeAt(now());
   traced = false;
   trace.resume();
@@ -68,15 +79,20 @@ void yieldToTracedThreads(GpuState gpus) {
 }
 
 RunningCallback::RunningCallback() {
-  if (traced && callbackDepth++ == 0) trace.stepOut();
+  if (!traced) return;
+  ++callbackDepth;
+  if (callbackDepth == 1) trace.stepOut();
 }
 
 RunningCallback::~RunningCallback() {
-  if (traced && --callbackDepth == 0) trace.stepIn();
+  if (!traced) return;
+  --callbackDepth;
+  if (callbackDepth == 0) trace.stepIn();
 }
 
 void stageOnHost(const Region &region, const Extent &extent, bool writes) {
   if (!traced || depth != 1) return;
+
   host.load()->resumeAt(now());
   for (uint64_t row = 0; row < extent.rows * extent.slices; ++row)
     host.load()->cpu.stream(region.address + region.rowOffset(extent, row), extent.rowBytes, writes);

@@ -13,7 +13,8 @@ namespace parapet::driver {
 namespace {
 
 struct ThreadCensus {
-  int total = 0, awake = 0;
+  int total = 0;
+  int awake = 0;
 };
 
 ThreadCensus takeCensus() {
@@ -23,7 +24,7 @@ ThreadCensus takeCensus() {
     const std::optional<sim::ProcessStatus> thread = sim::processStatus(task.path());
     if (!thread || thread->name.starts_with(sim::ownThreadPrefix)) continue;
     ++census.total;
-    census.awake += thread->state != 'S';
+    if (thread->state != 'S') ++census.awake;
   }
   return census;
 }

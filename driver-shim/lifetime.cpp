@@ -64,16 +64,21 @@ void finish() {
 }
 
 void depart(abi::Departure departure) {
-  if (departure == abi::Departure::Exit) return finish();
+  if (departure == abi::Departure::Exit) {
+    finish();
+    return;
+  }
   if (ownsSession() && !Lock::isHeld()) Session::current().beforeExec();
 }
 
 [[noreturn]] void endBy(int number) {
   std::signal(number, SIG_DFL);
+
   sigset_t own;
   sigemptyset(&own);
   sigaddset(&own, number);
   pthread_sigmask(SIG_UNBLOCK, &own, nullptr);
+
   std::raise(number);
   endAtOnce(128 + number);
 }
@@ -82,6 +87,7 @@ void sendAgainAfterGrace(int number) {
   sigevent event{};
   event.sigev_notify = SIGEV_SIGNAL;
   event.sigev_signo = number;
+
   timer_t timer{};
   const itimerspec once{.it_value = {.tv_sec = grace.count()}};
   if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 || timer_settime(timer, 0, &once, nullptr) != 0)

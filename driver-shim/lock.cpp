@@ -15,7 +15,9 @@ thread_local unsigned heldLevels = 0;
 } // namespace
 
 Lock::Lock() {
-  if (heldLevels++ != 0) return;
+  ++heldLevels;
+  if (heldLevels != 1) return;
+
   Session::mutex().lock();
   enterDriver();
   managed::serveHostFaults();

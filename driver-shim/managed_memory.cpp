@@ -41,6 +41,7 @@ public:
 
   void serveHostFaults() {
     if (watched_.empty() || !system_.timing) return;
+
     for (const VirtualAddress block : touchedBlocks()) {
       populated_.insert(block);
       changed_.insert(block);
@@ -79,6 +80,7 @@ private:
   void pageChanged(uint64_t page) {
     const sim::MemoryObject *object = system_.memory.firstIn(blockOf(page), blockBytes_);
     if (!object || object->placement != sim::Placement::Managed) return;
+
     if (TwinMapping::isAvailable())
       changed_.insert(blockOf(page));
     else
@@ -102,6 +104,7 @@ private:
       const uint64_t page = table_.pageOf(start);
       const bool isUnplaced = !table_.find(page) && !table_.spansProcessors() && !isPopulated(block);
       if (!isUnplaced && !pager_.guardAgainstHost(page)) continue;
+
       if (ranges.empty() || ranges.back().start + ranges.back().bytes != start) ranges.push_back({start, 0});
       ranges.back().bytes += table_.pageBytes();
     }
@@ -135,6 +138,7 @@ private:
     const VirtualAddress first{sim::alignUp(unmapped.start.value, blockBytes_)};
     const VirtualAddress end{(unmapped.start.value + unmapped.bytes) / blockBytes_ * blockBytes_};
     if (first >= end) return;
+
     const auto erase = [&](auto &blocks) {
       blocks.erase(blocks.lower_bound(first), blocks.lower_bound(end));
     };

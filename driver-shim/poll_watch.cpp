@@ -14,7 +14,8 @@ using Suspicion = PollWatch::Suspicion;
 
 /// A program that acts this soon after the work has run was polling for it.
 constexpr std::chrono::milliseconds prompt = 50ms;
-constexpr std::chrono::microseconds shortestLook = 200us, longestLook = 20ms;
+constexpr std::chrono::microseconds shortestLook = 200us;
+constexpr std::chrono::microseconds longestLook = 20ms;
 /// The thread ends after this long with nothing to watch, since a process cannot end while it has one.
 constexpr std::chrono::milliseconds linger = 500ms;
 
@@ -47,8 +48,10 @@ Suspicion PollWatch::suspicionOf(const Work &work) const {
     return Suspicion::None;
 
   const auto *run = std::get_if<KernelRun>(&work);
-  if (polledKernels_.contains(run ? run->launch->program : nullptr)) return Suspicion::Known;
-  return run && pointsToPinnedMemory(run->launch->parameters, memory) ? Suspicion::Strong : Suspicion::Weak;
+  const sim::ptx::Program *kernel = run ? run->launch->program : nullptr;
+  if (polledKernels_.contains(kernel)) return Suspicion::Known;
+  if (run && pointsToPinnedMemory(run->launch->parameters, memory)) return Suspicion::Strong;
+  return Suspicion::Weak;
 }
 
 void PollWatch::submitted(const Work &work, uint64_t queue) {
@@ -59,6 +62,7 @@ void PollWatch::submitted(const Work &work, uint64_t queue) {
                    "the program left queued work alone for long, so Parapet ran it in case the host was "
                    "polling for it. On a faster host it may overlap with later work, and take other cycles"});
   }
+
   onlyQueue_ = onlyQueue_.value_or(queue) == queue ? queue : 0;
 
   const auto *run = std::get_if<KernelRun>(&work);
@@ -105,20 +109,26 @@ void PollWatch::forgetThread() { hasThread_ = false; }
 void PollWatch::noteAction() {
   ++actions_;
   if (!ranEarlyAt_) return;
-  if (Clock::now() - *std::exchange(ranEarlyAt_, std::nullopt) > prompt) return;
+
+  const Clock::duration sinceEarlyRun = Clock::now() - *ranEarlyAt_;
+  ranEarlyAt_.reset();
+  if (sinceEarlyRun > prompt) return;
+
   polledKernels_.insert(lastKernel_);
   ranEarlyIn_.reset();
 }
 
 void PollWatch::watch() {
   uint64_t actions = actions_;
-  Clock::time_point since = Clock::now(), lastKnown;
+  Clock::time_point since = Clock::now();
+  Clock::time_point lastKnown;
   for (;;) {
     std::this_thread::sleep_for(Clock::now() - lastKnown < linger ? shortestLook : longestLook);
     const Suspicion suspicion = suspicion_;
     if (suspicion == Suspicion::Known) lastKnown = Clock::now();
 
-    if (const uint64_t present = actions_; std::exchange(actions, present) != present) {
+    if (const uint64_t present = actions_; present != actions) {
+      actions = present;
       since = Clock::now();
     } else if (suspicion != Suspicion::None && Clock::now() - since > patienceAt(suspicion)) {
       runEarly(actions);
@@ -134,6 +144,7 @@ void PollWatch::watch() {
 void PollWatch::runEarly(uint64_t actions) {
   const Lock lock;
   if (actions_ != actions) return;
+
   actionsAtStart_ = actions;
   ranEarlyIn_ = onlyQueue_;
   runQueuedWork_();

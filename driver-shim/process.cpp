@@ -15,10 +15,12 @@ namespace parapet::driver {
 ToolResult runTool(const std::vector<std::string> &arguments) {
   const std::vector<char *> pointers = sim::argvOf(arguments);
   const int output = memfd_create("output", MFD_CLOEXEC);
+
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
     posix_spawn_file_actions_adddup2(&streams, output, stream);
+
   // A program that ignores SIGCHLD would pass that on, and the tool could not wait for its own children.
   posix_spawnattr_t attributes;
   sigset_t restored;
@@ -27,6 +29,7 @@ ToolResult runTool(const std::vector<std::string> &arguments) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigdefault(&attributes, &restored);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+
   pid_t child = 0;
   const int error =
       output < 0 ? errno : posix_spawn(&child, pointers[0], &streams, &attributes, pointers.data(), environ);
@@ -35,9 +38,11 @@ ToolResult runTool(const std::vector<std::string> &arguments) {
 
   int status = 0;
   while (error == 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+
   std::string text(std::max<off_t>(lseek(output, 0, SEEK_END), 0), '\0');
   text.resize(std::max<ssize_t>(pread(output, text.data(), text.size(), 0), 0));
   close(output);
+
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + arguments[0]);
   return {status == 0, text};
 }

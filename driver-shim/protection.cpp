@@ -17,6 +17,7 @@ std::map<std::string, ProtectionInfo> &registry() {
 
 const ProtectionInfo *defaultBaseOf(const ProtectionInfo &addition) {
   if (!addition.defaultBase.empty()) return &registry().at(addition.defaultBase);
+
   std::vector<std::string> bases;
   for (const auto &[name, info] : registry())
     if (info.group == addition.addsTo) bases.push_back(name);
@@ -28,10 +29,12 @@ void putBasesFirst(std::vector<const ProtectionInfo *> &chosen) {
   std::vector<const ProtectionInfo *> additions = chosen;
   std::erase_if(additions, [](const ProtectionInfo *info) { return info->addsTo.empty(); });
   std::erase_if(chosen, [](const ProtectionInfo *info) { return !info->addsTo.empty(); });
+
   // One that brings a base serves those that bring none.
   std::ranges::sort(additions, {}, [](const ProtectionInfo *info) {
     return std::pair(info->defaultBase.empty(), info->name);
   });
+
   for (const ProtectionInfo *addition : additions)
     if (std::ranges::count(chosen, addition->addsTo, &ProtectionInfo::group) == 0)
       chosen.push_back(defaultBaseOf(*addition));
@@ -55,6 +58,7 @@ std::vector<const ProtectionInfo *> findProtections(const std::vector<std::strin
       for (const auto &[each, info] : registry()) known.push_back(each);
       throw sim::ConfigurationError(sim::unknownName("protection", name, known));
     }
+
     const auto rival = std::ranges::find(chosen, found->second.group, &ProtectionInfo::group);
     if (rival == chosen.end())
       chosen.push_back(&found->second);
@@ -62,6 +66,7 @@ std::vector<const ProtectionInfo *> findProtections(const std::vector<std::strin
       throw sim::ConfigurationError(
           fmt::format("{} and {} cannot be combined", (*rival)->name, found->first));
   }
+
   putBasesFirst(chosen);
   return chosen;
 }
@@ -69,11 +74,15 @@ std::vector<const ProtectionInfo *> findProtections(const std::vector<std::strin
 std::vector<std::unique_ptr<Protection>> createProtections(sim::System &system) {
   std::vector<std::unique_ptr<Protection>> protections;
   for (const ProtectionInfo *info : findProtections(system.configuration.protections)) {
-    if (info->onCpu ? !system.cpu() : system.isCpu())
-      throw sim::ConfigurationError(
-          fmt::format("{} protects a {}, and the machine {} is a {}{}", info->name,
-                      info->onCpu ? "CPU" : "GPU", system.configuration.machine, info->onCpu ? "GPU" : "CPU",
-                      info->onCpu ? "; give it a CPU with --set host=MACHINE" : ""));
+    const bool hasProcessor = info->onCpu ? system.cpu() != nullptr : !system.isCpu();
+    if (!hasProcessor) {
+      const char *wanted = info->onCpu ? "CPU" : "GPU";
+      const char *present = info->onCpu ? "GPU" : "CPU";
+      const char *advice = info->onCpu ? "; give it a CPU with --set host=MACHINE" : "";
+      throw sim::ConfigurationError(fmt::format("{} protects a {}, and the machine {} is a {}{}", info->name,
+                                                wanted, system.configuration.machine, present, advice));
+    }
+
     if (info->create) protections.push_back(info->create(system));
   }
   return protections;

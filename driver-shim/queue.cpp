@@ -23,8 +23,10 @@ bool Command::precedes(sim::QueuePosition later) const {
 
 Event Queue::enqueue(Work work, const std::vector<Event> &after) {
   Scheduler &scheduler = Scheduler::current();
-  Event event = last_ = scheduler.submit(context_, std::move(work), last_, after);
-  scheduler.relieve();
+  Event event = scheduler.submit(context_, std::move(work), last_, after);
+  last_ = event;
+
+  scheduler.drainIfFull();
   return event;
 }
 
@@ -49,7 +51,8 @@ void onEnd(const Event &event, std::function<void()> action) {
 
 Event makeUserEvent() {
   Event event = std::make_shared<Command>();
-  event->queuedAt = event->startedAt = Session::current().timeline().now();
+  event->queuedAt = Session::current().timeline().now();
+  event->startedAt = event->queuedAt;
   return event;
 }
 

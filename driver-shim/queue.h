@@ -27,7 +27,9 @@ public:
   /// Whether the command at that position cannot start until this one, which has not ended, has.
   bool precedes(sim::QueuePosition later) const;
 
-  sim::Cycle queuedAt = 0, startedAt = 0, endedAt = 0;
+  sim::Cycle queuedAt = 0;
+  sim::Cycle startedAt = 0;
+  sim::Cycle endedAt = 0;
 
 private:
   friend class Scheduler;

@@ -12,6 +12,7 @@
 #include "sim/system/system.h"
 
 #include <algorithm>
+#include <cassert>
 #include <thread>
 #include <utility>
 
@@ -27,25 +28,26 @@ constexpr unsigned stepsPerLook = 1U << 10;
 /// How many of the running callbacks are on this thread's own stack.
 thread_local unsigned ownCallbacks = 0;
 
-void giveWay(GpuState gpus = GpuState::Waiting) {
+/// Lets the program's other threads into the driver for a moment.
+void yieldLock(GpuState gpus = GpuState::Waiting) {
   const Unlock unlock;
   yieldToTracedThreads(gpus);
   std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 /// The same for callers that come very often.
-void giveWayNowAndThen() {
+void yieldLockNowAndThen() {
   using Clock = std::chrono::steady_clock;
   thread_local Clock::time_point last;
   if (Clock::now() - last < std::chrono::milliseconds(5)) return;
-  giveWay(GpuState::Working);
+  yieldLock(GpuState::Working);
   last = Clock::now();
 }
 
 /// Counts a thread as blocked while it lives.
 class Blocked {
 public:
-  explicit Blocked(int &count) : count_(++count) {}
+  explicit Blocked(int &count) : count_(count) { ++count_; }
   Blocked(const Blocked &) = delete;
   ~Blocked() { --count_; }
 
@@ -70,6 +72,7 @@ Scheduler::Scheduler()
 /// A child then starts with the results of its parent's work, and has none of it left to run again.
 void Scheduler::settle() {
   if (live_.empty()) return;
+
   settling_ = true;
   runUntil([&] { return live_.empty(); });
   settling_ = false;
@@ -89,6 +92,7 @@ void Scheduler::forked(bool leavesWorkToParent) {
   static auto &parentsCallbacks = *new std::deque<decltype(callbacks_)>;
   parentsCallbacks.push_back(std::exchange(callbacks_, {}));
   expectedCallbacks_ = 0;
+
   for (const auto &[serial, command] : std::map(live_)) {
     command->observers_.clear();
     if (command->state_ == Command::State::Queued)
@@ -100,14 +104,19 @@ void Scheduler::forked(bool leavesWorkToParent) {
 
 Event Scheduler::submit(Context &context, Work work, const Event &previous, const std::vector<Event> &after) {
   // A global's destructor is using the device. Its work must be finished after it, too.
-  if (std::exchange(finished_, false)) finishAgainAtExit();
+  if (finished_) {
+    finished_ = false;
+    finishAgainAtExit();
+  }
   session_.workQueued();
   if (std::holds_alternative<HostCall>(work)) expectCallback();
+
   Event command = std::make_shared<Command>();
   command->context_ = &context;
   command->work_ = std::move(work);
   command->queuedAt = session_.timeline().now();
-  command->serial_ = ++submitted_;
+  ++submitted_;
+  command->serial_ = submitted_;
   command->queue_ = previous ? previous->queue_ : command->serial_;
   pollWatch_.submitted(command->work_, command->queue_);
 
@@ -148,7 +157,7 @@ template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycl
       if (system.spinWatch.due() && allKernelsSpin()) {
         if (settling_) return false;
         spinJudge_.allSpin(hostIsStuck());
-        giveWay();
+        yieldLock();
       } else if (!callbacks_.empty() && !settling_) {
         runCallbacks();
       } else if (!ready_.empty()) {
@@ -161,11 +170,11 @@ template <class Condition> bool Scheduler::runUntil(Condition reached, sim::Cycl
         return false;
       } else if (timeline.step(limit)) {
         if (steps % stepsPerLook == 0) spinJudge_.noteLongSilence();
-        if (steps % stepsPerTurn == 0 && !settling_) giveWay(GpuState::Working);
+        if (steps % stepsPerTurn == 0 && !settling_) yieldLock(GpuState::Working);
       } else if (system.resumePaused()) {
         spinJudge_.noteLongSilence();
         if (limit != sim::never) return false;
-        if (!settling_) giveWayNowAndThen();
+        if (!settling_) yieldLockNowAndThen();
       } else {
         if (limit == sim::never)
           throw sim::Unsupported("the device stopped with work left: a bug in Parapet");
@@ -192,7 +201,7 @@ bool Scheduler::hostIsStuck() const {
 /// Gives up when only a user event could bring progress.
 template <class Condition> void Scheduler::runWhatCan(Condition reached) {
   const Blocked blocked(blockedThreads_);
-  while (!runUntil(reached) && runningCallbacks_ > ownCallbacks) giveWay();
+  while (!runUntil(reached) && runningCallbacks_ > ownCallbacks) yieldLock();
 }
 
 void Scheduler::runForPollingHost() {
@@ -201,15 +210,18 @@ void Scheduler::runForPollingHost() {
 
   bool mayWarn = !session_.configuration().functional;
   runUntil([&] {
-    if (session_.system().spinWatch.confirmations() != 0 && std::exchange(mayWarn, false))
+    if (mayWarn && session_.system().spinWatch.confirmations() != 0) {
+      mayWarn = false;
       session_.warn({"ran-early", "a kernel waited for host code that is not timed, so its cycles depend "
                                   "on the speed of this host"});
+    }
     return live_.empty() || pollWatch_.programHasActed();
   });
 }
 
-void Scheduler::relieve() {
+void Scheduler::drainIfFull() {
   if (live_.size() <= deepQueue) return;
+
   const Blocked blocked(blockedThreads_);
   runUntil([&] { return live_.size() <= deepQueue / 2; });
 }
@@ -220,10 +232,12 @@ bool Scheduler::wait(const Command &command) {
   while (!runUntil([&] { return command.ended(); })) {
     const auto stuck = std::ranges::count_if(awaited_, [](const Command *other) { return !other->ended(); });
     if (runningCallbacks_ == ownCallbacks && programThreads() <= stuck + 1) return false;
+
     const auto entry = awaited_.insert(&command);
-    giveWay();
+    yieldLock();
     awaited_.erase(entry);
   }
+
   session_.flush();
   return true;
 }
@@ -259,6 +273,7 @@ void Scheduler::drain(const Context &context) {
 
 void Scheduler::retire(const Context &context) {
   drain(context);
+
   for (const auto &[serial, command] : live_) {
     if (command->context_ != &context) continue;
     command->context_ = nullptr;
@@ -268,7 +283,10 @@ void Scheduler::retire(const Context &context) {
 }
 
 void Scheduler::observe(Command &command, std::function<void()> observer) {
-  if (command.ended()) return callOut(observer);
+  if (command.ended()) {
+    callOut(observer);
+    return;
+  }
   expectCallback();
   command.observers_.push_back(std::move(observer));
 }
@@ -277,15 +295,19 @@ void Scheduler::end(Command &command, bool failed) {
   command.state_ = failed ? Command::State::Failed : Command::State::Complete;
   command.endedAt = session_.timeline().now();
   if (const std::function<void()> action = std::exchange(command.onEnd_, nullptr)) action();
+
   for (auto &[dependent, sharesFailure] : std::exchange(command.dependents_, {})) {
     dependent->doomed_ |= failed && sharesFailure;
-    if (--dependent->blockers_ == 0) ready_.push_back(std::move(dependent));
+    assert(dependent->blockers_ != 0);
+    --dependent->blockers_;
+    if (dependent->blockers_ == 0) ready_.push_back(std::move(dependent));
   }
   for (auto &observer : std::exchange(command.observers_, {}))
     callbacks_.emplace_back([this, observer = std::move(observer)] {
       --expectedCallbacks_;
       callOut(observer);
     });
+
   if (command.context_) --liveCounts_[command.context_];
   // What the work keeps alive is dropped between steps, since its destructor may call the driver.
   callbacks_.emplace_back([work = std::exchange(command.work_, Marker{})] {});
@@ -294,11 +316,17 @@ void Scheduler::end(Command &command, bool failed) {
 }
 
 void Scheduler::start(const Event &command) {
+  assert(command->blockers_ == 0);
   command->state_ = Command::State::Running;
   command->startedAt = session_.timeline().now();
   command->doomed_ = command->doomed_ || command->context_->fault;
+
   if (command->doomed_ && std::holds_alternative<KernelRun>(command->work_)) session_.launchDropped();
-  if (command->doomed_ && !std::holds_alternative<HostCall>(command->work_)) return end(*command, true);
+  if (command->doomed_ && !std::holds_alternative<HostCall>(command->work_)) {
+    end(*command, true);
+    return;
+  }
+
   std::visit([&](const auto &work) { start(command, work); }, command->work_);
 }
 
@@ -308,6 +336,7 @@ void Scheduler::start(const Event &command, const KernelRun &run) {
   Context &context = *command->context_;
   context.prepare(*run.launch);
   if (session_.tracksPointers()) run.launch->precedesRelease = releaseOrderOf(*command);
+
   ++onTimeline_;
   session_.launch(context.device(), run.launch, [this, command, &launch = *run.launch, &context] {
     --onTimeline_;
@@ -318,21 +347,32 @@ void Scheduler::start(const Event &command, const KernelRun &run) {
 
 void Scheduler::start(const Event &command, const Copy &copy) {
   using enum sim::CopyKind;
-  if (exiting_ && !copy.to.device) return end(*command, false);
-  if (!copy.to.device && !copy.from.device) return move(command, copy, std::nullopt);
-  const auto direction = !copy.to.device ? ToHost : copy.from.device ? WithinDevice : ToDevice;
-  move(command, copy,
-       sim::Transfer{direction,
-                     {copy.to.device ? copy.to.address : 0},
-                     {copy.from.device ? copy.from.address : 0},
-                     copy.extent.bytes(),
-                     !copy.from.device && copy.from.span(copy.extent) == copy.extent.bytes()
-                         ? reinterpret_cast<const std::byte *>(copy.from.address)
-                         : nullptr});
+  if (exiting_ && !copy.to.device) {
+    end(*command, false);
+    return;
+  }
+  if (!copy.to.device && !copy.from.device) {
+    move(command, copy, std::nullopt);
+    return;
+  }
+
+  sim::CopyKind direction = ToHost;
+  if (copy.to.device) direction = copy.from.device ? WithinDevice : ToDevice;
+
+  const sim::VirtualAddress target{copy.to.device ? copy.to.address : 0};
+  const sim::VirtualAddress source{copy.from.device ? copy.from.address : 0};
+  const bool isDenseUpload = !copy.from.device && copy.from.span(copy.extent) == copy.extent.bytes();
+  const std::byte *hostBytes =
+      isDenseUpload ? reinterpret_cast<const std::byte *>(copy.from.address) : nullptr;
+  move(command, copy, sim::Transfer{direction, target, source, copy.extent.bytes(), hostBytes});
 }
 
 void Scheduler::start(const Event &command, const Fill &fill) {
-  if (!fill.to.device) return move(command, fill, std::nullopt);
+  if (!fill.to.device) {
+    move(command, fill, std::nullopt);
+    return;
+  }
+
   move(command, fill, sim::Transfer{sim::CopyKind::Fill, {fill.to.address}, {}, fill.extent.bytes()});
 }
 
@@ -357,13 +397,20 @@ void Scheduler::start(const Event &command, const HostCall &call) {
 
 template <class Move>
 void Scheduler::move(const Event &command, const Move &work, std::optional<sim::Transfer> transfer) {
-  if (!transfer || transfer->bytes == 0) return end(*command, !perform(work));
+  if (!transfer || transfer->bytes == 0) {
+    const bool succeeded = perform(work);
+    end(*command, !succeeded);
+    return;
+  }
+
   ++onTimeline_;
   session_.transfer(
       command->context_->device(), *transfer,
       [this, command, &work] {
         checkReleaseOrder(*command, work);
-        command->doomed_ = !(exiting_ && !work.to.device) && !perform(work);
+        // At exit the program's buffers may be gone.
+        const bool isSkipped = exiting_ && !work.to.device;
+        command->doomed_ = !isSkipped && !perform(work);
       },
       [this, command] {
         --onTimeline_;
@@ -380,6 +427,7 @@ void Scheduler::callOut(const std::function<void()> &function) {
     const RunningCallback callback;
     function();
   }
+
   managed::serveHostFaults();
   --ownCallbacks;
   --runningCallbacks_;
@@ -388,7 +436,9 @@ void Scheduler::callOut(const std::function<void()> &function) {
 /// A program may sleep until its callback wakes it, and never call the API to wait.
 void Scheduler::expectCallback() {
   ++expectedCallbacks_;
-  if (std::exchange(watching_, true)) return;
+  if (watching_) return;
+
+  watching_ = true;
   whileProgramSleeps([this] {
     const Lock lock;
     if (!exiting_) runUntil([&] { return expectedCallbacks_ == 0; });
@@ -401,12 +451,14 @@ void Scheduler::finishAtExit() {
   const Lock lock;
   exiting_ = true;
   runUntil([&] { return live_.empty(); });
+
   // The rest waits for user events that the program has not set, so no card would run it either.
   for (const auto &[serial, command] : std::map(live_)) {
     if (command->state_ != Command::State::Queued) continue;
     if (std::holds_alternative<KernelRun>(command->work_)) session_.launchDropped();
     live_.erase(serial);
   }
+
   exiting_ = false;
   finished_ = true;
 }

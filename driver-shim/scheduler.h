@@ -19,7 +19,7 @@ public:
 
   Event submit(Context &context, Work work, const Event &previous, const std::vector<Event> &after);
   /// Makes room if very many commands are queued, as a full hardware queue would block the host.
-  void relieve();
+  void drainIfFull();
   bool wait(const Command &command);
   bool poll(const Command &command);
   /// Lets time pass, whether or not there is work for all of it.
@@ -73,7 +73,10 @@ private:
   unsigned onTimeline_ = 0;
   unsigned runningCallbacks_ = 0;
   int blockedThreads_ = 0; ///< The program's threads that cannot return to it until some work has ended.
-  bool watching_ = false, exiting_ = false, finished_ = false, settling_ = false;
+  bool watching_ = false;
+  bool exiting_ = false;
+  bool finished_ = false;
+  bool settling_ = false;
 };
 
 } // namespace parapet::driver

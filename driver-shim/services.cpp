@@ -11,12 +11,14 @@ namespace parapet::driver {
 int Services::print(uint64_t format, uint64_t arguments, const sim::ptx::MemoryReader &read) {
   hasPrinted_ = true;
   if (format == 0) return -1;
+
   const std::optional<Formatted> formatted = formatForKernel(format, arguments, read);
   if (!formatted) {
     Session::current().warn(
         {"printf-dropped", "a kernel's printf was dropped: its format or an argument points outside memory"});
     return -2;
   }
+
   std::fwrite(formatted->text.data(), 1, formatted->text.size(), stdout);
   return formatted->arguments;
 }

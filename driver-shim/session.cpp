@@ -16,6 +16,7 @@
 #include "sim/gpu/gpu.h"
 #include "sim/machines/machine.h"
 
+#include <cassert>
 #include <fmt/format.h>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -54,20 +55,24 @@ struct Session::State {
         limits(system.configuration) {
     if (!system.timing && std::ranges::any_of(chosen, &ProtectionInfo::tracksPointers))
       system.memory.spaceWidely();
+
     limits.multiprocessors *= system.gpusPerDevice();
     limits.memoryBytes *= system.gpusPerDevice();
     limits.l2Bytes *= system.gpusPerDevice();
+
     managed::startWatching(system);
     system.links().onTraffic = [this](const sim::Links::Traffic &traffic) {
       reporter.traffic(traffic.start, traffic.from, traffic.to, traffic.messages);
     };
     if (std::unique_ptr<Replayer> replayer = Replayer::ifAsked(system, folder))
       protections.insert(protections.begin(), std::move(replayer));
+
     for (const std::unique_ptr<Protection> &protection : protections) {
       protection->report = std::bind_front(&Reporter::violation, &reporter);
       protection->reportUnchecked = std::bind_front(&Reporter::unchecked, &reporter);
       protection->reportUnhidden = std::bind_front(&Reporter::unhidden, &reporter);
     }
+
     system.reportProgress = [this](const sim::ptx::Launch &launch, uint64_t blocksStarted) {
       reporter.showProgress(launch, blocksStarted);
       return isInterrupted();
@@ -76,7 +81,10 @@ struct Session::State {
 
   /// Lets each protection from `first` on do its timed work, one after another.
   template <class Work> void inTurn(Work work, Protection::Done done, size_t first = 0) {
-    if (first == protections.size()) return done();
+    if (first == protections.size()) {
+      done();
+      return;
+    }
     work(*protections[first], [this, work, done = std::move(done), first] { inTurn(work, done, first + 1); });
   }
   void kernelEnded(uint64_t serial);
@@ -96,7 +104,8 @@ struct Session::State {
   std::map<uint64_t, Running> running; ///< By serial number.
   uint64_t launches = 0;
   Backlog *backlog = nullptr;
-  std::vector<std::function<void()>> exitActions, forkActions;
+  std::vector<std::function<void()>> exitActions;
+  std::vector<std::function<void()>> forkActions;
 };
 
 Session &Session::current() {
@@ -138,8 +147,10 @@ void Session::afterFork(bool leavesWorkToParent) {
       system().stop(*kernel.launch, {Fault::Kind::Abandoned});
     }
   }
+
   for (const std::function<void()> &action : state_->forkActions) action();
   if (state_->backlog) state_->backlog->forked(leavesWorkToParent);
+
   if (system().isCpu()) system().cpu()->takeCycles(); // They are the parent's.
   if (system().cpu()) system().cpu()->takeUntimedNanoseconds();
   state_->reporter.startAfresh();
@@ -153,8 +164,14 @@ void Session::beforeExec() {
 }
 
 void Session::finish() {
-  // One may add another.
-  for (size_t done = 0; done < state_->exitActions.size();) std::function(state_->exitActions[done++])();
+  // One action may add another, which moves the vector's elements. So each is called through a copy.
+  size_t done = 0;
+  while (done < state_->exitActions.size()) {
+    const std::function<void()> action = state_->exitActions[done];
+    ++done;
+    action();
+  }
+
   const Lock lock;
   state_->reportAll();
 }
@@ -162,9 +179,11 @@ void Session::finish() {
 void Session::State::reportAll() {
   system.counters.charge(sim::noAccount);
   for (const std::unique_ptr<Protection> &protection : protections) protection->runEnding();
+
   if (system.isCpu()) reporter.cpuRan(system.cpu()->takeCycles());
   if (system.cpu()) reporter.untimedCodeRan(system.cpu()->takeUntimedNanoseconds());
   system.links().reportTraffic();
+
   reporter.clearProgress();
   reporter.flush(!backlog || backlog->isEmpty());
 }
@@ -182,6 +201,7 @@ void Session::reportRunningKernels() {
       state_->running.erase(state_->running.begin()); // It is still on its way to the GPU.
       continue;
     }
+
     if (!launch.fault) launch.fault = {Fault::Kind::Abandoned};
     if (system().timing) launch.finishedAt = timeline().now();
     state_->kernelEnded(serial);
@@ -220,6 +240,7 @@ std::string Session::compilerPasses() const {
 }
 
 void Session::State::kernelEnded(uint64_t serial) {
+  assert(running.contains(serial));
   const Running kernel = std::move(running.extract(serial).mapped());
   sim::ptx::Launch &launch = *kernel.launch;
 
@@ -237,6 +258,7 @@ void Session::State::kernelEnded(uint64_t serial) {
   const std::optional<Fault> &fault = launch.fault;
   if (!launch.hasFaulted() || fault->kind == Fault::Kind::Refused || fault->reported) return;
   if (fault->kind == Fault::Kind::Unsupported) current().stopUnsupported(describe(*fault, launch));
+
   reporter.say(describe(*fault, launch));
   reporter.warning({"kernel-fault",
                     fmt::format("kernel {} did not finish: it stopped at {}",
@@ -256,7 +278,8 @@ void Session::launch(unsigned device, std::shared_ptr<sim::ptx::Launch> launch, 
     protection->kernelStarting(device, *launch);
 
   sim::ptx::Launch &started = *launch;
-  const uint64_t serial = ++state_->launches;
+  ++state_->launches;
+  const uint64_t serial = state_->launches;
   state_->running.emplace(serial, State::Running{device, std::move(launch)});
   system().launch(device, started, [this, device, serial, &started, done = std::move(done)] {
     state_->inTurn(
@@ -314,6 +337,7 @@ void Session::read(sim::VirtualAddress start, uint64_t bytes) {
 void Session::written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAddress source) {
   const sim::MemoryObject *object = memory().owner(start);
   state_->system.written(start, bytes, object ? object->device : 0);
+
   for (const std::unique_ptr<Protection> &protection : state_->protections)
     protection->written(start, bytes, source);
 }
@@ -341,6 +365,7 @@ void Session::queueRelease(const sim::MemoryObject &object, sim::QueuePosition p
 void Session::release(const sim::MemoryObject &object) {
   system().counters.charge(sim::noAccount);
   for (const std::unique_ptr<Protection> &protection : state_->protections) protection->releasing(object);
+
   state_->system.shadow.erase(object.base.value, object.size);
   state_->system.pager().release(object);
   state_->system.pages.release(object);

@@ -21,14 +21,19 @@ const sim::IntegerOption
 void SpinJudge::allSpin(bool hostIsStuck) {
   sim::System &system = session_.system();
   const uint64_t confirmation = system.spinWatch.confirmations();
-  if (confirmation <= std::exchange(lastConfirmation_, confirmation) || confirmation == 1) {
+  const bool isNewSpin = confirmation <= lastConfirmation_ || confirmation == 1;
+  lastConfirmation_ = confirmation;
+  if (isNewSpin) {
     since_ = Clock::now();
-    hostWasStuck_ = told_ = false;
+    hostWasStuck_ = false;
+    told_ = false;
   }
 
   // The host may have stored a flag just before it got stuck, so the warps get one more look.
   const bool hopeless = hostIsStuck && !system.spinWatch.readsHostMemory();
-  const bool certain = std::exchange(hostWasStuck_, hopeless) && hopeless;
+  const bool certain = hostWasStuck_ && hopeless;
+  hostWasStuck_ = hopeless;
+
   const Clock::duration waited = Clock::now() - since_;
   const std::chrono::seconds limit(system.configuration[patience]);
   if (certain || (limit != 0s && waited > limit)) {
@@ -43,7 +48,9 @@ void SpinJudge::allSpin(bool hostIsStuck) {
     return;
   }
 
-  if (waited < 3s || std::exchange(told_, true)) return;
+  if (waited < 3s || told_) return;
+
+  told_ = true;
   for (const auto &[launch, fault] : system.describeSpins())
     session_.say(fmt::format("kernel {} spins at {}, and only the host can release it",
                              sim::readableName(launch->program->name()), describePosition(*fault.where)));
@@ -53,10 +60,11 @@ void SpinJudge::noteLongSilence() {
   constexpr std::chrono::seconds longSilence = 10s;
   sim::System &system = session_.system();
   const uint64_t count = system.spinWatch.progressCount();
-  if (count != std::exchange(progressCount_, count) || system.spinWatch.confirmations() != 0)
-    silentSince_ = Clock::now();
-  if (Clock::now() - silentSince_ < longSilence || std::exchange(toldOfSilence_, true)) return;
+  if (count != progressCount_ || system.spinWatch.confirmations() != 0) silentSince_ = Clock::now();
+  progressCount_ = count;
+  if (Clock::now() - silentSince_ < longSilence || toldOfSilence_) return;
 
+  toldOfSilence_ = true;
   for (const auto &[launch, fault] : system.describeSpins())
     session_.say(fmt::format("no block of kernel {} has ended for {} s. It goes on; if it may be endless, "
                              "run.kernel_limit stops it. Its warps stand here:{}",

@@ -25,8 +25,11 @@ private:
   Session &session_;
   uint64_t lastConfirmation_ = 0;
   uint64_t progressCount_ = 0;
-  Clock::time_point since_, silentSince_ = Clock::now();
-  bool hostWasStuck_ = false, told_ = false, toldOfSilence_ = false;
+  Clock::time_point since_;
+  Clock::time_point silentSince_ = Clock::now();
+  bool hostWasStuck_ = false;
+  bool told_ = false;
+  bool toldOfSilence_ = false;
 };
 
 } // namespace parapet::driver

@@ -13,8 +13,10 @@ struct TraceSwitch {
   bool (*suspend)(); ///< For this thread. Returns whether it was being traced.
   void (*resume)();
   // For a thread that was being traced, in between.
-  void (*yield)(bool polls);      ///< Gives the program's other threads a turn.
-  void (*stepOut)(), (*stepIn)(); ///< Around code that may block, and that leaves the CPU model alone.
+  void (*yield)(bool polls); ///< Gives the program's other threads a turn.
+  /// These two go around code that may block, and that leaves the CPU model alone.
+  void (*stepOut)();
+  void (*stepIn)();
 };
 /// From now on, the CPU and the GPUs meet at each API call.
 void joinClocks(TraceSwitch trace);

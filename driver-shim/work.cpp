@@ -19,6 +19,8 @@ void fillRow(std::byte *row, uint64_t bytes, const std::vector<std::byte> &patte
     std::memset(row, int(pattern[0]), bytes);
     return;
   }
+
+  // Each copy doubles what has been filled.
   uint64_t filled = std::min(bytes, pattern.size());
   std::memcpy(row, pattern.data(), filled);
   for (; filled < bytes; filled *= 2) std::memcpy(row + filled, row, std::min(filled, bytes - filled));
@@ -27,12 +29,15 @@ void fillRow(std::byte *row, uint64_t bytes, const std::vector<std::byte> &patte
 /// Tells the session of each run of a device's bytes that has been read or written.
 void announce(const Region &to, const Region &from, const Extent &extent) {
   if (!to.device && !from.device) return;
+
   const auto isDense = [&](const Region &region) {
     return !region.device || region.span(extent) == extent.bytes();
   };
   const bool dense = isDense(to) && isDense(from);
   const uint64_t bytes = dense ? extent.bytes() : extent.rowBytes;
-  for (uint64_t row = 0; row < (dense ? 1 : extent.rows * extent.slices); ++row) {
+  const uint64_t runs = dense ? 1 : extent.rows * extent.slices;
+
+  for (uint64_t row = 0; row < runs; ++row) {
     const sim::VirtualAddress source{from.device ? from.address + from.rowOffset(extent, row) : 0};
     const sim::VirtualAddress target{to.address + to.rowOffset(extent, row)};
     Session &session = Session::current();
@@ -48,6 +53,7 @@ void announce(const Region &to, const Region &from, const Extent &extent) {
 
 uint64_t Region::span(const Extent &extent) const {
   if (extent.rowBytes == 0 || extent.rows == 0 || extent.slices == 0) return 0;
+
   uint64_t rows, slices, total;
   const bool overflows = __builtin_mul_overflow(extent.rows - 1, rowPitch, &rows) ||
                          __builtin_mul_overflow(extent.slices - 1, slicePitch, &slices) ||
@@ -65,7 +71,8 @@ bool perform(const Copy &copy) {
 
   sim::ptx::PointerShadow &shadow = Session::current().system().shadow;
   for (uint64_t row = 0; row < extent.rows * extent.slices; ++row) {
-    const uint64_t toOffset = copy.to.rowOffset(extent, row), fromOffset = copy.from.rowOffset(extent, row);
+    const uint64_t toOffset = copy.to.rowOffset(extent, row);
+    const uint64_t fromOffset = copy.from.rowOffset(extent, row);
     std::memmove(to + toOffset, from + fromOffset, extent.rowBytes);
     shadow.copied(copy.to.address + toOffset, copy.from.address + fromOffset, extent.rowBytes);
   }

@@ -10,7 +10,9 @@ namespace parapet::driver {
 
 /// The size of a box of bytes.
 struct Extent {
-  uint64_t rowBytes = 0, rows = 1, slices = 1;
+  uint64_t rowBytes = 0;
+  uint64_t rows = 1;
+  uint64_t slices = 1;
   uint64_t bytes() const { return rowBytes * rows * slices; }
 };
 
@@ -31,7 +33,8 @@ struct Region {
 
   uint64_t address = 0;
   bool device = false;
-  uint64_t rowPitch = 0, slicePitch = 0;
+  uint64_t rowPitch = 0;
+  uint64_t slicePitch = 0;
 };
 
 /// Takes no time, and only waits its turn.
