@@ -51,7 +51,8 @@ template <class Body> cudaError_t api(Body body) {
       return body();
     }
   } catch (const Failure &failure) {
-    return thisThread().lastError = failure.code;
+    thisThread().lastError = failure.code;
+    return failure.code;
   } catch (const sim::Unsupported &error) {
     Session::current().stopUnsupported(error.what());
   }

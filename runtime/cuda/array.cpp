@@ -12,12 +12,18 @@ sim::ptx::TextureDescriptor describeFormat(const cudaChannelFormatDesc &format) 
   using Channel = sim::ptx::TextureDescriptor::Channel;
   if (format.f > cudaChannelFormatKindNone) refuse("packed, planar and block-compressed texel formats");
   const int bits = format.x;
-  const uint8_t channels = format.w != 0 ? 4 : format.y != 0 ? 2 : 1;
+  uint8_t channels = 1;
+  if (format.w != 0)
+    channels = 4;
+  else if (format.y != 0)
+    channels = 2;
+
   const bool isFloat = format.f == cudaChannelFormatKindFloat;
   require(format.f != cudaChannelFormatKindNone && (bits == 32 || bits == 16 || (bits == 8 && !isFloat)) &&
               format.y == (channels > 1 ? bits : 0) && format.z == format.w &&
               format.w == (channels > 2 ? bits : 0),
           cudaErrorInvalidChannelDescriptor);
+
   const Channel integer = format.f == cudaChannelFormatKindSigned ? Channel::Signed : Channel::Unsigned;
   return {
       .channel = isFloat ? Channel::Float : integer, .channels = channels, .channelBytes = uint8_t(bits / 8)};
@@ -30,6 +36,7 @@ void checkShape(cudaExtent extent, unsigned flags) {
   const auto within = [&](size_t width, size_t height, size_t depth) {
     require(extent.width != 0 && extent.width <= width && extent.height <= height && extent.depth <= depth);
   };
+
   if (flags & cudaArrayTextureGather) {
     require(extent.height != 0 && (flags & (cudaArrayCubemap | cudaArrayLayered)) == 0);
     within(device.maxTexture2DGather[0], device.maxTexture2DGather[1], 0);
@@ -66,11 +73,14 @@ cudaError_t cudaMalloc3DArray(cudaArray_t *handle, const cudaChannelFormatDesc *
       refuse("sparse, deferred and colour-attachment arrays");
     require((flags & ~(cudaArrayLayered | cudaArraySurfaceLoadStore | cudaArrayCubemap |
                        cudaArrayTextureGather)) == 0);
+
     const auto texel = describeFormat(at(format));
     checkShape(extent, flags);
+
     const unsigned texelBytes = texel.channels * texel.channelBytes;
     const driver::Extent layout{extent.width * texelBytes, std::max<size_t>(1, extent.height),
                                 std::max<size_t>(1, extent.depth)};
+
     forbidUnsafeCall();
     Device &device = currentDevice();
     const sim::MemoryObject &object = allocate(device, layout.bytes(), "cudaMallocArray");
@@ -87,6 +97,7 @@ cudaError_t cudaMallocArray(cudaArray_t *handle, const cudaChannelFormatDesc *fo
 cudaError_t cudaFreeArray(cudaArray_t handle) {
   return api([&] {
     if (!handle) return;
+
     const sim::MemoryObject &object = *state().arrays[handle].object;
     forbidUnsafeCall();
     state().arrays.remove(handle);

@@ -25,8 +25,10 @@ std::string fileHolding(const void *address) {
 std::span<const std::byte> mappedFatBinary(const void *start) {
   const std::span<const std::byte> bytes = driver::fatBinaryAt(start);
   const uintptr_t offset = reinterpret_cast<uintptr_t>(start) % getpagesize();
-  if (bytes.size() > PTRDIFF_MAX || msync(const_cast<char *>(static_cast<const char *>(start) - offset),
-                                          offset + bytes.size(), MS_ASYNC) != 0)
+  char *firstPage = const_cast<char *>(static_cast<const char *>(start) - offset);
+
+  // msync fails if any of the pages is not mapped.
+  if (bytes.size() > PTRDIFF_MAX || msync(firstPage, offset + bytes.size(), MS_ASYNC) != 0)
     throw sim::Unsupported("the fat binary is corrupt: it is cut short");
   return bytes;
 }
@@ -56,10 +58,12 @@ void stopWithoutPtx(const Binary &binary, const std::string &what) {
 Binary readImage(const void *image, std::string name) {
   const auto *text = static_cast<const char *>(image);
   Binary binary{.name = std::move(name), .linksWithOthers = false};
+
   if (!driver::fatBinaryAt(image).empty())
     binary.fatBinaries = {image};
   else if (std::strncmp(text, "\177ELF", 4) != 0)
     binary.modules.push_back(std::make_shared<Module>(binary.name, text));
+
   parse(binary);
   if (binary.modules.empty()) stopWithoutPtx(binary, "the device code");
   return binary;

@@ -1,6 +1,7 @@
 // Stream capture.
 #include "runtime/cuda/stream.h"
 
+#include <cassert>
 #include <utility>
 
 namespace parapet::cuda {
@@ -13,17 +14,23 @@ bool isJoined(const Capture &capture) {
     if (!reached.contains(index)) return false;
     reached.insert(capture.graph.nodes[index].after.begin(), capture.graph.nodes[index].after.end());
   }
+
   return true;
 }
 
 /// Spoils the captures that `conflicts` picks, and fails if there are any.
 template <class Conflicts> void forbidCaptures(Conflicts conflicts) {
   std::erase_if(state().captures, [](const auto &capture) { return capture.expired(); });
+
   bool hasConflict = false;
   for (const std::weak_ptr<Capture> &entry : state().captures) {
     Capture &capture = *entry.lock();
-    if (conflicts(capture)) hasConflict = capture.invalid = true;
+    if (conflicts(capture)) {
+      capture.invalid = true;
+      hasConflict = true;
+    }
   }
+
   require(!hasConflict, cudaErrorStreamCaptureUnsupported);
 }
 
@@ -40,10 +47,14 @@ std::shared_ptr<Capture> captureOf(const Stream &stream) {
 } // namespace
 
 void record(const Stream &stream, driver::Work work) {
+  assert(stream.capturing());
   Capture &capture = *stream.capture.lock();
   require(!capture.invalid, cudaErrorStreamCaptureInvalidated);
+
   std::vector<Node> &nodes = capture.graph.nodes;
-  nodes.push_back({std::move(work), std::exchange(capture.tails[stream.id], NodeSet{nodes.size()})});
+  // The new node follows the stream's tail, and becomes its tail.
+  NodeSet after = std::exchange(capture.tails[stream.id], NodeSet{nodes.size()});
+  nodes.push_back({std::move(work), std::move(after)});
 }
 
 void forbidCapture(const Stream &stream) {
@@ -59,6 +70,7 @@ void forbidCapturesOn(int device) {
 void forbidUnsafeCall() {
   const cudaStreamCaptureMode ownMode = thisThread().captureMode;
   if (ownMode == cudaStreamCaptureModeRelaxed) return;
+
   forbidCaptures([&](const Capture &capture) {
     if (capture.thread == threadId()) return capture.mode != cudaStreamCaptureModeRelaxed;
     return capture.mode == cudaStreamCaptureModeGlobal && ownMode == cudaStreamCaptureModeGlobal;
@@ -75,8 +87,11 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t handle, cudaStreamCaptureMode mo
     Stream &stream = streamOf(handle);
     require(!stream.legacy, cudaErrorStreamCaptureUnsupported);
     require(!stream.capturing(), cudaErrorIllegalState);
-    stream.capture = stream.ownCapture =
+
+    stream.ownCapture =
         std::make_shared<Capture>(Capture{{stream.device}, stream.id, {{stream.id, {}}}, false, mode});
+    stream.capture = stream.ownCapture;
+
     std::erase_if(state().captures, [](const auto &capture) { return capture.expired(); });
     state().captures.push_back(stream.capture);
     if ((stream.flags & cudaStreamNonBlocking) == 0)
@@ -88,6 +103,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t *graph) {
   return api([&] {
     Stream &stream = streamOf(handle);
     at(graph) = nullptr;
+
     require(stream.capturing(), cudaErrorIllegalState);
     require(stream.ownCapture != nullptr, cudaErrorStreamCaptureUnmatched);
     require(stream.ownCapture->mode == cudaStreamCaptureModeRelaxed ||
@@ -111,6 +127,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
                                      size_t *dependencyCount) {
   return api([&] {
     const std::shared_ptr<Capture> capture = captureOf(streamOf(stream));
+
     at(status) = cudaStreamCaptureStatusNone;
     if (!capture) return;
 

@@ -31,7 +31,9 @@ struct End {
 void noteOverrun(const void *pointer, uint64_t bytes) {
   static bool noted = false;
   const std::optional<Target> target = targetOf(pointer);
-  if (!target || target->object->holds(target->address, bytes) || std::exchange(noted, true)) return;
+  if (!target || target->object->holds(target->address, bytes) || noted) return;
+  noted = true;
+
   const sim::MemoryObject &object = *target->object;
   Session::current().warn(
       {"copy-error", fmt::format("a copy or fill of {} bytes at offset {} overruns a {}-byte object "
@@ -43,15 +45,18 @@ void noteOverrun(const void *pointer, uint64_t bytes) {
 End resolve(Place place, const driver::Extent &extent, Use use, bool statedOnDevice) {
   require(place.pointer);
   driver::Region region = driver::Region::onHost(place.pointer, place.rowPitch, place.slicePitch);
+
   if (!sim::AddressSpace::covers(region.address) && !targetOf(place.pointer)) {
     require(!statedOnDevice);
     return {region, std::nullopt};
   }
+
   const uint64_t span = region.span(extent);
   const std::optional<Target> known = targetOf(place.pointer);
   Session::current().requested({use, known ? known->address : addressOf(place.pointer), span});
   noteOverrun(place.pointer, span);
   const Target target = requireRange(place.pointer, span);
+
   region.device = target.object->placement != sim::Placement::Host;
   if (!region.device)
     region.address = addressOf(Session::current().memory().host(target.address, span)).value;
@@ -67,6 +72,7 @@ void stage(driver::Copy &copy) {
   const auto staged =
       driver::Region::onHost(bytes->data(), copy.extent.rowBytes, copy.extent.rowBytes * copy.extent.rows);
   driver::perform(driver::Copy{staged, copy.from, copy.extent});
+
   copy.from = staged;
   copy.keepAlive = bytes;
 }
@@ -142,6 +148,7 @@ void copy(Place to, Place from, driver::Extent extent, cudaMemcpyKind kind, Orde
   Stream &stream = streamOf(order.value_or(nullptr));
   require(unsigned(kind) <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
   if (isEmpty(extent)) return;
+
   const bool hasRows = extent.rows > 1 || extent.slices > 1;
   require(!hasRows || std::max(to.rowPitch, from.rowPitch) <= largestPitch, cudaErrorInvalidPitchValue);
 
@@ -149,13 +156,18 @@ void copy(Place to, Place from, driver::Extent extent, cudaMemcpyKind kind, Orde
       resolve(to, extent, Use::Write, kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice);
   const End source =
       resolve(from, extent, Use::Read, kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice);
+
   driver::Copy work{target.region, source.region, extent};
-  if (order && stream.capturing()) return record(stream, std::move(work));
+  if (order && stream.capturing()) {
+    record(stream, std::move(work));
+    return;
+  }
 
   const bool wait = order ? asynchronousCopyWaits(target, source, extent.bytes())
                           : blockingCallWaits(stream, {target, source});
   if (source.isPageable()) driver::stageOnHost(source.region, extent, false);
   if (source.isPageable() && !wait) stage(work);
+
   run(stream, std::move(work), wait);
   if (target.isPageable()) driver::stageOnHost(target.region, extent, true);
 }
@@ -163,6 +175,7 @@ void copy(Place to, Place from, driver::Extent extent, cudaMemcpyKind kind, Orde
 void betweenPeers(int first, int second, Order order, const std::function<void()> &copying) {
   requireDevice(first);
   requireDevice(second);
+
   if (!order)
     for (const int index : {first, second, thisThread().device}) driver::drain(deviceAt(index).context);
   copying(); // The stream is idle now, so a blocking copy waits.
@@ -171,6 +184,7 @@ void betweenPeers(int first, int second, Order order, const std::function<void()
 void fill(Place to, driver::Extent extent, std::vector<std::byte> pattern, Order order) {
   Stream &stream = streamOf(order.value_or(nullptr));
   if (isEmpty(extent)) return;
+
   const End target = resolve(to, extent, Use::Write, true);
   const bool wait = !order && blockingCallWaits(stream, {target});
   run(stream, driver::Fill{target.region, extent, std::move(pattern)}, wait);

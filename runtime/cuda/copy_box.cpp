@@ -14,6 +14,7 @@ Place inArray(cudaArray_const_t handle, cudaPos corner, const driver::Extent &ex
   require(sim::fitsWithin(corner.x, extent.rowBytes, layout.rowBytes) &&
           sim::fitsWithin(corner.y, extent.rows, layout.rows) &&
           sim::fitsWithin(corner.z, extent.slices, layout.slices));
+
   const uint64_t offset = (corner.z * layout.rows + corner.y) * layout.rowBytes + corner.x;
   return {pointerTo(array.object->base + offset), layout.rowBytes, layout.rowBytes * layout.rows};
 }
@@ -21,6 +22,7 @@ Place inArray(cudaArray_const_t handle, cudaPos corner, const driver::Extent &ex
 Place inPitched(const cudaPitchedPtr &memory, cudaPos corner, const driver::Extent &extent) {
   require(sim::fitsWithin(corner.x, extent.rowBytes, memory.pitch), cudaErrorInvalidPitchValue);
   require(extent.slices <= 1 || sim::fitsWithin(corner.y, extent.rows, memory.ysize));
+
   const uint64_t slicePitch = product({memory.pitch, memory.ysize}, cudaErrorInvalidValue);
   const uint64_t offset = corner.z * slicePitch + corner.y * memory.pitch + corner.x;
   // An offset must not lead out of the buffer and into another.
@@ -38,14 +40,17 @@ template <class Parameters> void copyBox(const Parameters &box, cudaMemcpyKind k
     require(texelBytes == 0 || texelBytes == state().arrays[array].texelBytes);
     texelBytes = state().arrays[array].texelBytes;
   }
+
   const auto inBytes = [&](size_t count) {
     return product({count, std::max(1U, texelBytes)}, cudaErrorInvalidValue);
   };
   const driver::Extent extent{inBytes(box.extent.width), box.extent.height, box.extent.depth};
+
   const auto place = [&](cudaArray_t array, const cudaPitchedPtr &memory, cudaPos corner) {
     return array ? inArray(array, {inBytes(corner.x), corner.y, corner.z}, extent)
                  : inPitched(memory, corner, extent);
   };
+
   copy(place(box.dstArray, box.dstPtr, box.dstPos), place(box.srcArray, box.srcPtr, box.srcPos), extent, kind,
        order);
 }

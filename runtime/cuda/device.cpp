@@ -17,6 +17,7 @@ constexpr size_t largestFetch = 128;
 void setFlags(Device &device, unsigned flags) {
   constexpr unsigned known =
       cudaDeviceScheduleMask | cudaDeviceMapHost | cudaDeviceLmemResizeToMax | cudaDeviceSyncMemops;
+
   require((flags & ~known) == 0 && std::popcount(flags & cudaDeviceScheduleMask) <= 1);
   device.flags = flags | cudaDeviceMapHost;
 }
@@ -92,8 +93,10 @@ cudaError_t cudaDeviceReset() {
   return api([] {
     requireAnyDevice();
     const int index = thisThread().device;
+
     State &all = state();
     drainAllDevices();
+
     all.streams.removeAllOn(index);
     all.events.removeAllOn(index);
     all.arrays.removeAllOn(index);
@@ -101,11 +104,14 @@ cudaError_t cudaDeviceReset() {
     all.graphs.removeAllOn(index);
     all.nodes.removeAllOn(index);
     all.executableGraphs.removeAllOn(index);
+
     std::erase_if(all.textures, [&](const auto &entry) { return entry.second.device == index; });
     std::erase_if(all.buffers, [&](const auto &entry) { return int(entry.second.object->device) == index; });
+
     all.devices[index].reset();
     for (const auto &other : all.devices)
       if (other) other->peers.erase(index);
+
     rebindManagedVariables();
     thisThread().lastError = cudaSuccess;
   });
@@ -116,6 +122,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
     Device &device = currentDevice();
     size_t &setting = limitOf(device, limit);
     driver::drain(device.context);
+
     if (limit == cudaLimitMallocHeapSize) {
       require(!device.context.hasHeap());
       require(value <= device.context.freeBytes(), cudaErrorMemoryAllocation);
@@ -133,6 +140,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
     } else if (limit == cudaLimitPersistingL2CacheSize) {
       value = 0; // It is clamped to cudaDeviceProp::persistingL2CacheMaxSize.
     }
+
     setting = value;
   });
 }
@@ -183,6 +191,7 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
     requirePeer(thisThread().device, peer);
     Device &device = currentDevice();
     require(device.peers.contains(peer), cudaErrorPeerAccessNotEnabled);
+
     driver::drain(device.context); // The work that is queued still has access.
     device.peers.erase(peer);
   });

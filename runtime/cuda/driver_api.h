@@ -12,6 +12,7 @@ template <class Body> CUresult driverApi(Body body) {
   const cudaError_t before = thisThread().lastError;
   const cudaError_t result = api(body);
   thisThread().lastError = before;
+
   switch (result) {
   case cudaErrorInvalidConfiguration:
   case cudaErrorInvalidPitchValue: return CUDA_ERROR_INVALID_VALUE;

@@ -23,17 +23,17 @@ int deviceOf(CUcontext context) {
 }
 
 /// The devices that were current before each of this thread's pushes.
-thread_local std::vector<int> pushedOver;
+thread_local std::vector<int> contextStack;
 
 void push(int device) {
-  pushedOver.push_back(thisThread().device);
+  contextStack.push_back(thisThread().device);
   thisThread().device = device;
 }
 
 void pop() {
-  if (pushedOver.empty()) return;
-  thisThread().device = pushedOver.back();
-  pushedOver.pop_back();
+  if (contextStack.empty()) return;
+  thisThread().device = contextStack.back();
+  contextStack.pop_back();
 }
 
 [[noreturn]] void stopForPrivateInterface() {

@@ -18,6 +18,7 @@ namespace {
 std::span<const std::byte> packedArguments(void **extra) {
   const std::byte *bytes = nullptr;
   size_t size = 0;
+
   for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
     require(extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER || extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE);
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
@@ -25,6 +26,7 @@ std::span<const std::byte> packedArguments(void **extra) {
     else
       size = at(static_cast<size_t *>(extra[1]));
   }
+
   require(bytes || size == 0);
   return {bytes, size};
 }
@@ -41,6 +43,7 @@ void leaveEmptyLog(std::span<const CUjit_option> options, void **values, CUjit_o
   void **buffer = valueOf(options, values, bufferOption);
   void **size = valueOf(options, values, sizeOption);
   if (!size) return;
+
   if (buffer && *buffer && unsigned(reinterpret_cast<uintptr_t>(*size)) != 0)
     *static_cast<char *>(*buffer) = '\0';
   *size = nullptr;
@@ -75,10 +78,12 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options,
                             void **values) {
   if (count != 0 && (!options || !values)) return CUDA_ERROR_INVALID_VALUE;
+
   const std::span<const CUjit_option> all(options, count);
   leaveEmptyLog(all, values, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES);
   leaveEmptyLog(all, values, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   if (void **milliseconds = valueOf(all, values, CU_JIT_WALL_TIME)) *milliseconds = nullptr;
+
   return cuModuleLoadData(module, image);
 }
 
@@ -91,10 +96,12 @@ CUresult cuModuleLoad(CUmodule *module, const char *path) {
     require(module && path);
     std::optional<std::string> contents = parapet::sim::readFile(path);
     require(contents.has_value(), cudaErrorFileNotFound);
+
     std::string &image = *contents;
     const size_t size = image.size();
     image.resize(size + sizeof(parapet::abi::FatBinaryHeader)); // So that a header can be read from any file.
     require(size != 0 && driver::fatBinaryAt(image.data()).size() <= size, cudaErrorInvalidKernelImage);
+
     *module = reinterpret_cast<CUmodule>(&loadImage(image.data(), path));
   });
 }
@@ -137,15 +144,21 @@ CUresult cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction 
                                           CUoccupancyB2DSize sharedBytesFor, size_t sharedBytes,
                                           int mostThreads) {
   return driverApi([&] {
-    at(blocks) = at(threads) = 0;
-    const int largest = int(sim::DeviceLimits::threadsPerBlock), warp = int(sim::ptx::warpLanes);
+    at(threads) = 0;
+    at(blocks) = 0;
+
+    const int largest = int(sim::DeviceLimits::threadsPerBlock);
+    const int warp = int(sim::ptx::warpLanes);
     int best = 0;
+
+    // Try each whole number of warps, from the largest block down. The first with the most resident threads wins.
     for (int size = mostThreads > 0 ? std::min(mostThreads, largest) : largest; size > 0;
          size = (size - 1) / warp * warp) {
       int resident = 0;
       const cudaError_t result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(
           &resident, function, size, sharedBytesFor ? sharedBytesFor(size) : sharedBytes);
       require(result == cudaSuccess, result);
+
       if (resident * size <= best) continue;
       best = resident * size;
       *threads = size;

@@ -24,7 +24,8 @@ std::string textOf(const cudaUUID_t &uuid) {
 /// By its index, or by as much of its UUID as no other has.
 std::optional<unsigned> deviceNamed(std::string_view name, unsigned count) {
   name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
-  if (unsigned index = 0; std::from_chars(name.data(), name.data() + name.size(), index).ec == std::errc())
+  unsigned index = 0;
+  if (std::from_chars(name.data(), name.data() + name.size(), index).ec == std::errc())
     return index < count ? std::optional(index) : std::nullopt;
 
   std::vector<unsigned> matches;
@@ -37,6 +38,7 @@ std::vector<unsigned> readVisibleDevices() {
   const unsigned count = Session::current().deviceCount();
   const char *list = std::getenv("CUDA_VISIBLE_DEVICES");
   std::vector<unsigned> devices;
+
   if (!list) {
     devices.resize(count);
     std::iota(devices.begin(), devices.end(), 0);
@@ -50,6 +52,7 @@ std::vector<unsigned> readVisibleDevices() {
     if (!device || std::ranges::count(devices, *device) != 0) break;
     devices.push_back(*device);
   }
+
   if (devices.empty())
     Session::current().warn(
         {"no-device",

@@ -40,11 +40,13 @@ const char *familiarDescription(int code) {
 /// "cudaErrorMisalignedAddress" and "CUDA_ERROR_MISALIGNED_ADDRESS" both give "misaligned address".
 ErrorTexts::value_type describe(int code, const char *name) {
   if (const char *familiar = familiarDescription(code)) return {code, {name, familiar}};
+
   std::string words;
   for (const char *letter = name; *letter != '\0'; ++letter) {
     if (letter != name && std::isupper(*letter) && std::islower(letter[-1])) words += ' ';
     words += *letter == '_' ? ' ' : char(std::tolower(*letter));
   }
+
   return {code, {name, words.substr(std::string_view("cuda error ").size())}};
 }
 
@@ -64,6 +66,7 @@ template <const auto &names> const ErrorText *textOf(int code) {
     for (const auto &[known, name] : names) all->insert(describe(known, name));
     return all;
   }();
+
   const auto found = texts.find(code);
   return found == texts.end() ? nullptr : &found->second;
 }

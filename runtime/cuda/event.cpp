@@ -11,6 +11,7 @@ void joinCapture(Stream &stream, const Event &event) {
   require(!stream.legacy, cudaErrorStreamCaptureImplicit);
   require(!stream.capturing() || stream.capture.lock() == capture, cudaErrorStreamCaptureMerge);
   if (stream.device != capture->graph.device) refuse("a graph that spans devices");
+
   stream.capture = capture;
   capture->tails[stream.id].insert(event.capturedAfter.begin(), event.capturedAfter.end());
 }
@@ -58,6 +59,7 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t handle, cudaStream_t streamHand
     checkFlags(flags, stream);
     Event &event = state().events[handle];
     require(event.device == stream.device, cudaErrorInvalidResourceHandle);
+
     event.capture = stream.capture;
     if (stream.capturing()) event.capturedAfter = stream.capture.lock()->tails[stream.id];
     event.recorded = stream.capturing() ? nullptr : submit(stream, driver::Marker{});
@@ -69,7 +71,12 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t streamHandle, cudaEvent_t handle, u
     Stream &stream = streamOf(streamHandle);
     checkFlags(flags, stream);
     const Event &event = state().events[handle];
-    if (!event.capture.expired()) return joinCapture(stream, event);
+
+    if (!event.capture.expired()) {
+      joinCapture(stream, event);
+      return;
+    }
+
     require(!stream.capturing() || !event.recorded, cudaErrorStreamCaptureIsolation);
     if (event.recorded) submit(stream, driver::Marker{}, {event.recorded});
   });
@@ -92,12 +99,15 @@ cudaError_t cudaEventQuery(cudaEvent_t handle) {
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t startHandle, cudaEvent_t endHandle) {
   return api([&] {
     require(milliseconds);
-    const Event start = toWaitFor(startHandle), end = toWaitFor(endHandle);
+    const Event start = toWaitFor(startHandle);
+    const Event end = toWaitFor(endHandle);
     require(start.device == end.device, cudaErrorInvalidResourceHandle);
     for (const Event *event : {&start, &end})
       require(event->recorded && !(event->flags & cudaEventDisableTiming), cudaErrorInvalidResourceHandle);
+
     for (const Event *event : {&start, &end})
       if (query(event->device, event->recorded) != cudaSuccess) return cudaErrorNotReady;
+
     const auto cycles = double(int64_t(end.recorded->endedAt - start.recorded->endedAt));
     *milliseconds = float(cycles / Session::current().limits().clockMegahertz / 1000);
     return cudaSuccess;

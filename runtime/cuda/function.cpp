@@ -53,9 +53,11 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *fu
     const LoadedKernel &kernel = loaded(function);
     const sim::ptx::Program &program = *kernel.program;
     const sim::ptx::Module &module = *program.entry().module;
+
     size_t constantBytes = 0;
     for (const auto &[name, variable] : module.variables)
       if (variable.space == sim::ptx::Space::Const) constantBytes += variable.bytes;
+
     at(attributes) = {.sharedSizeBytes = program.sharedBytes,
                       .constSizeBytes = constantBytes,
                       .localSizeBytes = program.entry().stackBytes,
@@ -126,9 +128,12 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, const
       return int(residentBlocks(*kernel.program, threads, bytes)) >= blocks;
     };
     require(blocks > 0 && fits(0));
+
+    // Binary search, one bit at a time from the highest.
     uint64_t most = 0;
     for (uint64_t step = uint64_t{1} << 31; step != 0; step /= 2)
       if (most + step <= kernel.maxDynamicSharedBytes && fits(most + step)) most += step;
+
     at(sharedBytes) = most;
   });
 }

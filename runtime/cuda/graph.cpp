@@ -6,6 +6,7 @@
 #include "runtime/cuda/stream.h"
 
 #include <algorithm>
+#include <cassert>
 #include <span>
 
 using namespace parapet;
@@ -19,9 +20,11 @@ template <class Call> driver::Work workOf(Call call) {
   const auto capture = std::make_shared<Capture>();
   const cudaStream_t stream = state().streams.add(
       {.device = device.index, .queue = driver::Queue(device.context), .capture = capture});
+
   const cudaError_t result = api([&] { return call(stream); });
   state().streams.remove(stream);
   require(result == cudaSuccess, result);
+
   return capture->graph.nodes.empty() ? driver::Marker{} : std::move(capture->graph.nodes.front().work);
 }
 
@@ -41,9 +44,11 @@ driver::Work workFor(const cudaMemcpy3DParms &box) {
 driver::Work workFor(const cudaMemsetParams &set) {
   require(set.elementSize == 1 || set.elementSize == 2 || set.elementSize == 4);
   require(addressOf(set.dst).value % set.elementSize == 0);
+
   const auto *value = reinterpret_cast<const std::byte *>(&set.value);
   const driver::Extent extent{product({set.width, set.elementSize}, cudaErrorInvalidValue), set.height};
   require(set.height <= 1 || extent.rowBytes <= set.pitch);
+
   return workOf([&](cudaStream_t stream) {
     fill({set.dst, set.pitch}, extent, {value, value + set.elementSize}, stream);
   });
@@ -72,9 +77,11 @@ void addNode(cudaGraphNode_t *handle, cudaGraph_t graph, const cudaGraphNode_t *
              driver::Work work) {
   require(handle && (after || count == 0));
   requireOwnDevice(state().graphs[graph].device);
+
   Node node{std::move(work)};
   for (const cudaGraphNode_t earlier : std::span(after, count)) node.after.insert(indexIn(graph, earlier));
   require(node.after.size() == count); // None may be named twice.
+
   std::vector<Node> &nodes = state().graphs[graph].nodes;
   nodes.push_back(std::move(node));
   *handle = handleOf(graph, nodes.size() - 1);
@@ -90,6 +97,14 @@ driver::Work replacementFor(const driver::Work &old, const Parameters &parameter
   return work;
 }
 
+cudaGraphNodeType nodeTypeOf(const driver::Work &work) {
+  if (holds_alternative<driver::KernelRun>(work)) return cudaGraphNodeTypeKernel;
+  if (holds_alternative<driver::Copy>(work)) return cudaGraphNodeTypeMemcpy;
+  if (holds_alternative<driver::Fill>(work)) return cudaGraphNodeTypeMemset;
+  if (holds_alternative<driver::HostCall>(work)) return cudaGraphNodeTypeHost;
+  return cudaGraphNodeTypeEmpty;
+}
+
 bool hasRows(const driver::Extent &extent) { return extent.rows > 1 || extent.slices > 1; }
 
 bool isCooperative(const driver::KernelRun &run) {
@@ -98,12 +113,16 @@ bool isCooperative(const driver::KernelRun &run) {
 
 /// Whether an executable graph's node can change from one piece of work to another of the same kind.
 bool canUpdate(const driver::Work &old, const driver::Work &work) {
+  assert(old.index() == work.index());
+
   if (const auto *run = std::get_if<driver::KernelRun>(&work))
     return isCooperative(*run) == isCooperative(std::get<driver::KernelRun>(old));
+
   if (const auto *copy = std::get_if<driver::Copy>(&work)) {
     const auto &before = std::get<driver::Copy>(old);
     return copy->to.device == before.to.device && copy->from.device == before.from.device;
   }
+
   if (const auto *fill = std::get_if<driver::Fill>(&work)) {
     const auto &before = std::get<driver::Fill>(old);
     const auto shapeOf = [](const driver::Fill &one) {
@@ -123,6 +142,7 @@ cudaGraphExecUpdateResultInfo checkUpdate(const ExecutableGraph &executable, cud
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     const Node &node = graph.nodes[i];
     const Node &old = executable.nodes[i];
+
     if (node.after.size() != old.after.size())
       return {cudaGraphExecUpdateErrorTopologyChanged, handleOf(handle, i)};
     if (const auto other = std::ranges::mismatch(node.after, old.after).in1; other != node.after.end())
@@ -149,11 +169,13 @@ cudaError_t setParameters(cudaGraphExec_t handle, cudaGraphNode_t node, const Pa
   return api([&] {
     ExecutableGraph &graph = state().executableGraphs[handle];
     requireOwnDevice(graph.device);
+
     const size_t index = indexIn(graph.source, node);
     require(index < graph.nodes.size());
 
     driver::Work &old = graph.nodes[index].work;
     driver::Work work = replacementFor(old, at(parameters));
+
     if (const auto *copy = std::get_if<driver::Copy>(&work))
       require(!hasRows(copy->extent) && !hasRows(std::get<driver::Copy>(old).extent));
     require(canUpdate(old, work));
@@ -178,6 +200,7 @@ void **lendArguments(cudaGraphNode_t node, const sim::ptx::Launch &launch) {
   LentArguments &lent = lentArguments()[node];
   lent.bytes = launch.parameters;
   lent.pointers.clear();
+
   for (const auto &parameter : launch.program->parameters)
     lent.pointers.push_back(lent.bytes.data() + parameter.offset);
   return lent.pointers.data();
@@ -214,15 +237,19 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
       state().nodes.remove(node.handle);
       lentArguments().erase(node.handle);
     }
+
     state().graphs.remove(graph);
   });
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) {
   return api([&] {
-    const size_t size = state().graphs[graph].nodes.size(), room = at(count);
+    const size_t size = state().graphs[graph].nodes.size();
+    const size_t room = at(count);
     *count = nodes ? std::min(size, room) : size;
-    for (size_t i = 0; nodes && i < room; ++i) nodes[i] = i < size ? handleOf(graph, i) : nullptr;
+    if (!nodes) return;
+
+    for (size_t i = 0; i < room; ++i) nodes[i] = i < size ? handleOf(graph, i) : nullptr;
   });
 }
 
@@ -230,11 +257,7 @@ cudaError_t cudaGraphNodeGetType(cudaGraphNode_t handle, cudaGraphNodeType *type
   return api([&] {
     const NodeReference node = state().nodes[handle];
     const driver::Work &work = state().graphs[node.graph].nodes[node.index].work;
-    at(type) = holds_alternative<driver::KernelRun>(work)  ? cudaGraphNodeTypeKernel
-               : holds_alternative<driver::Copy>(work)     ? cudaGraphNodeTypeMemcpy
-               : holds_alternative<driver::Fill>(work)     ? cudaGraphNodeTypeMemset
-               : holds_alternative<driver::HostCall>(work) ? cudaGraphNodeTypeHost
-                                                           : cudaGraphNodeTypeEmpty;
+    at(type) = nodeTypeOf(work);
   });
 }
 
@@ -291,6 +314,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t handle
     if (flags & cudaGraphInstantiateFlagDeviceLaunch) refuse("launching graphs from a kernel");
     require((flags & ~(cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority)) ==
             0);
+
     const Graph &graph = state().graphs[handle];
     require(executable);
     *executable = state().executableGraphs.add({graph.device, handle, graph.nodes});
@@ -307,6 +331,7 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t handle, cudaGraph_t source,
   return api([&] {
     at(info) = {cudaGraphExecUpdateError};
     ExecutableGraph &executable = state().executableGraphs[handle];
+
     *info = checkUpdate(executable, source);
     require(info->result == cudaGraphExecUpdateSuccess, cudaErrorGraphExecUpdateFailure);
     executable.nodes = state().graphs[source].nodes;
@@ -329,6 +354,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t streamHandle) {
   return api([&] {
     ExecutableGraph &graph = state().executableGraphs[handle];
     driver::Context &context = deviceAt(graph.device).context;
+
     for (const Node &node : graph.nodes)
       if (context.fault && holds_alternative<driver::KernelRun>(node.work))
         Session::current().launchDropped();
@@ -336,13 +362,18 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t streamHandle) {
     Stream &stream = streamOf(streamHandle);
     forbidCapture(stream);
     const driver::Event start = submit(stream, driver::Marker{}, {graph.lastRun});
+
     // Each node has a queue to itself, so that branches overlap.
     std::vector<driver::Event> events;
     for (const Node &node : graph.nodes) {
       std::vector<driver::Event> after{start};
-      for (const size_t earlier : node.after) after.push_back(events[earlier]);
+      for (const size_t earlier : node.after) {
+        assert(earlier < events.size());
+        after.push_back(events[earlier]);
+      }
       events.push_back(driver::Queue(context).enqueue(freshCopy(node.work), after));
     }
+
     graph.lastRun = submit(stream, driver::Marker{}, std::move(events));
     if (launchesBlock()) finish(graph.device, driver::Event(graph.lastRun));
   });

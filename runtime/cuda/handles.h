@@ -10,7 +10,8 @@ namespace parapet::cuda {
 /// Never repeats, whatever the kind of object, and stays clear of CUDA's small built-in handles.
 inline uintptr_t newHandleValue() {
   static uintptr_t last = 0x1000;
-  return last += 0x10;
+  last += 0x10;
+  return last;
 }
 
 /// Of the calling thread. Unlike the system's, it is never reused.

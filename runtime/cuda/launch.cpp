@@ -28,11 +28,14 @@ void packArguments(Launch &launch, const LaunchRequest &request) {
   const sim::ptx::Program &program = *launch.program;
   launch.parameters.assign(request.packedArguments.begin(), request.packedArguments.end());
   launch.parameters.resize(program.parameterBytes);
+
+  // Arguments come either packed already, or as a pointer to each.
   if (!request.packedArguments.empty()) {
     for (const auto &parameter : program.parameters)
       require(sim::fitsWithin(parameter.offset, parameter.bytes, request.packedArguments.size()));
     return;
   }
+
   for (size_t i = 0; i < program.parameters.size(); ++i) {
     require(request.arguments && request.arguments[i]);
     const auto &parameter = program.parameters[i];
@@ -47,8 +50,10 @@ void makeCooperative(Launch &launch, Stream &stream) {
   const uint64_t perSm =
       limits.residentBlocks(launch.block.volume(), launch.program->registersPerThread, launch.sharedBytes());
   require(launch.grid.volume() <= perSm * limits.multiprocessors, cudaErrorCooperativeLaunchTooLarge);
+
   if (!stream.gridWorkspace) stream.gridWorkspace = stream.queue.context().allocate(8, "grid barrier");
   require(stream.gridWorkspace, cudaErrorMemoryAllocation);
+
   launch.environment[1] = stream.gridWorkspace->base.value >> 32;
   launch.environment[2] = uint32_t(stream.gridWorkspace->base.value);
 }
@@ -69,6 +74,7 @@ driver::Event checkAndSubmit(const LaunchRequest &request, Diagnosis &diagnosis)
   Device &device = currentDevice();
   const LoadedKernel &kernel = load(device, kernelOf(request.function));
   diagnosis.program = kernel.program;
+
   Stream &stream = streamOf(request.stream);
   require(stream.device == device.index, cudaErrorInvalidResourceHandle);
 
@@ -76,12 +82,14 @@ driver::Event checkAndSubmit(const LaunchRequest &request, Diagnosis &diagnosis)
   run->program = kernel.program;
   run->grid = {request.grid.x, request.grid.y, request.grid.z};
   run->block = {request.block.x, request.block.y, request.block.z};
+
   if (request.sharedBytes > kernel.maxDynamicSharedBytes) {
     diagnosis.reason = fmt::format("it asks for {} bytes of dynamic shared memory, and may have {}",
                                    request.sharedBytes, kernel.maxDynamicSharedBytes);
     throw Failure{cudaErrorInvalidValue};
   }
   run->dynamicSharedBytes = request.sharedBytes;
+
   if (const auto problem = device.context.check(*run)) {
     diagnosis.reason = driver::explain(*problem, *run);
     throw Failure{errorFor(*problem)};
@@ -105,12 +113,14 @@ void launch(const LaunchRequest &request) {
       Session::current().launchDropped();
       throw;
     }
+
     Session::current().launchRefused(fmt::format(
         "a launch of {} failed with {}{}{}",
         diagnosis.program ? "kernel " + sim::readableName(diagnosis.program->name()) : "an unknown kernel",
         cudaGetErrorName(failure.code), diagnosis.reason.empty() ? "" : ": ", diagnosis.reason));
     throw;
   }
+
   if (run && launchesBlock()) finish(thisThread().device, run);
 }
 
@@ -120,15 +130,22 @@ using namespace parapet::cuda;
 
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes,
                                                 cudaStream_t stream) {
-  if (configurations.depth == std::size(configurations.requests))
-    return thisThread().lastError = cudaErrorInvalidConfiguration;
+  if (configurations.depth == std::size(configurations.requests)) {
+    thisThread().lastError = cudaErrorInvalidConfiguration;
+    return cudaErrorInvalidConfiguration;
+  }
+
   configurations.requests[configurations.depth++] = {nullptr, grid, block, nullptr, sharedBytes, stream};
   return 0;
 }
 
 extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *sharedBytes,
                                                   cudaStream_t *stream) {
-  if (configurations.depth == 0) return thisThread().lastError = cudaErrorMissingConfiguration;
+  if (configurations.depth == 0) {
+    thisThread().lastError = cudaErrorMissingConfiguration;
+    return cudaErrorMissingConfiguration;
+  }
+
   const LaunchRequest &request = configurations.requests[--configurations.depth];
   *grid = request.grid;
   *block = request.block;
@@ -157,6 +174,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     require(config && (config->attrs || config->numAttrs == 0));
     LaunchRequest request{function,  config->gridDim,          config->blockDim,
                           arguments, config->dynamicSmemBytes, config->stream};
+
     for (const cudaLaunchAttribute &attribute : std::span(config->attrs, config->numAttrs)) {
       switch (attribute.id) {
       case cudaLaunchAttributeCooperative: request.cooperative = attribute.val.cooperative != 0; break;
@@ -169,6 +187,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
       default: refuse("cudaLaunchKernelEx with launch attribute " + std::to_string(attribute.id));
       }
     }
+
     launch(request);
   });
 }

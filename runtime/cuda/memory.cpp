@@ -15,6 +15,7 @@ constexpr uint64_t pitchAlignment = 512;
 const std::pair<const void *const, Buffer> *bufferHolding(const void *pointer) {
   const auto next = state().buffers.upper_bound(pointer);
   if (next == state().buffers.begin()) return nullptr;
+
   const auto &entry = *std::prev(next);
   return addressOf(pointer) - addressOf(entry.first) < entry.second.object->size ? &entry : nullptr;
 }
@@ -35,6 +36,12 @@ sim::VirtualAddress requireManaged(const void *pointer, size_t bytes) {
   const Target target = requireRange(pointer, bytes);
   require(target.object->placement == sim::Placement::Managed);
   return target.address;
+}
+
+cudaMemoryType memoryTypeOf(sim::Placement placement) {
+  if (placement == sim::Placement::Device) return cudaMemoryTypeDevice;
+  if (placement == sim::Placement::Host) return cudaMemoryTypeHost;
+  return cudaMemoryTypeManaged;
 }
 
 /// Nothing for the CPU.
@@ -61,6 +68,7 @@ const sim::MemoryObject &allocate(Device &device, uint64_t bytes, const char *or
     drainAllDevices(); // A cudaFreeAsync may be queued.
     object = device.context.allocate(bytes, origin, placement);
   }
+
   if (!object) device.context.warnOfFullMemory(bytes, origin);
   require(object, cudaErrorMemoryAllocation);
   return *object;
@@ -69,6 +77,7 @@ const sim::MemoryObject &allocate(Device &device, uint64_t bytes, const char *or
 void *allocateBuffer(Device &device, uint64_t bytes, const char *origin, sim::Placement placement,
                      unsigned flags) {
   if (bytes == 0) return nullptr;
+
   const sim::MemoryObject &object = allocate(device, bytes, origin, placement);
   const auto kind = placement == sim::Placement::Host ? Buffer::Kind::Pinned : Buffer::Kind::Device;
   state().buffers[pointerTo(object.base)] = {kind, &object, flags};
@@ -79,6 +88,7 @@ const sim::MemoryObject &takeBuffer(void *pointer, Buffer::Kind kind) {
   const auto found = state().buffers.find(pointer);
   if (found != state().buffers.end() && found->second.kind == kind)
     return *state().buffers.extract(found).mapped().object;
+
   require(kind != Buffer::Kind::Registered, cudaErrorHostMemoryNotRegistered);
   drainAllDevices(); // An earlier cudaFreeAsync may still be queued.
   Session::current().requested({driver::HostRequest::Kind::BadFree, addressOf(pointer)});
@@ -88,12 +98,13 @@ const sim::MemoryObject &takeBuffer(void *pointer, Buffer::Kind kind) {
 void releaseWhenIdle(const sim::MemoryObject &object) {
   drainAllDevices();
   deviceAt(int(object.device)).context.release(object);
-  currentDevice();
+  currentDevice(); // Fails if any of that work has faulted.
 }
 
 std::optional<Target> targetOf(const void *pointer) {
   if (const auto *object = Session::current().memory().find(addressOf(pointer)))
     return Target{object, addressOf(pointer)};
+
   const auto *registered = bufferHolding(pointer);
   if (!registered) return std::nullopt;
   const sim::MemoryObject *object = registered->second.object;
@@ -175,15 +186,19 @@ cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned flags) {
   return api([&] {
     if (flags & cudaHostRegisterIoMemory) refuse("cudaHostRegisterIoMemory");
     if (flags & cudaHostRegisterReadOnly) refuse("cudaHostRegisterReadOnly");
+
     require(pointer && bytes != 0 && (flags & ~(cudaHostRegisterPortable | cudaHostRegisterMapped)) == 0);
     require(!sim::AddressSpace::covers(addressOf(pointer).value));
+
     auto &buffers = state().buffers;
     const auto next = buffers.lower_bound(pointer);
     require(!bufferHolding(pointer) &&
                 (next == buffers.end() || addressOf(next->first) - addressOf(pointer) >= bytes),
             cudaErrorHostMemoryAlreadyRegistered);
+
     require(driver::isWritable(pointer, bytes));
     forbidUnsafeCall();
+
     const sim::MemoryObject *object = currentDevice().context.adopt(pointer, bytes, "cudaHostRegister");
     require(object, cudaErrorMemoryAllocation);
     buffers[pointer] = {Buffer::Kind::Registered, object, flags};
@@ -226,10 +241,10 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
     at(attributes) = {.type = cudaMemoryTypeUnregistered, .device = cudaInvalidDeviceId};
     const std::optional<Target> target = targetOf(pointer);
     if (!target) return;
+
     const sim::Placement placement = target->object->placement;
-    attributes->type = placement == sim::Placement::Device ? cudaMemoryTypeDevice
-                       : placement == sim::Placement::Host ? cudaMemoryTypeHost
-                                                           : cudaMemoryTypeManaged;
+    attributes->type = memoryTypeOf(placement);
+
     attributes->device = int(target->object->device);
     if (deviceAt(thisThread().device).mayReach(*target->object))
       attributes->devicePointer = pointerTo(target->address);
@@ -242,6 +257,7 @@ cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocat
   return api([&] {
     Stream &queue = streamOf(stream);
     require(flags == 0);
+
     const std::optional<unsigned> device = deviceOf(location);
     const sim::VirtualAddress start = requireManaged(pointer, bytes);
     if (bytes != 0) submit(queue, driver::Prefetch{start, bytes, device});
@@ -255,9 +271,11 @@ cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise ad
     require(advice >= cudaMemAdviseSetReadMostly && advice <= cudaMemAdviseUnsetAccessedBy);
     const unsigned code = advice - cudaMemAdviseSetReadMostly;
     const auto kind = sim::Advice::Kind(code / 2);
+
     const bool needsLocation =
         kind != sim::Advice::ReadMostly && advice != cudaMemAdviseUnsetPreferredLocation;
     require(advice < cudaMemAdviseSetAccessedBy || location.type <= cudaMemLocationTypeHost);
+
     const std::optional<unsigned> device = needsLocation ? deviceOf(location) : std::nullopt;
     Session::current().advise(requireManaged(pointer, bytes), bytes, {kind, code % 2 == 0, device});
   });

@@ -37,7 +37,9 @@ Registry &registry() {
 }
 
 Binary &addBinary(Binary binary) {
-  return *registry().live.emplace_back(&registry().binaries.emplace_back(std::move(binary)));
+  Binary &added = registry().binaries.emplace_back(std::move(binary));
+  registry().live.push_back(&added);
+  return added;
 }
 
 const Kernel &addKernel(Binary &binary, const char *name) {
@@ -64,6 +66,7 @@ sim::ptx::Image &imageOf(Device &device, const Binary &binary) {
 
 void addToImage(Device &device, Binary &binary) {
   if (!device.binaries.insert(&binary).second) return;
+
   parse(binary);
   for (const auto &module : binary.modules) {
     // Several modules come from nvcc's device link.
@@ -71,6 +74,8 @@ void addToImage(Device &device, Binary &binary) {
         binary.modules.size() > 1 || module->text.find(abi::relocatableMark) != std::string::npos;
     imageOf(device, binary).add(module, relocatable);
   }
+
+  // A separately compiled file may use a definition from any of the others.
   if (!binary.linksWithOthers ||
       !std::ranges::any_of(binary.modules, [](const auto &module) { return needsOthers(*module); }))
     return;
@@ -81,6 +86,7 @@ void addToImage(Device &device, Binary &binary) {
 /// Asks each of the binary's modules in turn. Null if none has an answer.
 template <class Find> auto search(Device &device, Binary &binary, Find find) {
   addToImage(device, binary);
+
   decltype(find(std::declval<const Module &>())) found = nullptr;
   for (const auto &module : binary.modules)
     if (!found) found = find(*module);
@@ -134,8 +140,10 @@ const void *functionOf(const Device &device, const sim::ptx::Program &program) {
 LoadedKernel &load(Device &device, const Kernel &kernel) {
   LoadedKernel &loaded = device.kernels[&kernel];
   if (loaded.program) return loaded;
+
   loaded.program = findKernel(device, *kernel.binary, kernel.name);
   if (!loaded.program) stopWithoutPtx(*kernel.binary, "kernel " + sim::readableName(kernel.name));
+
   const uint64_t perBlock = Session::current().limits().sharedBytesPerBlock;
   loaded.maxDynamicSharedBytes = perBlock - std::min<uint64_t>(perBlock, loaded.program->dynamicSharedStart);
   return loaded;
@@ -143,8 +151,11 @@ LoadedKernel &load(Device &device, const Kernel &kernel) {
 
 const sim::MemoryObject &variableOf(const void *shadow) {
   Device &device = currentDevice();
-  if (const auto found = registry().symbols.find(shadow); found != registry().symbols.end())
+  const auto found = registry().symbols.find(shadow);
+  if (found != registry().symbols.end()) {
     if (const auto *object = findVariable(device, *found->second.binary, found->second.name)) return *object;
+  }
+
   // The name of a `__managed__` variable stands for the variable itself.
   if (const auto *object = managedAt(shadow)) return *object;
   throw Failure{cudaErrorInvalidSymbol};
@@ -169,11 +180,12 @@ Binary &binaryOf(const void *handle) {
 
 void unload(Binary &binary) {
   // Registered code goes at exit, and its queued kernels still run after that.
-  for (const std::unique_ptr<Device> &device : state().devices)
-    if (device && device->images.contains(&binary)) {
-      driver::drain(device->context);
-      device->image(&binary).releaseVariables();
-    }
+  for (const std::unique_ptr<Device> &device : state().devices) {
+    if (!device || !device->images.contains(&binary)) continue;
+    driver::drain(device->context);
+    device->image(&binary).releaseVariables();
+  }
+
   std::erase(registry().live, &binary);
   std::erase_if(registry().functions, [&](const auto &entry) { return entry.second->binary == &binary; });
   std::erase_if(registry().symbols, [&](const auto &entry) { return entry.second.binary == &binary; });
@@ -183,6 +195,7 @@ void unload(Binary &binary) {
 const Kernel &kernelNamed(Binary &binary, const char *name) {
   require(name);
   require(findKernel(currentDevice(), binary, name), cudaErrorSymbolNotFound);
+
   for (const Kernel &kernel : registry().kernels)
     if (kernel.binary == &binary && kernel.name == name) return kernel;
   return addKernel(binary, name);
@@ -205,11 +218,13 @@ extern "C" {
 void **__cudaRegisterFatBinary(const parapet::abi::FatBinaryWrapper *wrapper) {
   const driver::Lock lock;
   Binary binary;
+
   // The result of a device link is machine code. The PTX is in the objects that went into it.
   if (wrapper->version == 2 && wrapper->prelinked)
     for (const auto *linked = static_cast<const void *const *>(wrapper->prelinked); *linked; ++linked)
       binary.fatBinaries.push_back(*linked);
   if (binary.fatBinaries.empty()) binary.fatBinaries.push_back(wrapper->data);
+
   return reinterpret_cast<void **>(&addBinary(std::move(binary)));
 }
 
@@ -231,8 +246,10 @@ void __cudaRegisterVar(void **handle, const void *shadow, char *, const char *na
                        int) {
   api([&] {
     const Symbol symbol{&binaryOf(handle), name};
-    if (!registry().symbols.try_emplace(shadow, symbol).second && !external)
-      registry().symbols[shadow] = symbol;
+
+    // A definition takes the place of an earlier declaration.
+    const bool isNew = registry().symbols.try_emplace(shadow, symbol).second;
+    if (!isNew && !external) registry().symbols[shadow] = symbol;
   });
 }
 
@@ -243,15 +260,17 @@ void __cudaRegisterManagedVar(void **handle, void **pointer, char *, const char 
 
 /// Host code calls this before it first touches a `__managed__` variable.
 char __cudaInitModule(void **) {
-  return char(cudaSuccess == api([] {
-                for (Symbol &symbol : registry().managed) bindManaged(symbol);
-              }));
+  const cudaError_t result = api([] {
+    for (Symbol &symbol : registry().managed) bindManaged(symbol);
+  });
+  return char(result == cudaSuccess);
 }
 
 /// For parapet-cc's headers: the shadow of the one variable with this name, or null.
 const void *__cudaParapetSymbolNamed(const char *name, size_t capacity) {
   const driver::Lock lock;
   if (registry().symbols.contains(name) || managedAt(name)) return nullptr;
+
   const std::string_view wanted(name, strnlen(name, capacity));
   std::vector<const void *> matches;
   for (const auto &[shadow, symbol] : registry().symbols)

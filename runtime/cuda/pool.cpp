@@ -58,11 +58,13 @@ cudaError_t cudaFreeAsync(void *pointer, cudaStream_t handle) {
   return api([&] {
     Stream &stream = uncapturedStream(handle);
     if (!pointer) return;
+
     requireOpen(stream); // Now, while the buffer can still stay.
     const sim::MemoryObject *object = &takeBuffer(pointer, Buffer::Kind::Device);
     const auto release = [&context = deviceAt(int(object->device)).context](const sim::MemoryObject *freed) {
       context.release(*freed);
     };
+
     // Submitting may run the marker, so the buffer is held until the protections have heard of it.
     const std::shared_ptr<const void> held(object, release);
     Session::current().queueRelease(*object, submit(stream, driver::Marker{held})->position());
@@ -83,6 +85,7 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *prope
     if (properties->handleTypes != cudaMemHandleTypeNone || properties->maxSize != 0 ||
         properties->location.type != cudaMemLocationTypeDevice)
       refuse("a memory pool that is shared, limited in size or on the host");
+
     *pool = state().pools.add({deviceAt(properties->location.id).index});
   });
 }
@@ -111,6 +114,8 @@ cudaError_t cudaMemPoolSetAccess(cudaMemPool_t handle, const cudaMemAccessDesc *
     const Pool pool = state().pools[handle];
     require(descriptions || count == 0);
     const std::span changes(descriptions, count);
+
+    // Check them all first, so that a call that fails changes nothing.
     for (const cudaMemAccessDesc &change : changes) {
       const bool isOwn = deviceIn(change.location) == pool.device;
       if (change.flags == cudaMemAccessFlagsProtRead) refuse("read-only access to a memory pool");

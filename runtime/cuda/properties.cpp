@@ -36,7 +36,10 @@ private:
   }
   /// The attributes of an array's elements are numbered in a row.
   template <size_t count> void set(int (&field)[count], cudaDeviceAttr first, const int (&values)[count]) {
-    for (size_t i = 0; i < count; ++i) attributes[int(first + i)] = field[i] = values[i];
+    for (size_t i = 0; i < count; ++i) {
+      field[i] = values[i];
+      attributes[int(first + i)] = field[i];
+    }
   }
 
   void describeIdentity(unsigned machineDevice) {
@@ -44,13 +47,18 @@ private:
     std::snprintf(p.name, sizeof p.name, "Parapet %s", Session::current().configuration().machine.c_str());
     p.uuid = uuidOf(machineDevice);
     set(p.pciBusID, cudaDevAttrPciBusId, machineDevice + 1);
-    attributes[cudaDevAttrHostNumaId] = p.hostNumaId = -1;
-    attributes[cudaDevAttrNumaId] = p.deviceNumaId = -1;
+
+    p.hostNumaId = -1;
+    p.deviceNumaId = -1;
+    attributes[cudaDevAttrHostNumaId] = p.hostNumaId;
+    attributes[cudaDevAttrNumaId] = p.deviceNumaId;
   }
 
   void describeExecution(const sim::DeviceLimits &limits) {
     cudaDeviceProp &p = properties;
-    const auto block = driver::largestBlock, grid = driver::largestGrid;
+    const auto block = driver::largestBlock;
+    const auto grid = driver::largestGrid;
+
     set(p.major, cudaDevAttrComputeCapabilityMajor, limits.computeCapability / 10);
     set(p.minor, cudaDevAttrComputeCapabilityMinor, limits.computeCapability % 10);
     set(p.multiProcessorCount, cudaDevAttrMultiProcessorCount, limits.multiprocessors);
@@ -65,6 +73,7 @@ private:
     set(p.concurrentKernels, cudaDevAttrConcurrentKernels, true);
     set(p.cooperativeLaunch, cudaDevAttrCooperativeLaunch, true);
     set(p.asyncEngineCount, cudaDevAttrAsyncEngineCount, 2);
+
     attributes[cudaDevAttrGpuOverlap] = true;
     attributes[cudaDevAttrClockRate] = limits.clockMegahertz * 1000;
     attributes[cudaDevAttrMemSyncDomainCount] = 1;
@@ -93,6 +102,7 @@ private:
     set(p.managedMemory, cudaDevAttrManagedMemory, true);
     set(p.concurrentManagedAccess, cudaDevAttrConcurrentManagedAccess, true);
     set(p.memoryPoolsSupported, cudaDevAttrMemoryPoolsSupported, true);
+
     attributes[cudaDevAttrMemoryClockRate] = limits.memoryMegahertz * 1000;
   }
 
@@ -110,6 +120,7 @@ private:
     set(p.maxTexture2DLayered, cudaDevAttrMaxTexture2DLayeredWidth, {32768, 32768, 2048});
     set(p.maxTextureCubemap, cudaDevAttrMaxTextureCubemapWidth, 32768);
     set(p.maxTextureCubemapLayered, cudaDevAttrMaxTextureCubemapLayeredWidth, {32768, 2046});
+
     attributes[cudaDevAttrMaxTexture1DLinearWidth] = widestLinearTexture;
   }
 
@@ -174,6 +185,7 @@ cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *text) {
       if (*end == 0) break;
       separators += *end;
     }
+
     require(separators == "::." || separators == ":." || separators == "::");
     if (separators == ":.") parts.insert(parts.begin(), 0);
     parts.resize(4);

@@ -35,6 +35,7 @@ int refuseEntryPoint(const char *name) {
     if (isQuery(name)) refuseQuery(name);
     refuse(name);
   });
+
   const bool isOfDriverApi = std::string_view(name).find("cuda") == std::string_view::npos;
   if (isOfDriverApi) thisThread().lastError = before;
   return result;
@@ -73,7 +74,10 @@ bool Device::mayReach(const sim::MemoryObject &object) const {
 
 sim::ptx::Image &Device::image(const Binary *loaded) {
   std::unique_ptr<sim::ptx::Image> &image = images[loaded];
-  if (!image) (image = context.makeImage())->keepManagedVariablesIn(managedImage());
+  if (!image) {
+    image = context.makeImage();
+    image->keepManagedVariablesIn(managedImage());
+  }
   return *image;
 }
 

@@ -26,6 +26,7 @@ Stream &streamOf(cudaStream_t handle) {
   if (!handle) handle = thisThread().perThreadDefault ? cudaStreamPerThread : cudaStreamLegacy;
   if (handle == cudaStreamLegacy) return currentDevice().legacyStream;
   if (handle == cudaStreamPerThread) return threadStream(currentDevice());
+
   Stream &stream = state().streams[handle];
   deviceAt(stream.device).requireHealthy();
   return stream;
@@ -34,6 +35,7 @@ Stream &streamOf(cudaStream_t handle) {
 void requireOpen(const Stream &stream) {
   if (!stream.legacy) return;
   Device &device = deviceAt(stream.device);
+
   std::erase_if(device.blockingCaptures, [](const auto &capture) { return capture.expired(); });
   for (const auto &capture : device.blockingCaptures) capture.lock()->invalid = true;
   require(device.blockingCaptures.empty(), cudaErrorStreamCaptureImplicit);
@@ -44,12 +46,16 @@ driver::Event submit(Stream &stream, driver::Work work, std::vector<driver::Even
     record(stream, std::move(work));
     return nullptr;
   }
+
   Device &device = deviceAt(stream.device);
   requireOpen(stream);
+
+  // The legacy stream and the blocking streams wait for each other.
   const bool blocking = !stream.legacy && (stream.flags & cudaStreamNonBlocking) == 0;
   if (stream.legacy)
     for (auto &[id, newest] : std::exchange(device.blockingWork, {})) after.push_back(std::move(newest));
   if (blocking) after.push_back(device.legacyStream.queue.last());
+
   driver::Event event = stream.queue.enqueue(std::move(work), after);
   if (blocking) device.blockingWork[stream.id] = stream.queue.last();
   return event;
@@ -58,6 +64,7 @@ driver::Event submit(Stream &stream, driver::Work work, std::vector<driver::Even
 bool isIdle(const Stream &stream) {
   const auto hasEnded = [](const driver::Event &work) { return !work || work->ended(); };
   if (!hasEnded(stream.queue.last())) return false;
+
   const Device &device = deviceAt(stream.device);
   if (stream.legacy)
     return std::ranges::all_of(device.blockingWork,
@@ -130,7 +137,9 @@ cudaError_t cudaStreamDestroy(cudaStream_t handle) {
   return api([&] {
     Stream &stream = state().streams[handle];
     Device &device = deviceAt(stream.device);
-    if (const auto &last = stream.queue.last(); last && last->ended()) device.blockingWork.erase(stream.id);
+    const auto &last = stream.queue.last();
+    if (last && last->ended()) device.blockingWork.erase(stream.id);
+
     state().streams.remove(handle);
     device.requireHealthy();
   });
@@ -156,18 +165,22 @@ cudaError_t cudaStreamAddCallback(cudaStream_t handle, cudaStreamCallback_t call
     require(callback && flags == 0);
     Stream &stream = streamOf(handle);
     forbidCapture(stream);
-    submit(stream, driver::HostCall{[=, &device = deviceAt(stream.device)](bool failed) {
-             const cudaError_t fault = device.context.fault ? device.stickyError() : cudaErrorLaunchFailure;
-             callback(handle, failed ? fault : cudaSuccess, data);
-           }});
+
+    const auto call = [=, &device = deviceAt(stream.device)](bool failed) {
+      const cudaError_t fault = device.context.fault ? device.stickyError() : cudaErrorLaunchFailure;
+      callback(handle, failed ? fault : cudaSuccess, data);
+    };
+    submit(stream, driver::HostCall{call});
   });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
   return api([&] {
     require(function);
-    submit(streamOf(stream), driver::HostCall{[=](bool failed) {
-             if (!failed) function(data);
-           }});
+
+    const auto call = [=](bool failed) {
+      if (!failed) function(data);
+    };
+    submit(streamOf(stream), driver::HostCall{call});
   });
 }

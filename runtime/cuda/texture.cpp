@@ -46,9 +46,11 @@ TextureDescriptor describeLinear(const decltype(cudaResourceDesc::res.linear) &l
 TextureDescriptor describePitched(const decltype(cudaResourceDesc::res.pitch2D) &pitched, Backed backed) {
   TextureDescriptor texture = describeFormat(pitched.desc);
   const cudaDeviceProp &device = propertiesOf(thisThread().device);
+
   const auto [mostWidth, mostHeight, mostPitch] = device.maxTexture2DLinear;
   require(pitched.width != 0 && pitched.width <= size_t(mostWidth));
   require(pitched.height != 0 && pitched.height <= size_t(mostHeight));
+
   const driver::Extent extent{pitched.width * texture.channels * texture.channelBytes, pitched.height};
   require(extent.rowBytes <= pitched.pitchInBytes && pitched.pitchInBytes <= size_t(mostPitch));
   require(pitched.pitchInBytes % device.texturePitchAlignment == 0);
@@ -75,6 +77,7 @@ TextureDescriptor describeResource(const cudaResourceDesc &resource, Backed back
 size_t alignStart(cudaResourceDesc &resource) {
   const bool isLinear = resource.resType == cudaResourceTypeLinear;
   if (!isLinear && resource.resType != cudaResourceTypePitch2D) return 0;
+
   void *&start = isLinear ? resource.res.linear.devPtr : resource.res.pitch2D.devPtr;
   const size_t offset =
       requireRange(start, 1).address.value % propertiesOf(thisThread().device).textureAlignment;
@@ -83,13 +86,17 @@ size_t alignStart(cudaResourceDesc &resource) {
   const TextureDescriptor format =
       describeFormat(isLinear ? resource.res.linear.desc : resource.res.pitch2D.desc);
   const size_t texelBytes = size_t{format.channels} * format.channelBytes;
+
   if (!isLinear) {
     resource.res.pitch2D.width += offset / texelBytes;
-  } else if (size_t &bytes = resource.res.linear.sizeInBytes; bytes == UINT_MAX) {
-    bytes = widestLinearTexture * texelBytes; // The default size is as much as a texture can hold.
-  } else {
-    bytes += offset;
+    return offset;
   }
+
+  size_t &bytes = resource.res.linear.sizeInBytes;
+  if (bytes == UINT_MAX)
+    bytes = widestLinearTexture * texelBytes; // The default size is as much as a texture can hold.
+  else
+    bytes += offset;
   return offset;
 }
 
@@ -105,17 +112,21 @@ TextureDescriptor::Addressing addressingFor(cudaTextureAddressMode mode, bool no
 void applySampling(TextureDescriptor &texture, const cudaTextureDesc &sampling) {
   if (sampling.sRGB) refuse("sRGB textures");
   if (sampling.seamlessCubemap) refuse("seamless cube maps");
+
   require(unsigned(sampling.readMode) <= cudaReadModeNormalizedFloat);
   const bool isFloat = texture.channel == TextureDescriptor::Channel::Float;
   texture.normalisedValues = sampling.readMode == cudaReadModeNormalizedFloat && !isFloat;
   require(!texture.normalisedValues || texture.channelBytes < 4, cudaErrorInvalidNormSetting);
   if (texture.linearMemory) return;
+
   require(unsigned(sampling.filterMode) <= cudaFilterModeLinear);
   texture.linearFilter = sampling.filterMode == cudaFilterModeLinear;
   require(!texture.linearFilter || isFloat || texture.normalisedValues, cudaErrorInvalidFilterSetting);
+
   texture.normalisedCoordinates = sampling.normalizedCoords != 0;
   for (int axis = 0; axis < 3; ++axis)
     texture.addressing[axis] = addressingFor(sampling.addressMode[axis], texture.normalisedCoordinates);
+
   // The border of an integer texture has the integers' bits, which may be those of a NaN.
   std::memcpy(texture.border, sampling.borderColor, sizeof texture.border);
 }
@@ -125,6 +136,7 @@ uint64_t publish(const TextureDescriptor &texture, const cudaResourceDesc &resou
   Device &device = currentDevice();
   const sim::MemoryObject &descriptor = allocate(device, sizeof texture, "texture descriptor");
   std::memcpy(Session::current().memory().host(descriptor.base, sizeof texture), &texture, sizeof texture);
+
   state().textures[descriptor.base.value] = {device.index, &descriptor, resource, sampling};
   return descriptor.base.value;
 }
@@ -153,6 +165,7 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t *handle, const cudaResou
   return api([&] {
     require(handle);
     if (view) refuse("cudaCreateTextureObject with a resource view");
+
     TextureDescriptor texture = describeResource(at(resource));
     applySampling(texture, at(sampling));
     *handle = publish(texture, *resource, *sampling);
@@ -165,6 +178,7 @@ extern "C" cudaError_t __cudaParapetBindTexture(cudaTextureObject_t *handle, siz
                                                 const cudaTextureDesc *sampling) {
   return api([&] {
     cudaResourceDesc resource = at(given);
+
     const size_t moved = alignStart(resource);
     require(offset || moved == 0);
     if (offset) *offset = moved;
