@@ -69,12 +69,14 @@ void addDirect3dEntries(cl_icd_dispatch &table) {
   const auto fail = +[] { return refuse<cl_int>("sharing with Direct3D", CL_INVALID_OPERATION); };
   const auto makeNothing =
       +[] { return refuse<cl_mem>("sharing with Direct3D", CL_INVALID_OPERATION, nullptr); };
+
   for (void **slot : {&table.clGetDeviceIDsFromD3D10KHR, &table.clGetDeviceIDsFromD3D11KHR,
                       &table.clGetDeviceIDsFromDX9MediaAdapterKHR, &table.clEnqueueAcquireD3D10ObjectsKHR,
                       &table.clEnqueueReleaseD3D10ObjectsKHR, &table.clEnqueueAcquireD3D11ObjectsKHR,
                       &table.clEnqueueReleaseD3D11ObjectsKHR, &table.clEnqueueAcquireDX9MediaSurfacesKHR,
                       &table.clEnqueueReleaseDX9MediaSurfacesKHR})
     *slot = reinterpret_cast<void *>(fail);
+
   for (void **slot : {&table.clCreateFromD3D10BufferKHR, &table.clCreateFromD3D10Texture2DKHR,
                       &table.clCreateFromD3D10Texture3DKHR, &table.clCreateFromD3D11BufferKHR,
                       &table.clCreateFromD3D11Texture2DKHR, &table.clCreateFromD3D11Texture3DKHR,

@@ -12,7 +12,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view moduleMark = "// parapet-opencl: ", kernelMark = "\n// parapet-kernel: ";
+constexpr std::string_view moduleMark = "// parapet-opencl: ";
+constexpr std::string_view kernelMark = "\n// parapet-kernel: ";
 
 using Names = std::initializer_list<std::pair<std::string_view, cl_uint>>;
 
@@ -50,8 +51,10 @@ ArgumentInfo readArgument(const json &description) {
                         .space = valueNamed(spaces, text("address_space")),
                         .access = valueNamed(accesses, text("access")),
                         .size = description.at("size")};
+
   for (const json &qualifier : description.at("qualifiers"))
     argument.qualifiers |= valueNamed(qualifiers, qualifier.get<std::string>());
+
   if (description.contains("object")) {
     argument.isSampler = text("object") == "sampler_t";
     if (!argument.isSampler) argument.imageType = valueNamed(imageTypes, text("object"));
@@ -66,6 +69,7 @@ KernelInfo readKernel(const sim::ptx::Module &module, std::string_view line) try
                     .requiredSize = description.at("reqd_work_group_size"),
                     .module = &module};
   for (const json &argument : description.at("arguments")) kernel.arguments.push_back(readArgument(argument));
+
   const auto found = module.functions.find(kernel.name);
   if (found == module.functions.end() || !found->second.kernel || found->second.bodyText.empty() ||
       found->second.parameters.size() != kernel.arguments.size())
@@ -85,9 +89,11 @@ std::string_view lineAt(std::string_view text, size_t from) {
 Binary Binary::ofPtx(cl_program_binary_type type, std::string_view ptx) {
   const auto module = std::make_shared<const sim::ptx::Module>("the OpenCL program", std::string(ptx));
   if (module->target == 0) throw sim::Unsupported("the binary is not PTX");
+
   Binary binary{type, {module}};
   for (size_t at = ptx.find(kernelMark); at != ptx.npos; at = ptx.find(kernelMark, at + 1))
     binary.kernels.push_back(readKernel(*module, lineAt(ptx, at + kernelMark.size())));
+
   const auto isKernel = [](const auto &entry) {
     return entry.second.kernel && !entry.second.bodyText.empty();
   };
@@ -99,6 +105,7 @@ Binary Binary::ofPtx(cl_program_binary_type type, std::string_view ptx) {
 Binary Binary::parse(std::string_view text) {
   text = text.substr(0, text.find('\0'));
   if (!text.starts_with(moduleMark)) return ofPtx(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, text);
+
   Binary binary;
   while (!text.empty()) {
     const size_t last = std::min(text.find("\n" + std::string(moduleMark)), text.size() - 1);
@@ -129,18 +136,22 @@ std::string Binary::linkErrors() const {
   const auto complain = [&](std::string_view name, const char *problem) {
     errors += "error: '" + sim::readableName(std::string(name)) + "' " + problem + "\n";
   };
-  std::set<std::string_view> defined{"vprintf"}, needed;
+
+  std::set<std::string_view> defined{"vprintf"};
+  std::set<std::string_view> needed;
   const auto note = [&](std::string_view name, bool external, bool visible) {
     if (external)
       needed.insert(name);
     else if (visible && !defined.insert(name).second)
       complain(name, "is defined more than once");
   };
+
   for (const auto &module : modules) {
     for (const auto &[name, function] : module->functions)
       note(name, function.bodyText.empty(), function.visible);
     for (const auto &[name, variable] : module->variables) note(name, variable.external, variable.visible);
   }
+
   if (type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
     for (const std::string_view name : needed)
       if (!defined.contains(name)) complain(name, "is not defined by any of the linked programs");

@@ -32,6 +32,7 @@ _cl_mem::~_cl_mem() {
 std::byte *_cl_mem::hostView() {
   if (hostPointer) return hostPointer;
   if (parent) return parent->hostView() + offset;
+
   if (!staging_)
     staging_.reset(std::aligned_alloc(opencl::baseAlignment, sim::alignUp(size, opencl::baseAlignment)));
   opencl::require(staging_ != nullptr, CL_MAP_FAILURE);
@@ -60,12 +61,15 @@ cl_mem createBuffer(cl_context handle, cl_mem_flags flags, size_t size, void *co
 cl_mem createSubBuffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type, const void *info) {
   const auto parent = Buffer::share(handle);
   require(!parent->parent && !parent->image, CL_INVALID_MEM_OBJECT);
+
   flags = inheritedFlags(flags, parent->flags);
   require(type == CL_BUFFER_CREATE_TYPE_REGION && info, CL_INVALID_VALUE);
+
   const auto region = *static_cast<const cl_buffer_region *>(info);
   require(region.size != 0, CL_INVALID_BUFFER_SIZE);
   require(sim::fitsWithin(region.origin, region.size, parent->size), CL_INVALID_VALUE);
   require(region.origin % baseAlignment == 0, CL_MISALIGNED_SUB_BUFFER_OFFSET);
+
   return Buffer::create(parent, flags, region);
 }
 
@@ -125,12 +129,15 @@ void checkCreationFlags(cl_mem_flags flags, const void *contents) {
 cl_mem_flags inheritedFlags(cl_mem_flags own, cl_mem_flags parent) {
   checkFlags(own);
   require((own & storage) == 0, CL_INVALID_VALUE);
+
   cl_mem_flags flags = parent & storage;
   for (const cl_mem_flags group : {kernelAccess, hostAccess}) {
-    const cl_mem_flags asked = own & group, given = parent & group;
+    const cl_mem_flags asked = own & group;
+    const cl_mem_flags given = parent & group;
     require(asked == 0 || asked == given || asked == CL_MEM_HOST_NO_ACCESS || given == 0 ||
                 given == CL_MEM_READ_WRITE,
             CL_INVALID_VALUE);
+
     flags |= asked != 0 ? asked : given;
   }
   return flags;
@@ -143,6 +150,7 @@ std::shared_ptr<Buffer> makeBuffer(const std::shared_ptr<Context> &context, cl_m
     context->drain();
     releaseEndedCommands();
   }
+
   return std::make_shared<Buffer>(context, flags != 0 ? flags : CL_MEM_READ_WRITE, size,
                                   flags & CL_MEM_USE_HOST_PTR ? contents : nullptr, origin);
 }
@@ -151,6 +159,7 @@ std::shared_ptr<Buffer> makeBuffer(const std::shared_ptr<Context> &context, cl_m
 void upload(const Buffer &buffer, const driver::Region &from, const driver::Extent &extent) {
   const auto packed =
       driver::Region::onDevice(buffer.address(), extent.rowBytes, extent.rowBytes * extent.rows);
+
   const driver::Event copy =
       driver::Queue(buffer.context->home()).enqueue(driver::Copy{packed, from, extent});
   buffer.context->wait(copy);

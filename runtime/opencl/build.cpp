@@ -32,16 +32,19 @@ void record(Program &program, cl_device_id device, const char *options, const Ou
   build.options = options ? options : "";
   build.log = outcome.log;
   build.image = nullptr;
+
   if (outcome.binary || program.source) build.binary = outcome.binary.value_or(Binary{});
   if (!outcome.binary || build.binary.type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE) return;
+
   build.image = program.context->on(device).makeImage();
   for (const auto &module : build.binary.modules) build.image->add(module);
 }
 
 Outcome compileSource(CompileJob job, cl_program_binary_type type) {
-  if (const std::string passes = Session::current().compilerPasses(); !passes.empty())
-    job.arguments.push_back("-fparapet=" + passes);
+  const std::string passes = Session::current().compilerPasses();
+  if (!passes.empty()) job.arguments.push_back("-fparapet=" + passes);
   if (type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT) job.arguments.emplace_back("-dc");
+
   const driver::Unlock unlock;
   const CompileResult result = compile(job);
   try {
@@ -69,7 +72,10 @@ void translate(const Step &step, cl_program handle, cl_uint count, const cl_devi
   const auto program = Program::share(handle);
   const std::vector<cl_device_id> devices = chosen(count, list, program->devices);
   require(callback || !userData, CL_INVALID_VALUE);
+
+  // A program cannot be built again while it has kernels, or while another thread builds it.
   require(program->kernels == 0, CL_INVALID_OPERATION);
+
   for (cl_device_id device : devices) {
     const Program::Build &build = program->on(device);
     require(build.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION);
@@ -82,12 +88,15 @@ void translate(const Step &step, cl_program handle, cl_uint count, const cl_devi
     for (cl_device_id device : devices) program->on(device) = {.status = CL_BUILD_IN_PROGRESS};
     outcome = compileSource({*program->source, parsed.arguments, std::move(headers)}, step.makes);
   }
+
+  // A program that was made from binaries has only to be linked, for each device.
   bool succeeded = true;
   for (cl_device_id device : devices) {
     if (parsed.error.empty() && !program->source) outcome = link(program->on(device).binary, step.makes);
     record(*program, device, options, outcome);
     succeeded &= outcome.binary.has_value();
   }
+
   require(parsed.error.empty(), step.badOptions);
   notify(callback, handle, userData);
   require(succeeded, step.failure);
@@ -103,6 +112,7 @@ void compileProgram(cl_program program, cl_uint count, const cl_device_id *devic
                     cl_uint headerCount, const cl_program *headerPrograms, const char **headerNames,
                     Callback *callback, void *userData) {
   require(Program::from(program).source.has_value(), CL_INVALID_OPERATION);
+
   const auto names = listOf(headerCount, headerNames);
   std::vector<SourceFile> headers;
   for (cl_program header : listOf(headerCount, headerPrograms)) {
@@ -110,6 +120,7 @@ void compileProgram(cl_program program, cl_uint count, const cl_device_id *devic
     require(name && Program::from(header).source, CL_INVALID_VALUE);
     headers.push_back({name, *header->source});
   }
+
   translate({CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE},
             program, count, devices, options, std::move(headers), callback, userData);
 }
@@ -123,8 +134,9 @@ Binary gather(std::span<const cl_program> inputs, cl_device_id device) {
     const Program::Build &build = input->on(device);
     require(build.status != CL_BUILD_IN_PROGRESS && build.binary.type != CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
             CL_INVALID_OPERATION);
+
     all.append(build.binary);
-    found += !build.binary.modules.empty();
+    if (!build.binary.modules.empty()) ++found;
   }
   require(found == 0 || found == inputs.size(), CL_INVALID_OPERATION);
   return all;
@@ -138,10 +150,13 @@ cl_program linkProgram(cl_context handle, cl_uint count, const cl_device_id *dev
   const cl_int code = guarded([&] {
     const auto context = Context::share(handle);
     const auto program = std::make_shared<Program>(context, chosen(count, devices, context->devices));
+
     require(inputCount != 0 && inputs && (callback || !userData), CL_INVALID_VALUE);
     const std::optional<cl_program_binary_type> type = parseLinkOptions(options);
     require(type.has_value(), CL_INVALID_LINKER_OPTIONS);
-    bool attempted = false, succeeded = true;
+
+    bool attempted = false;
+    bool succeeded = true;
     for (cl_device_id device : program->devices) {
       Binary binary = gather({inputs, inputCount}, device);
       if (binary.modules.empty()) continue;
@@ -149,11 +164,14 @@ cl_program linkProgram(cl_context handle, cl_uint count, const cl_device_id *dev
       attempted = true;
       succeeded &= program->on(device).status == CL_BUILD_SUCCESS;
     }
+
     require(attempted, CL_INVALID_OPERATION);
-    Program::retain(made = program.get());
+    made = program.get();
+    Program::retain(made);
     notify(callback, made, userData);
     require(succeeded, CL_LINK_PROGRAM_FAILURE);
   });
+
   if (error) *error = code;
   return made;
 }

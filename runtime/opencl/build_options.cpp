@@ -46,6 +46,7 @@ std::vector<std::string> wordsOf(const char *text) {
     else
       words.back() += *next;
   }
+
   std::erase(words, "");
   return words;
 }
@@ -55,10 +56,13 @@ std::vector<std::string> wordsOf(const char *text) {
 BuildOptions parseBuildOptions(const char *text) {
   BuildOptions options;
   const std::vector<std::string> words = wordsOf(text);
+
   for (auto word = words.begin(); word != words.end(); ++word) {
-    if (const std::string name = word->substr(0, 2); name == "-D" || name == "-U" || name == "-I") {
+    const std::string name = word->substr(0, 2);
+    if (name == "-D" || name == "-U" || name == "-I") {
       const bool joined = *word != name;
-      if (!joined && ++word == words.end()) return {{}, "error: the option " + name + " needs a value\n"};
+      if (!joined) ++word;
+      if (word == words.end()) return {{}, "error: the option " + name + " needs a value\n"};
       options.arguments.insert(options.arguments.end(), {name, word->substr(joined ? name.size() : 0)});
     } else if (isIn(mathOptions, *word) || isIn(compilerOptions, *word)) {
       options.arguments.push_back(*word);
@@ -73,6 +77,7 @@ std::optional<cl_program_binary_type> parseLinkOptions(const char *text) {
   std::vector<std::string> words = wordsOf(text);
   const bool library = std::erase(words, "-create-library") != 0;
   if (library) std::erase(words, "-enable-link-options");
+
   if (!std::ranges::all_of(words, [](const std::string &word) { return isIn(mathOptions, word); }))
     return std::nullopt;
   return library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
+#include <cassert>
 #include <map>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +30,7 @@ fs::path folderFrom(const char *variable) {
 std::string digestOf(std::initializer_list<std::string_view> parts) {
   std::string message;
   for (const std::string_view part : parts) message += fmt::format("{}:{}", part.size(), part);
+
   unsigned char digest[SHA256_DIGEST_LENGTH];
   SHA256(reinterpret_cast<const unsigned char *>(message.data()), message.size(), digest);
   return fmt::format("{:02x}", fmt::join(digest, ""));
@@ -38,10 +40,12 @@ std::optional<Cache> Cache::open() {
   fs::path root = folderFrom("XDG_CACHE_HOME");
   if (root.empty()) root = folderFrom("HOME") / ".cache";
   if (root.is_relative()) return std::nullopt;
+
   const fs::path folder = root / "parapet/opencl";
   std::error_code error;
   fs::create_directories(folder.parent_path(), error);
   mkdir(folder.c_str(), S_IRWXU);
+
   struct stat status{};
   if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
       (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
@@ -56,13 +60,16 @@ std::optional<CompileResult> Cache::find(const std::string &key) const {
   const size_t end = entry.find('\0', digestLength);
   if (end == entry.npos || !entry.starts_with(digestOf({key, std::string_view(entry).substr(digestLength)})))
     return std::nullopt;
+
   std::error_code error;
   fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), error);
   return CompileResult{entry.substr(end + 1), entry.substr(digestLength, end - digestLength)};
 }
 
 void Cache::store(const std::string &key, const CompileResult &result) const try {
+  assert(result.output);
   const std::string contents = *result.output + '\0' + result.log;
+
   // A rename is atomic, so that no reader sees half of an entry.
   const sim::TemporaryFolder draft(folder_);
   sim::writeFile(draft.path() / key, digestOf({key, contents}) + contents);
@@ -77,6 +84,7 @@ void Cache::evict() const {
   std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> entries;
   for (const fs::directory_entry &entry : fs::directory_iterator(folder_))
     if (entry.is_regular_file()) entries.emplace(entry.last_write_time(), entry);
+
   uint64_t bytes = 0;
   for (const auto &[time, entry] : entries) {
     bytes += entry.file_size();

@@ -32,8 +32,10 @@ public:
     fs::create_directory(sourceFile_.parent_path());
     sim::writeFile(sourceFile_, job.source);
     for (const SourceFile &header : job.headers) addHeader(header);
+
     arguments_ = {"-I", headerFolder_};
     arguments_.insert(arguments_.end(), job.arguments.begin(), job.arguments.end());
+
     // Other drivers look in the working directory too, and programs depend on it.
     arguments_.insert(arguments_.end(), {"-I", ".", "-fdebug-compilation-dir=.", sourceFile_});
     for (const fs::path &folder : {sourceFile_.parent_path(), headerFolder_})
@@ -44,10 +46,12 @@ public:
   CompileResult run(const Arguments &action) const {
     const fs::path output = folder_.path() / "output";
     fs::remove(output);
+
     Arguments arguments{compilerPath};
     arguments.insert(arguments.end(), action.begin(), action.end());
     arguments.insert(arguments.end(), arguments_.begin(), arguments_.end());
     arguments.insert(arguments.end(), {"-o", output});
+
     const auto [succeeded, log] = driver::runTool(arguments);
     std::optional<std::string> text = succeeded ? sim::readFile(output) : std::nullopt;
     if (text) text = withoutFolders(std::move(*text));
@@ -59,6 +63,7 @@ private:
     const fs::path name = fs::path(header.name).lexically_normal();
     if (!name.has_filename() || name.is_absolute() || *name.begin() == "..")
       throw std::runtime_error("the header name '" + header.name + "' is not a path within a folder");
+
     fs::create_directories((headerFolder_ / name).parent_path());
     if (!fs::exists(headerFolder_ / name)) sim::writeFile(headerFolder_ / name, header.text);
   }
@@ -71,7 +76,8 @@ private:
   }
 
   sim::TemporaryFolder folder_;
-  fs::path sourceFile_ = folder_.path() / "source/program.cl", headerFolder_ = folder_.path() / "headers";
+  fs::path sourceFile_ = folder_.path() / "source/program.cl";
+  fs::path headerFolder_ = folder_.path() / "headers";
   Arguments arguments_;
 };
 
@@ -80,24 +86,29 @@ private:
 std::string compilerIdentity(const Workspace &workspace) {
   const std::string command = workspace.run({"--dryrun"}).log;
   std::ostringstream identity(command, std::ios::ate);
+
   const auto stamp = [&](const fs::path &file) {
     std::error_code error;
     if (file.is_absolute() && fs::is_regular_file(file, error))
       identity << ' ' << fs::file_size(file) << '@' << fs::last_write_time(file).time_since_epoch().count();
   };
   stamp(compilerPath);
+
   std::string word;
   for (size_t i = 0; i < command.size(); ++i) {
-    if (command[i] == ' ' || command[i] == '=')
+    if (command[i] == ' ' || command[i] == '=') {
       stamp(std::exchange(word, {}));
-    else
-      word += command[command[i] == '\\' ? ++i : i];
+      continue;
+    }
+    if (command[i] == '\\') ++i;
+    word += command[i];
   }
+
   return identity.str();
 }
 
 /// Whether the result may depend on more than the source's own text and the options.
-bool readsSurroundings(const CompileJob &job) {
+bool readsExternalInput(const CompileJob &job) {
   const auto mentions = [](const std::string &text) {
     return std::ranges::any_of(
         std::initializer_list<const char *>{"include", "import", "embed", "__DATE__", "__TIME"},
@@ -114,13 +125,15 @@ CompileResult compile(const CompileJob &job) try {
   if (!cache) return workspace.run({});
 
   // The preprocessor knows best which files are read, and it takes a small part of a compilation's time.
-  const CompileResult expanded = readsSurroundings(job) ? workspace.run({"-E"}) : CompileResult{"", ""};
+  const CompileResult expanded = readsExternalInput(job) ? workspace.run({"-E"}) : CompileResult{"", ""};
   if (!expanded.output) return workspace.run({});
+
   const std::string key = digestOf({compilerIdentity(workspace), job.source, *expanded.output, expanded.log});
   if (std::optional<CompileResult> known = cache->find(key)) return *known;
+
   CompileResult result = workspace.run({});
   // A header that was edited meanwhile would leave the new code under the old key.
-  if (result.output && (!readsSurroundings(job) || workspace.run({"-E"}).output == expanded.output))
+  if (result.output && (!readsExternalInput(job) || workspace.run({"-E"}).output == expanded.output))
     cache->store(key, result);
   return result;
 } catch (const std::runtime_error &error) {

@@ -38,6 +38,7 @@ using ErrorCallback = void(const char *, const void *, size_t, void *);
 /// With the terminator, if there is a list at all.
 std::vector<cl_context_properties> readProperties(const cl_context_properties *list) {
   if (!list) return {};
+
   std::unordered_set<cl_context_properties> seen;
   const cl_context_properties *next = list;
   for (; *next != 0; next += 2) {
@@ -48,17 +49,20 @@ std::vector<cl_context_properties> readProperties(const cl_context_properties *l
       require(*next == CL_CONTEXT_INTEROP_USER_SYNC && (next[1] == CL_TRUE || next[1] == CL_FALSE),
               CL_INVALID_PROPERTY);
   }
+
   return {list, next + 1};
 }
 
 cl_context createContext(const cl_context_properties *properties, cl_uint count, const cl_device_id *devices,
                          ErrorCallback *callback, void *userData) {
   require(count != 0 && (callback || !userData), CL_INVALID_VALUE);
+
   std::vector<cl_device_id> distinct;
   for (cl_device_id device : listOf(count, devices)) {
     checkDevice(device);
     if (std::ranges::count(distinct, device) == 0) distinct.push_back(device);
   }
+
   return Context::create(distinct, readProperties(properties));
 }
 

@@ -32,6 +32,7 @@ void getDeviceIds(cl_platform_id platform, cl_device_type type, cl_uint room, cl
                   cl_uint *count) {
   checkPlatform(platform);
   require(devices ? room != 0 : count != nullptr, CL_INVALID_VALUE);
+
   if (count) *count = 0;
   const std::vector<cl_device_id> found = devicesOfType(type);
   if (devices) std::copy_n(found.begin(), std::min<size_t>(room, found.size()), devices);
@@ -172,6 +173,7 @@ std::vector<cl_device_id> devicesOfType(cl_device_type type) {
   constexpr cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
                                    CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
   require(type == CL_DEVICE_TYPE_ALL || (type != 0 && (type & ~known) == 0), CL_INVALID_DEVICE_TYPE);
+
   require((type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT)) && !allDevices().empty(),
           CL_DEVICE_NOT_FOUND);
   return type & CL_DEVICE_TYPE_GPU ? allDevices() : std::vector{allDevices().front()};
@@ -185,7 +187,8 @@ void addDeviceEntries(cl_icd_dispatch &table) {
   table.clGetDeviceIDs = entry<getDeviceIds>;
   table.clGetDeviceInfo = entry<getDeviceInfo>;
   // Only sub-devices are counted.
-  table.clRetainDevice = table.clReleaseDevice = entry<checkDevice>;
+  table.clRetainDevice = entry<checkDevice>;
+  table.clReleaseDevice = entry<checkDevice>;
 }
 
 } // namespace parapet::opencl

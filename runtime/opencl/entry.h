@@ -52,6 +52,7 @@ template <class Body> cl_int guarded(Body body) {
   } catch (...) {
     code = currentErrorCode();
   }
+
   releaseEndedCommands();
   return code;
 }

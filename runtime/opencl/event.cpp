@@ -30,6 +30,7 @@ void setUserEventStatus(cl_event handle, cl_int status) {
   require(!event->queue, CL_INVALID_EVENT);
   require(status <= CL_COMPLETE, CL_INVALID_VALUE);
   require(event->userStatus == CL_SUBMITTED, CL_INVALID_OPERATION);
+
   event->userStatus = status;
   driver::endUserEvent(event->command, status != CL_COMPLETE);
   hastenCallbacks(*event->context);
@@ -37,8 +38,10 @@ void setUserEventStatus(cl_event handle, cl_int status) {
 
 void waitForEvents(cl_uint count, const cl_event *handles) {
   require(count != 0 && handles, CL_INVALID_VALUE);
+
   const auto context = Event::from(*handles).context;
   const std::vector<driver::Event> commands = commandsOf(*context, {handles, count}, CL_INVALID_EVENT);
+
   for (const driver::Event &command : commands) context->wait(command);
   require(std::ranges::none_of(commands, &driver::Command::failed),
           CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
@@ -48,8 +51,14 @@ void setEventCallback(cl_event handle, cl_int status, void (*callback)(cl_event,
                       void *userData) {
   const auto event = Event::share(handle);
   require(callback && status >= CL_COMPLETE && status <= CL_SUBMITTED, CL_INVALID_VALUE);
-  if (const cl_int now = event->status(); now <= status)
-    return notify(callback, handle, now < 0 ? now : status, userData);
+
+  // Statuses count down to CL_COMPLETE, and errors lie below it.
+  const cl_int now = event->status();
+  if (now <= status) {
+    notify(callback, handle, now < 0 ? now : status, userData);
+    return;
+  }
+
   // The driver tells only of a command's end, which is also past its start.
   ++event->context->awaitedCallbacks;
   driver::whenEnded(event->command, [=] {
@@ -76,6 +85,7 @@ Info getEventProfilingInfo(cl_event handle, cl_profiling_info name) {
   require(event.queue && (event.queue->properties & CL_QUEUE_PROFILING_ENABLE) &&
               event.status() == CL_COMPLETE,
           CL_PROFILING_INFO_NOT_AVAILABLE);
+
   switch (name) {
   case CL_PROFILING_COMMAND_QUEUED:
   case CL_PROFILING_COMMAND_SUBMIT: return driver::nanoseconds(event.command->queuedAt);

@@ -22,6 +22,7 @@ Size sizeOf(const cl_image_desc &shape) {
     require(std::ranges::equal(size, largest, std::less_equal()), CL_INVALID_IMAGE_SIZE);
     return size;
   };
+
   const size_t width = shape.image_width;
   switch (shape.image_type) {
   case CL_MEM_OBJECT_IMAGE1D: return within({width, 1, 1}, {largestImage2d, 1, 1});
@@ -49,6 +50,7 @@ driver::Region contentsOf(const Image &image, const cl_image_desc &shape, const 
   const size_t rowPitch = shape.image_row_pitch != 0 ? shape.image_row_pitch : image.rowBytes();
   require(rowPitch >= image.rowBytes() && rowPitch % image.texelBytes == 0 && rowPitch <= UINT32_MAX,
           invalid);
+
   const size_t slicePitch = givenSlicePitch != 0 ? givenSlicePitch : rowPitch * image.size[1];
   require(slicePitch >= rowPitch * image.size[1], invalid);
   return driver::Region::onHost(contents, rowPitch, slicePitch);
@@ -56,6 +58,8 @@ driver::Region contentsOf(const Image &image, const cl_image_desc &shape, const 
 
 std::shared_ptr<Buffer> describe(const Buffer &memory, const Image &image) {
   std::vector<std::byte> slots(abi::imageSlots * abi::imageSlotBytes);
+
+  // One slot has the image's facts, and the others a texture descriptor for each way of sampling.
   const auto [width, height, depth] = image.size;
   const abi::ImageFacts facts{.width = int(width),
                               .height = int(height),
@@ -97,6 +101,7 @@ cl_mem createImage(cl_context handle, cl_mem_flags flags, const cl_image_format 
   checkCreationFlags(flags, contents);
   require(format, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
   const TextureDescriptor texel = describeFormat(*format);
+
   require(shape && shape->num_mip_levels == 0 && shape->num_samples == 0 &&
               (shape->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) == (shape->buffer != nullptr),
           CL_INVALID_IMAGE_DESCRIPTOR);
@@ -112,6 +117,7 @@ cl_mem createImage(cl_context handle, cl_mem_flags flags, const cl_image_format 
   if (contents) upload(*memory, given, {image.rowBytes(), image.size[1], image.size[2]});
   image.descriptors = describe(*memory, image);
   memory->image = std::move(image);
+
   Buffer::retain(memory.get());
   return memory.get();
 }
@@ -143,6 +149,7 @@ void listFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type
   checkFlags(flags);
   require(type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER && (room != 0 || !formats),
           CL_INVALID_VALUE);
+
   const std::vector<cl_image_format> supported = supportedImageFormats();
   if (formats) std::copy_n(supported.begin(), std::min<size_t>(room, supported.size()), formats);
   if (count) *count = supported.size();

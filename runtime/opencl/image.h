@@ -9,7 +9,9 @@
 namespace parapet::opencl {
 
 /// In texels: the limits of surfaces on NVIDIA's cards, and for a buffer that of a texture on linear memory.
-constexpr size_t largestImage2d = 32768, largestImage3d = 16384, largestImageBuffer = size_t{1} << 27;
+constexpr size_t largestImage2d = 32768;
+constexpr size_t largestImage3d = 16384;
+constexpr size_t largestImageBuffer = size_t{1} << 27;
 constexpr size_t largestImageArray = 2048;
 
 struct Image {

@@ -93,6 +93,7 @@ std::vector<cl_image_format> supportedImageFormats() {
 
 TextureDescriptor describeFormat(const cl_image_format &format) {
   const auto [order, type] = partsOf(format);
+
   TextureDescriptor texture;
   texture.channel = type.channel;
   texture.channels = order.channels;

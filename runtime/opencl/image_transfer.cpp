@@ -16,6 +16,7 @@ struct Box {
     for (size_t axis = 0; axis < count.size(); ++axis)
       require(count[axis] != 0 && sim::fitsWithin(start[axis], count[axis], image.size[axis]),
               CL_INVALID_VALUE);
+
     start[0] *= image.texelBytes;
     extent = {count[0] * image.texelBytes, count[1], count[2]};
   }
@@ -60,6 +61,7 @@ Request copyTexels(Queue &queue, cl_mem source, cl_mem target, const size_t *sou
 
   const Box from(queue, source, sourceOrigin, region);
   const Box to(queue, target, targetOrigin, region);
+
   // An array of 1D images has one row in each layer, so its pitches are equal, and its layers can pass for rows.
   const Extent &extent = to.image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY ? from.extent : to.extent;
   return copy(CL_COMMAND_COPY_IMAGE, from.place(), to.place(), extent);
@@ -92,11 +94,13 @@ void *mapTexels(cl_command_queue handle, cl_mem image, cl_bool blocking, cl_map_
   const auto queue = Queue::share(handle);
   const Box box(*queue, image, origin, region);
   require(rowPitch && (slicePitch || !box.image.hasSlices()), CL_INVALID_VALUE);
+
   const Layout inView =
       layoutOf(box.start.data(), box.extent, box.image.hostRowPitch, box.image.hostSlicePitch);
 
   *rowPitch = inView.rowPitch;
   if (slicePitch) *slicePitch = box.image.hasSlices() ? inView.slicePitch : 0;
+
   return map(*queue,
              {CL_COMMAND_MAP_IMAGE, blocking != CL_FALSE, flags, queue->waitList(count, events), event},
              box.place(), inView, box.extent);

@@ -25,6 +25,7 @@ _cl_kernel::_cl_kernel(std::shared_ptr<_cl_program> program, opencl::KernelInfo 
 const sim::ptx::Program &_cl_kernel::codeOn(cl_device_id device) const {
   opencl::require(std::ranges::count(program->devices, device) && program->on(device).image,
                   CL_INVALID_PROGRAM_EXECUTABLE);
+
   const opencl::Program::Build &build = program->on(device);
   const opencl::KernelInfo *built = kernelNamed(build.binary, info.name);
   opencl::require(built, CL_INVALID_PROGRAM_EXECUTABLE);
@@ -37,6 +38,7 @@ _cl_kernel::LocalLayout _cl_kernel::layOutLocals(const sim::ptx::Program &code) 
     // Far more than any device has, and little enough that the sum cannot wrap.
     const auto *local = std::get_if<Local>(&argument);
     const uint64_t bytes = local ? std::min<uint64_t>(local->bytes, UINT32_MAX) : 0;
+
     // The element's type is unknown here, but it is no larger than the array.
     layout.offsets.push_back(sim::alignUp(layout.end, std::min(std::bit_ceil(bytes), opencl::baseAlignment)));
     layout.end = layout.offsets.back() + bytes;
@@ -59,10 +61,12 @@ bool isConsistent(Program &program, const KernelInfo &kernel) {
 cl_kernel createKernel(cl_program handle, const char *name) {
   const auto program = Program::share(handle);
   const Binary &executable = program->executable();
+
   require(name, CL_INVALID_VALUE);
   const KernelInfo *info = kernelNamed(executable, name);
   require(info, CL_INVALID_KERNEL_NAME);
   require(isConsistent(*program, *info), CL_INVALID_KERNEL_DEFINITION);
+
   return Kernel::create(program, *info);
 }
 
@@ -70,6 +74,7 @@ void createKernelsInProgram(cl_program handle, cl_uint room, cl_kernel *kernels,
   const auto program = Program::share(handle);
   std::vector<KernelInfo> all = program->executable().kernels;
   std::erase_if(all, [&](const KernelInfo &info) { return !isConsistent(*program, info); });
+
   if (kernels) {
     require(room >= all.size(), CL_INVALID_VALUE);
     for (const KernelInfo &info : all) *kernels++ = Kernel::create(program, info);
@@ -95,6 +100,7 @@ Kernel::Argument imageArgument(const Context &context, const ArgumentInfo &info,
   const Buffer &memory = Buffer::from(handle);
   require(memory.context.get() == &context && memory.image && memory.image->type == info.imageType,
           CL_INVALID_MEM_OBJECT);
+
   const bool reads = info.access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
   require(!(memory.flags & (reads ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)), CL_INVALID_ARG_VALUE);
   return handle->weak_from_this();
@@ -103,6 +109,7 @@ Kernel::Argument imageArgument(const Context &context, const ArgumentInfo &info,
 Kernel::Argument samplerArgument(const Context &context, cl_sampler handle) {
   const Sampler &sampler = Sampler::from(handle);
   require(sampler.context.get() == &context, CL_INVALID_SAMPLER);
+
   const auto bytes = std::bit_cast<std::array<std::byte, sizeof(uint64_t)>>(sampler.sampling.slot());
   return Kernel::Bytes(bytes.begin(), bytes.end());
 }
@@ -110,6 +117,7 @@ Kernel::Argument samplerArgument(const Context &context, cl_sampler handle) {
 void setKernelArgument(cl_kernel handle, cl_uint index, size_t size, const void *value) {
   Kernel &kernel = Kernel::from(handle);
   require(index < kernel.arguments.size(), CL_INVALID_ARG_INDEX);
+
   const ArgumentInfo &info = kernel.info.arguments[index];
   const Context &context = *kernel.program->context;
 
@@ -163,6 +171,7 @@ Info getWorkGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_work_grou
   Program &program = *kernel.program;
   if (!device && program.devices.size() == 1) device = program.devices.front();
   require(program.on(device).image != nullptr, CL_INVALID_DEVICE);
+
   const sim::ptx::Program &code = kernel.codeOn(device);
   switch (name) {
   case CL_KERNEL_WORK_GROUP_SIZE: return size_t{program.context->on(device).maxThreadsPerBlock(code)};

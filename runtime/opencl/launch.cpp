@@ -52,6 +52,7 @@ void setShape(Launch &launch, const Range &offset, const Range &global, const Ra
     requireNarrow(offset[axis], "a global offset", CL_INVALID_GLOBAL_OFFSET);
     launch.environment[axis] = offset[axis];
   }
+
   launch.block = Dim3(group[0], group[1], group[2]);
   launch.grid = Dim3(global[0] / group[0], global[1] / group[1], global[2] / group[2]);
 }
@@ -61,12 +62,15 @@ void setArguments(Launch &launch, const Kernel &kernel, std::vector<std::shared_
   const sim::ptx::Program &code = *launch.program;
   const Kernel::LocalLayout locals = kernel.layOutLocals(code);
   launch.parameters.resize(code.parameterBytes);
+
   for (size_t index = 0; index < kernel.arguments.size(); ++index) {
     const Kernel::Argument &argument = kernel.arguments[index];
+
     const auto put = [&, &parameter = code.parameters[index]](const void *value, size_t size) {
       std::memcpy(launch.parameters.data() + parameter.offset, value,
                   std::min<size_t>(size, parameter.bytes));
     };
+
     if (const auto *bytes = std::get_if<Kernel::Bytes>(&argument)) {
       put(bytes->data(), bytes->size());
     } else if (const auto *weak = std::get_if<std::weak_ptr<Buffer>>(&argument)) {
@@ -85,6 +89,7 @@ void setArguments(Launch &launch, const Kernel &kernel, std::vector<std::shared_
           {code.parameters[index].offset, 0, locals.offsets[index], std::get<Kernel::Local>(argument).bytes});
     }
   }
+
   require(locals.end <= driver::Session::current().limits().sharedBytesPerBlock, CL_OUT_OF_RESOURCES);
   launch.dynamicSharedBytes = locals.end - code.dynamicSharedStart;
 }
@@ -94,6 +99,7 @@ void checkFits(const driver::Context &device, Launch &launch) {
   const Dim3 grid = std::exchange(launch.grid, {});
   const std::optional<driver::LaunchProblem> problem = device.check(launch);
   launch.grid = grid;
+
   require(problem != driver::LaunchProblem::Block && problem != driver::LaunchProblem::BlockForKernel,
           CL_INVALID_WORK_GROUP_SIZE);
   require(!problem, CL_OUT_OF_RESOURCES);
@@ -103,8 +109,10 @@ Request requestFor(Queue &queue, cl_kernel handle, cl_uint dimensions, const siz
                    const size_t *globalSize, const size_t *groupSize) {
   const Kernel &kernel = Kernel::from(handle);
   require(kernel.program->context == queue.context, CL_INVALID_CONTEXT);
+
   const auto launch = std::make_shared<Launch>();
   launch->program = &kernel.codeOn(queue.device);
+
   require(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION);
   launch->environment[dimensionsRegister] = dimensions;
 
@@ -112,6 +120,7 @@ Request requestFor(Queue &queue, cl_kernel handle, cl_uint dimensions, const siz
   require(globalSize && std::ranges::min(global) != 0, CL_INVALID_GLOBAL_WORK_SIZE);
   requireNarrow(std::ranges::max(global), "a global size", CL_INVALID_GLOBAL_WORK_SIZE);
   require(global[0] * global[1] <= INT64_MAX / global[2], CL_INVALID_GLOBAL_WORK_SIZE);
+
   const driver::Context &device = queue.context->on(queue.device);
   const Range group =
       groupSize ? rangeOf(groupSize, dimensions, 1)

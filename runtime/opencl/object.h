@@ -36,13 +36,17 @@ public:
 
   static void retain(Self *handle) {
     Object &object = from(handle);
-    if (object.references_++ == 0) object.self_ = object.shared_from_this();
+    if (object.references_ == 0) object.self_ = object.shared_from_this();
+    ++object.references_;
   }
 
   static void release(Self *handle) {
     Object &object = from(handle);
     require(object.references_ > 0, invalid);
-    if (--object.references_ == 0) std::shared_ptr<Self>().swap(object.self_);
+
+    --object.references_;
+    // This may destroy the object, so the pointer leaves it first.
+    if (object.references_ == 0) std::shared_ptr<Self>().swap(object.self_);
   }
 
   cl_uint references() const { return references_; }

@@ -4,11 +4,12 @@
 
 namespace parapet::opencl {
 namespace {
-
 // The loader asks every installed driver these two, so they do not start a simulation.
 
 cl_int getPlatformIds(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
-  if (platforms ? room == 0 : !count) return CL_INVALID_VALUE;
+  const bool hasNowhereToAnswer = platforms ? room == 0 : !count;
+  if (hasNowhereToAnswer) return CL_INVALID_VALUE;
+
   if (platforms) *platforms = thePlatform();
   if (count) *count = 1;
   return CL_SUCCESS;

@@ -11,7 +11,8 @@ struct _cl_device_id : parapet::opencl::Dispatchable {
 
 namespace parapet::opencl {
 
-constexpr const char *vendorName = "Parapet", *profileName = "FULL_PROFILE";
+constexpr const char *vendorName = "Parapet";
+constexpr const char *profileName = "FULL_PROFILE";
 constexpr const char *versionText = "OpenCL 1.2 Parapet " PARAPET_VERSION;
 /// Of buffers and sub-buffers: the size of the widest type, long16.
 constexpr size_t baseAlignment = 128;

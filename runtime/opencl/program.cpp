@@ -31,6 +31,7 @@ namespace {
 cl_program createWithSource(cl_context handle, cl_uint count, const char **strings, const size_t *lengths) {
   const auto context = Context::share(handle);
   require(count != 0 && strings, CL_INVALID_VALUE);
+
   std::string source;
   for (cl_uint i = 0; i < count; ++i) {
     require(strings[i], CL_INVALID_VALUE);
@@ -38,6 +39,7 @@ cl_program createWithSource(cl_context handle, cl_uint count, const char **strin
     const char *end = strings[i] + (lengths && lengths[i] != 0 ? lengths[i] : std::strlen(strings[i]));
     source.append(strings[i], std::find(strings[i], end, '\0'));
   }
+
   return Program::create(context, context->devices, std::move(source));
 }
 
@@ -57,6 +59,7 @@ cl_program createWithBinary(cl_context handle, cl_uint count, const cl_device_id
   const auto context = Context::share(handle);
   require(count != 0 && devices && sizes && binaries, CL_INVALID_VALUE);
   const auto program = std::make_shared<Program>(context, std::vector(devices, devices + count));
+
   cl_int outcome = CL_SUCCESS;
   for (cl_uint i = 0; i < count; ++i) {
     context->on(devices[i]);
@@ -64,6 +67,7 @@ cl_program createWithBinary(cl_context handle, cl_uint count, const cl_device_id
     if (statuses) statuses[i] = status;
     if (outcome == CL_SUCCESS) outcome = status;
   }
+
   require(outcome == CL_SUCCESS, outcome);
   Program::retain(program.get());
   return program.get();
@@ -98,11 +102,16 @@ Info describe(Program &program, cl_program_info name) {
 
 void getProgramInfo(cl_program handle, cl_program_info name, size_t room, void *value, size_t *size) {
   Program &program = Program::from(handle);
-  if (name != CL_PROGRAM_BINARIES) return describe(program, name).deliver(room, value, size);
+  if (name != CL_PROGRAM_BINARIES) {
+    describe(program, name).deliver(room, value, size);
+    return;
+  }
+
   // Unlike any other, this answer goes where the caller's pointers say.
   const size_t needed = program.devices.size() * sizeof(char *);
   require(!value || room >= needed, CL_INVALID_VALUE);
   if (size) *size = needed;
+
   for (size_t i = 0; value && i < program.devices.size(); ++i)
     if (char *into = static_cast<char **>(value)[i])
       std::ranges::copy(program.on(program.devices[i]).binary.text(), into);

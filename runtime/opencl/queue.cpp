@@ -3,6 +3,7 @@
 #include "runtime/opencl/event.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 using namespace parapet;
@@ -37,8 +38,10 @@ driver::Event _cl_command_queue::enqueueOutOfOrder(opencl::Request &request,
       after.push_back(earlier->second.command);
     lastJoin_ = submitted_;
   }
+
   if (barrier_ && !barrier_->ended()) after.push_back(barrier_);
   driver::Event command = driver::Queue(inOrder_.context()).enqueue(std::move(request.work), after);
+
   if (barrier) barrier_ = command;
   return command;
 }
@@ -47,11 +50,14 @@ void _cl_command_queue::submit(opencl::Request request, std::vector<driver::Even
   const driver::Event command = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
                                     ? enqueueOutOfOrder(request, std::move(after))
                                     : inOrder_.enqueue(std::move(request.work), after);
+
   const uint64_t serial = submitted_++;
   pending.emplace(serial, Pending{command, std::move(request.uses)});
   // The queue outlives the program's references while it has work.
   driver::onEnd(command, [queue = shared_from_this(), serial] {
-    std::ranges::move(queue->pending.extract(serial).mapped().uses, std::back_inserter(released()));
+    auto ended = queue->pending.extract(serial);
+    assert(!ended.empty());
+    std::ranges::move(ended.mapped().uses, std::back_inserter(released()));
     released().push_back(queue);
   });
 
@@ -59,6 +65,7 @@ void _cl_command_queue::submit(opencl::Request request, std::vector<driver::Even
     context->wait(command);
     opencl::require(!command->failed(), opencl::failureCode(*context));
   }
+
   if (event) *event = opencl::Event::create(context, shared_from_this(), request.type, command);
 }
 
@@ -67,8 +74,10 @@ void _cl_command_queue::finish() {
   std::vector<driver::Event> newestFirst(pending.size());
   std::ranges::transform(pending, newestFirst.rbegin(),
                          [](const auto &entry) { return entry.second.command; });
+
   for (const driver::Event &command : newestFirst)
     if (!command->ended()) context->wait(command);
+
   opencl::require(!inOrder_.context().fault, CL_OUT_OF_RESOURCES);
 }
 
@@ -92,6 +101,7 @@ cl_command_queue createQueueWithProperties(cl_context context, cl_device_id devi
     require(*list == CL_QUEUE_PROPERTIES, CL_INVALID_VALUE);
     properties = list[1];
   }
+
   require(!(properties & CL_QUEUE_ON_DEVICE), CL_INVALID_QUEUE_PROPERTIES);
   return createQueue(context, device, properties);
 }

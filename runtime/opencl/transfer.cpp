@@ -17,7 +17,8 @@ constexpr cl_mem_flags forbidsReads = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_AC
 constexpr cl_mem_flags forbidsWrites = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 
 uint64_t multiplyAdd(uint64_t a, uint64_t b, uint64_t c) {
-  uint64_t product = 0, sum = 0;
+  uint64_t product = 0;
+  uint64_t sum = 0;
   require(!__builtin_mul_overflow(a, b, &product) && !__builtin_add_overflow(product, c, &sum),
           CL_INVALID_VALUE);
   return sum;
@@ -35,9 +36,12 @@ Region within(const Place &place, const Extent &extent, Use use) {
   const Layout &layout = place.layout;
   const Region region =
       Region::onDevice(buffer.address() + layout.offset, layout.rowPitch, layout.slicePitch);
+
   sim::MemoryObject named = buffer.object();
-  named.base = buffer.address(), named.size = buffer.size;
+  named.base = buffer.address();
+  named.size = buffer.size;
   driver::Session::current().requested({use, {region.address}, region.span(extent), &named});
+
   require(sim::fitsWithin(layout.offset, region.span(extent), buffer.size), CL_INVALID_VALUE);
   return region;
 }
@@ -46,10 +50,13 @@ Region within(const Place &place, const Extent &extent, Use use) {
 bool overlap(const Region &a, const Region &b, const Extent &extent) {
   if (a.address + a.span(extent) <= b.address || b.address + b.span(extent) <= a.address) return false;
   for (uint64_t inA = 0, inB = 0; std::max(inA, inB) < extent.rows * extent.slices;) {
-    const uint64_t startA = a.address + a.rowOffset(extent, inA),
-                   startB = b.address + b.rowOffset(extent, inB);
+    const uint64_t startA = a.address + a.rowOffset(extent, inA);
+    const uint64_t startB = b.address + b.rowOffset(extent, inB);
     if (std::max(startA, startB) - std::min(startA, startB) < extent.rowBytes) return true;
-    ++(startA < startB ? inA : inB);
+    if (startA < startB)
+      ++inA;
+    else
+      ++inB;
   }
   return false;
 }
@@ -94,6 +101,7 @@ Request fillRange(Queue &queue, cl_mem handle, const void *pattern, size_t patte
   require(pattern && std::has_single_bit(patternSize) && patternSize <= sizeof(cl_long16) &&
               offset % patternSize == 0 && size % patternSize == 0,
           CL_INVALID_VALUE);
+
   const auto *bytes = static_cast<const std::byte *>(pattern);
   return fill(CL_COMMAND_FILL_BUFFER, {buffer, {offset}}, {size}, {bytes, bytes + patternSize});
 }
@@ -113,6 +121,7 @@ Request unmap(Queue &queue, cl_mem handle, void *view) {
     return back.from.address == reinterpret_cast<uint64_t>(view);
   });
   require(found != memory->mappings.end(), CL_INVALID_VALUE);
+
   Request request{CL_COMMAND_UNMAP_MEM_OBJECT, *found, {memory}};
   memory->mappings.erase(found);
   return request;
@@ -143,8 +152,10 @@ Request exchange(cl_command_type type, bool blocking, const Place &place, const 
   const bool reads =
       type == CL_COMMAND_READ_BUFFER || type == CL_COMMAND_READ_BUFFER_RECT || type == CL_COMMAND_READ_IMAGE;
   require(host, CL_INVALID_VALUE);
+
   const Region device = within(place, extent, reads ? Use::Read : Use::Write);
   require(!(place.memory->flags & (reads ? forbidsReads : forbidsWrites)), CL_INVALID_OPERATION);
+
   const Region memory = Region::onHost(static_cast<const std::byte *>(host) + inHost.offset, inHost.rowPitch,
                                        inHost.slicePitch);
   return {
@@ -164,6 +175,7 @@ Request fill(cl_command_type type, const Place &place, const Extent &extent, std
 void *map(Queue &queue, MapCall call, const Place &place, const Layout &inView, const Extent &extent) {
   const bool discards = call.flags == CL_MAP_WRITE_INVALIDATE_REGION;
   require(discards || (call.flags & ~cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}) == 0, CL_INVALID_VALUE);
+
   const Region device = within(place, extent, Use::Read);
   const bool written = call.flags != CL_MAP_READ;
   const cl_mem_flags forbidding =
@@ -174,6 +186,7 @@ void *map(Queue &queue, MapCall call, const Place &place, const Layout &inView, 
   const Region host = Region::onHost(view, inView.rowPitch, inView.slicePitch);
   const Copy work{host, device, discards ? Extent() : extent};
   queue.submit({call.type, work, {place.memory}, call.blocking}, std::move(call.after), call.event);
+
   place.memory->mappings.push_back({device, host, written ? extent : Extent()});
   return view;
 }
