@@ -16,7 +16,8 @@ namespace parapet::soft {
 namespace {
 
 struct Bounds {
-  uint64_t start = 0, size = ~uint64_t{0};
+  uint64_t start = 0;
+  uint64_t size = ~uint64_t{0};
 
   uint64_t end() const { return start + size; }
 };
@@ -24,7 +25,10 @@ struct Bounds {
 /// A driver that the program has linked comes first: under a sanitizer, dlopen ignores the program's RUNPATH.
 void *findInDriver(const char *name) {
   void *found = dlsym(RTLD_DEFAULT, name);
-  if (void *driver = found ? nullptr : dlopen("libcuda.so.1", RTLD_NOW)) found = dlsym(driver, name);
+  if (!found) {
+    if (void *driver = dlopen("libcuda.so.1", RTLD_NOW)) found = dlsym(driver, name);
+  }
+
   if (!found) std::fprintf(stderr, "parapet: bounds-soft checks nothing: no CUDA driver has %s\n", name);
   return found;
 }
@@ -32,12 +36,15 @@ void *findInDriver(const char *name) {
 std::optional<Bounds> allocationAt(uint64_t address) {
   static const auto rangeOf =
       reinterpret_cast<decltype(&cuMemGetAddressRange)>(findInDriver("cuMemGetAddressRange_v2"));
+
   CUdeviceptr start = 0;
   size_t size = 0;
   CUresult result = rangeOf ? rangeOf(&start, &size, address) : CUDA_ERROR_NOT_FOUND;
+
   // A thread has no context until its first call of the runtime.
-  if (int device = 0; result == CUDA_ERROR_INVALID_CONTEXT && cudaGetDevice(&device) == cudaSuccess &&
-                      cudaSetDevice(device) == cudaSuccess)
+  int device = 0;
+  if (result == CUDA_ERROR_INVALID_CONTEXT && cudaGetDevice(&device) == cudaSuccess &&
+      cudaSetDevice(device) == cudaSuccess)
     result = rangeOf(&start, &size, address);
   return result == CUDA_SUCCESS ? std::optional(Bounds{start, size}) : std::nullopt;
 }
@@ -45,6 +52,7 @@ std::optional<Bounds> allocationAt(uint64_t address) {
 /// A pointer at the start of one allocation may as well be the end of the one before.
 std::optional<Bounds> boundsOf(uint64_t pointer) {
   if (pointer == 0) return Bounds{0, 0};
+
   const std::optional<Bounds> own = allocationAt(pointer);
   const std::optional<Bounds> before = own && own->start != pointer ? own : allocationAt(pointer - 1);
   if (own && before) return Bounds{before->start, own->end() - before->start};
@@ -118,6 +126,7 @@ public:
   CheckedLaunch(const void *asked, dim3 grid, dim3 block, void **given, size_t sharedBytes)
       : function(asked), arguments(given) {
     Kernel *kernel = Registry::instance().find(asked);
+
     if (!kernel) return;
     const abi::KernelRanges &ranges = kernel->launch.ranges;
     if (ranges.argumentCount != 0 &&
@@ -134,13 +143,15 @@ public:
     const std::vector<bool> proved = abi::RangeSolver(ranges, facts_).proveAll();
     function =
         std::count(proved.begin(), proved.end(), false) == 0 ? kernel->handles.rest : kernel->handles.all;
-    longer_.assign(given, given + ranges.argumentCount);
-    for (Bounds &buffer : buffers_) longer_.insert(longer_.end(), {&buffer.start, &buffer.size});
-    arguments = longer_.data();
+
+    extendedArguments_.assign(given, given + ranges.argumentCount);
+    for (Bounds &buffer : buffers_)
+      extendedArguments_.insert(extendedArguments_.end(), {&buffer.start, &buffer.size});
+    arguments = extendedArguments_.data();
 
     // The program has raised the limit for the original.
-    if (cudaFuncAttributes attributes;
-        sharedBytes != 0 && cudaFuncGetAttributes(&attributes, kernel->handles.stub) == cudaSuccess)
+    cudaFuncAttributes attributes;
+    if (sharedBytes != 0 && cudaFuncGetAttributes(&attributes, kernel->handles.stub) == cudaSuccess)
       cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                            attributes.maxDynamicSharedSizeBytes);
   }
@@ -168,7 +179,7 @@ private:
 
   abi::LaunchFacts facts_;
   std::vector<Bounds> buffers_;
-  std::vector<void *> longer_;
+  std::vector<void *> extendedArguments_;
 };
 
 /// Calls `use` with the parameters of a graph's node that runs a checked copy.
@@ -176,6 +187,7 @@ template <class Use> cudaError_t withCheckedNode(const cudaKernelNodeParams *giv
   if (!given) return use(given);
   const CheckedLaunch checked(given->func, given->gridDim, given->blockDim, given->kernelParams,
                               given->sharedMemBytes);
+
   cudaKernelNodeParams node = *given;
   node.func = const_cast<void *>(checked.function);
   node.kernelParams = checked.arguments;
@@ -214,7 +226,9 @@ cudaError_t __parapet_soft_add_node(cudaGraphNode_t *node, cudaGraph_t graph, co
 cudaError_t __parapet_soft_get_node(cudaGraphNode_t node, cudaKernelNodeParams *parameters,
                                     decltype(&cudaGraphKernelNodeGetParams) get) {
   const cudaError_t result = get(node, parameters);
-  if (const Kernel *kernel = result == cudaSuccess ? Registry::instance().find(parameters->func) : nullptr)
+  if (result != cudaSuccess) return result;
+
+  if (const Kernel *kernel = Registry::instance().find(parameters->func))
     parameters->func = const_cast<void *>(kernel->handles.stub);
   return result;
 }

@@ -20,6 +20,7 @@ char *la_objsearch(const char *name, uintptr_t * /*cookie*/, unsigned /*flag*/) 
   const Place place(AT_FDCWD, name, Place::Use::Load);
   struct stat status = {};
   if (!getStatus(place.text(), status)) logLoad(place.text());
+
   if (place.text() == name) return const_cast<char *>(name);
   std::copy_n(place.text(), place.absolute().view().size() + 1, chosen.data());
   return chosen.data();

@@ -27,9 +27,11 @@ struct Requirement {
   bool isMetBy(const char *value) const {
     if (text.empty()) return true;
     if (!value) return false;
+    if (rule == Rule::IsSet) return true;
+
     const std::string_view present = value;
-    return rule == Rule::IsSet || (rule == Rule::StartsWith ? present.starts_with(text)
-                                                            : present.find(text) != std::string_view::npos);
+    if (rule == Rule::StartsWith) return present.starts_with(text);
+    return present.find(text) != std::string_view::npos;
   }
 
   std::string_view name, text;
@@ -63,6 +65,7 @@ template <class Start> auto withinRun(char *const *environment, Start start) {
   const char *session = valueIn(environment, abi::sessionVariable);
   if (session && session != settings().session.view()) return start(environment);
 
+  // Copy the environment, with room for every variable that it may lack.
   size_t count = 0;
   while (environment && environment[count]) ++count;
   const auto required = requirements();
@@ -74,17 +77,23 @@ template <class Start> auto withinRun(char *const *environment, Start start) {
   for (const Requirement &requirement : required) {
     const char *value = valueIn(entries, requirement.name);
     if (requirement.isMetBy(value)) continue;
+
     const std::string_view present = value ? value : "";
     auto *entry =
         static_cast<char *>(alloca(requirement.name.size() + requirement.text.size() + present.size() + 3));
     join(entry, requirement, present);
 
-    char **place =
-        value ? std::find(entries, entries + count, value - requirement.name.size() - 1) : &entries[count++];
-    *place = entry;
-    entries[count] = nullptr;
+    if (value) {
+      const char *oldEntry = value - requirement.name.size() - 1;
+      *std::find(entries, entries + count, oldEntry) = entry;
+    } else {
+      entries[count] = entry;
+      ++count;
+      entries[count] = nullptr;
+    }
     changed = true;
   }
+
   return start(changed ? entries : environment);
 }
 
@@ -92,6 +101,7 @@ template <class Start> auto withinRun(char *const *environment, Start start) {
 template <class Start> auto withOwnEnvironmentWithinRun(Start start) {
   return withinRun(environ, [&](char *const *environment) {
     if (environment == environ) return start();
+
     char **const own = environ;
     environ = const_cast<char **>(environment);
     const auto result = start();
@@ -121,6 +131,7 @@ template <class Start> int withProgramOnPath(const char *name, Start start) {
   const char *searched = valueIn(environ, "PATH");
   for (std::string_view rest = searched ? searched : "/bin:/usr/bin";;) {
     const size_t length = std::min(rest.size(), rest.find(':'));
+
     const bool found = logProgram(Path{firstOf(rest, length), length == 0 ? "" : "/", name}.text());
     if (found || length == rest.size()) return start(name);
     rest.remove_prefix(length + 1);

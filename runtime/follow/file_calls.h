@@ -24,10 +24,12 @@ inline bool writes(int flags) {
 inline bool prepare(const Place &place, Own wanted) {
   const Path &path = place.absolute();
   const int before = errno;
+
   if (wanted == Own::Contents && !viewRoot().empty()) {
     if (!makeOwn(viewRoot(), path, Own::Name)) return false;
     if (isStandIn(viewRoot(), path)) logLoad(path.text());
   }
+
   if (!makeOwn(viewRoot(), path, wanted)) return false;
   errno = before;
   return true;
@@ -37,6 +39,12 @@ inline Place::Use useFor(int flags) {
   if (!writes(flags)) return Place::Use::Read;
   return (flags & (O_ACCMODE | O_APPEND | O_TRUNC)) == (O_WRONLY | O_APPEND) ? Place::Use::Append
                                                                              : Place::Use::Change;
+}
+
+/// What a stand-in must become before it is opened for writing with these flags.
+inline Own ownershipFor(int flags) {
+  if (flags & O_EXCL) return Own::Name;
+  return flags & O_TRUNC ? Own::Empty : Own::Contents;
 }
 
 inline void logOpening(const Path &path, int flags, int file) {
@@ -51,10 +59,8 @@ inline void logOpening(const Path &path, int flags, int file) {
 
 template <class Call> [[gnu::noinline]] int openWatched(int folder, const char *given, int flags, Call call) {
   const Place place(folder, given, useFor(flags));
-  if (writes(flags) && !prepare(place, flags & O_EXCL    ? Own::Name
-                                       : flags & O_TRUNC ? Own::Empty
-                                                         : Own::Contents))
-    return -1;
+  if (writes(flags) && !prepare(place, ownershipFor(flags))) return -1;
+
   // What is then done relative to the folder must stay in the view.
   if ((flags & (O_DIRECTORY | O_NOFOLLOW)) != 0 && !prepare(place, Own::Folder)) return -1;
   if ((flags & O_NOFOLLOW) != 0 && isStandIn(viewRoot(), place.absolute())) flags &= ~O_NOFOLLOW;
@@ -70,6 +76,7 @@ template <class Call> [[gnu::noinline]] int openWatched(int folder, const char *
 template <class Call>
 [[gnu::noinline]] auto probeWatched(int folder, const char *given, int flags, Call call) {
   const Place place(folder, given, Place::Use::Read);
+
   if ((flags & AT_SYMLINK_NOFOLLOW) != 0 && isStandIn(viewRoot(), place.absolute()))
     flags &= ~AT_SYMLINK_NOFOLLOW;
   const auto result = call(place.folder(), place.text(), flags);

@@ -24,7 +24,12 @@ int openWithList(int folder, const char *path, int flags, va_list rest) {
 template <class Open> FILE *openStream(const char *path, const char *mode, Open open) {
   const std::string_view letters(mode, std::strcspn(mode, ","));
   const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
-  const int access = has('+') ? O_RDWR : has('r') ? O_RDONLY : O_WRONLY;
+
+  int access = O_WRONLY;
+  if (has('+'))
+    access = O_RDWR;
+  else if (has('r'))
+    access = O_RDONLY;
   const int flags = access | (has('w') ? O_TRUNC : 0) | (has('a') ? O_APPEND : 0) | (has('x') ? O_EXCL : 0);
 
   FILE *stream = nullptr;
@@ -39,6 +44,7 @@ template <class Open> FILE *openStream(const char *path, const char *mode, Open 
 template <class Make> int makeUnique(char *pattern, Make make) {
   return changing(AT_FDCWD, pattern, Own::Name, [&](int, const char *name) {
     const int result = make(const_cast<char *>(name));
+
     const char *slash = std::strrchr(pattern, '/');
     const size_t length = std::strlen(slash ? slash : pattern);
     std::memmove(std::strchr(pattern, '\0') - length, std::strchr(name, '\0') - length, length);
@@ -91,6 +97,7 @@ ALSO(freopen, freopen64);
 HOOK(int, posix_spawn_file_actions_addopen, posix_spawn_file_actions_t *actions, int file, const char *path,
      int flags, mode_t mode) {
   if (!watches(path)) return NEXT(posix_spawn_file_actions_addopen)(actions, file, path, flags, mode);
+
   const Place place(AT_FDCWD, path, useFor(flags));
   if (!writes(flags)) logLoad(place.text());
   if (writes(flags) && !prepare(place, Own::Contents)) return errno;
@@ -109,8 +116,8 @@ HOOK(int, mkstemps, char *pattern, int suffixLength) { return hook_mkostemps(pat
 ALSO(mkstemps, mkstemps64);
 
 HOOK(char *, mkdtemp, char *pattern) {
-  return makeUnique(pattern, [](char *name) { return NEXT(mkdtemp)(name) ? 0 : -1; }) == 0 ? pattern
-                                                                                           : nullptr;
+  const int result = makeUnique(pattern, [](char *name) { return NEXT(mkdtemp)(name) ? 0 : -1; });
+  return result == 0 ? pattern : nullptr;
 }
 
 } // namespace parapet::follow

@@ -20,11 +20,13 @@ void read(Settings &into) {
   into.session += variable(abi::sessionVariable);
   into.fileLog += variable(abi::fileLogVariable);
   into.privateRoot += variable(abi::privateRootVariable);
+
   if (!into.privateRoot.empty()) {
     const KeepErrno keepErrno;
     into.directory = Path::targetOf(Path{into.privateRoot.view(), abi::privateDirectory}.text());
     into.directoryAlias = Path::targetOf(Path{into.privateRoot.view(), abi::privateDirectoryAlias}.text());
   }
+
   into.openClVendor += variable("OCL_ICD_VENDORS");
   into.preload += upTo(variable("LD_PRELOAD"), followLibrary);
   into.audit += upTo(variable("LD_AUDIT"), auditLibrary);

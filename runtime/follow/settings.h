@@ -20,6 +20,7 @@ const Settings &settings();
 /// The variable's value in this environment, or null. A shell has a getenv of its own, which may know nothing yet.
 const char *valueIn(char *const *environment, std::string_view name);
 
-constexpr std::string_view followLibrary = "libparapet-follow.so", auditLibrary = "libparapet-audit.so";
+constexpr std::string_view followLibrary = "libparapet-follow.so";
+constexpr std::string_view auditLibrary = "libparapet-audit.so";
 
 } // namespace parapet::follow

@@ -30,9 +30,11 @@ bool fillFolder(const Path &folder, const Path &original, std::string_view next)
   if (!listing.isOpen()) return next.empty() || addEntry(folder, original, next);
 
   alignas(dirent64) std::array<char, 4096> buffer;
-  for (long bytes = 0;
-       (bytes = syscall(SYS_getdents64, listing.number, buffer.data(), buffer.size())) != 0;) {
+  while (true) {
+    const long bytes = syscall(SYS_getdents64, listing.number, buffer.data(), buffer.size());
+    if (bytes == 0) return true;
     if (bytes < 0) return false;
+
     for (long at = 0; at < bytes;) {
       const auto *entry = reinterpret_cast<const dirent64 *>(&buffer[at]);
       const std::string_view name = entry->d_name;
@@ -40,7 +42,6 @@ bool fillFolder(const Path &folder, const Path &original, std::string_view next)
       at += entry->d_reclen;
     }
   }
-  return true;
 }
 
 bool copyFile(const Path &copy, const Path &original, const struct stat &status, bool withContents) {
@@ -49,8 +50,12 @@ bool copyFile(const Path &copy, const Path &original, const struct stat &status,
   if (!withContents) return true;
 
   const Descriptor from(original.text(), O_RDONLY);
-  for (long bytes = 0; (bytes = syscall(SYS_sendfile, to.number, from.number, nullptr, 1 << 30)) != 0;)
+  while (true) {
+    const long bytes = syscall(SYS_sendfile, to.number, from.number, nullptr, 1 << 30);
+    if (bytes == 0) break;
     if (bytes < 0 && errno != EINTR) return false;
+  }
+
   // By its time, a copy that the run leaves as it is can be told from one that it has written.
   const std::array times{status.st_atim, status.st_mtim};
   return syscall(SYS_utimensat, to.number, nullptr, times.data(), 0) == 0;
@@ -60,6 +65,7 @@ bool copyFile(const Path &copy, const Path &original, const struct stat &status,
 bool replace(std::string_view root, const Path &standIn, Own wanted, std::string_view next) {
   const Descriptor lock(Path{root, "/lock"}.text(), O_RDWR | O_CREAT, 0600);
   while (syscall(SYS_flock, lock.number, LOCK_EX) != 0 && errno == EINTR) continue;
+
   const Path original = Path::targetOf(standIn.text());
   struct stat status = {};
   if (original.empty() || !getStatus(original.text(), status)) return true;
@@ -79,6 +85,7 @@ bool replace(std::string_view root, const Path &standIn, Own wanted, std::string
   } else if (!copyFile(draft, original, status, wanted == Own::Contents)) {
     return false;
   }
+
   return syscall(SYS_renameat, AT_FDCWD, draft.text(), AT_FDCWD, standIn.text()) == 0;
 }
 
@@ -112,7 +119,9 @@ bool makeOwn(std::string_view root, const Path &path, Own wanted) {
       if (!replace(root, prefix, isLast ? wanted : Own::Folder, partAfter(text, end))) return false;
     } else if (!target.empty()) {
       // One of the user's links. Go on along it, unless it leaves the view.
-      if (target.view().starts_with('/') || ++links > mostLinks) return true;
+      ++links;
+      if (target.view().starts_with('/') || links > mostLinks) return true;
+
       const size_t parent = prefix.view().rfind('/');
       whole = Path{firstOf(text, parent + 1), target.view(), restOf(text, end)};
       end = parent;

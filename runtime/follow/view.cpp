@@ -34,6 +34,7 @@ std::string_view viewRoot() { return settings().privateRoot.view(); }
 Place::Place(int folder, const char *given, Use use)
     : folder_(folder), given_(given), absolute_(Path::absolute(folder, given)) {
   if (viewRoot().empty()) return;
+
   const KeepErrno keepErrno;
   if (!isExempt(absolute_.view())) enterView(use);
   if (use == Use::Read) findNewcomer();
@@ -48,6 +49,7 @@ void Place::enterView(Use use) {
   const Path inView{viewRoot(), abi::privateTree, run.directory.view(), restOf(path, name.view().size())};
   const bool prefersReal = use == Use::Load || (use == Use::Append && hasFolder(absolute_));
   if (prefersReal && !leadsIntoView(inView)) return;
+
   absolute_ = inView;
   moved_ = true;
 }
@@ -55,13 +57,15 @@ void Place::enterView(Use use) {
 /// What the view lacks and is older than the run, the run has removed.
 void Place::findNewcomer() {
   const Path tree{viewRoot(), abi::privateTree};
-  struct stat status = {}, start = {};
+  struct stat status = {};
+  struct stat start = {};
   if (!isWithin(absolute_.view(), tree.view()) || getOwnStatus(absolute_, status)) return;
 
   const Path real{restOf(absolute_.view(), tree.view().size())};
   if (!getOwnStatus(real, status) || !getOwnStatus(Path{viewRoot(), abi::privateRealRoot}, start) ||
       S_ISDIR(status.st_mode) || nanosecondsOf(status.st_ctim) <= nanosecondsOf(start.st_ctim))
     return;
+
   absolute_ = real;
   moved_ = true;
 }
