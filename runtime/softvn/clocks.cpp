@@ -18,8 +18,11 @@ decltype(&clock_gettime) volatile const nextClock = NEXT(clock_gettime);
 
 int readHostClock(clockid_t clock, timespec *time) {
   if (nextClock) return nextClock(clock, time);
+
+  // Until the C library's function is known, ask the kernel.
   long result = SYS_clock_gettime;
   asm volatile("syscall" : "+a"(result) : "D"(long{clock}), "S"(time) : "rcx", "r11", "memory");
+
   if (result == 0) return 0;
   errno = int(-result);
   return -1;
@@ -55,6 +58,7 @@ HOOK(int, clock_gettime, clockid_t clock, timespec *time) {
 HOOK(int, gettimeofday, timeval *time, void *zone) {
   const int result = NEXT(gettimeofday)(time, zone);
   if (!takesTurns() || !time) return result;
+
   const timespec now = programTime(CLOCK_REALTIME);
   *time = {.tv_sec = now.tv_sec, .tv_usec = now.tv_nsec / microsecond};
   return result;
@@ -85,6 +89,7 @@ HOOK(int, clock_nanosleep, clockid_t clock, int flags, const timespec *time, tim
                     .deadline = deadline,
                     .isCancellationPoint = true,
                     .bySignals = Wait::Interruption::Always};
+
     if (all.wait(wait, [] { return false; }) == Wait::End::TimedOut) return 0;
     if (left && !isAbsolute) *left = timespecOf(all.clock().until(deadline));
     return EINTR;

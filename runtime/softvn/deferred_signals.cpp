@@ -16,12 +16,14 @@ uint64_t bitOf(int number) { return uint64_t{1} << (number - 1); }
 
 void deferSignal(int number, siginfo_t *info, ucontext_t &interrupted) {
   const int error = errno;
+
   sigset_t own;
   sigemptyset(&own);
   sigaddset(&own, number);
   pthread_sigmask(SIG_BLOCK, &own, nullptr);
   sigaddset(&interrupted.uc_sigmask, number);
 
+  // Send it again. It stays pending until admitDeferredSignals() unblocks it.
   __atomic_or_fetch(&deferredSignals, bitOf(number), __ATOMIC_RELAXED);
   syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info);
   errno = error;
@@ -29,6 +31,7 @@ void deferSignal(int number, siginfo_t *info, ucontext_t &interrupted) {
 
 void admitDeferredSignals() {
   const uint64_t bits = __atomic_exchange_n(&deferredSignals, 0, __ATOMIC_RELAXED);
+
   sigset_t signals;
   sigemptyset(&signals);
   for (int number = 1; number < NSIG; ++number)

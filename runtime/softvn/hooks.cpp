@@ -25,7 +25,8 @@ std::atomic<Turns *> turns = nullptr;
 
 namespace {
 
-constexpr uint64_t stackBelow = 64 * sim::MiB, stackAbove = 64 * sim::KiB;
+constexpr uint64_t stackBelow = 64 * sim::MiB;
+constexpr uint64_t stackAbove = 64 * sim::KiB;
 
 /// From this size, glibc maps each block afresh (M_MMAP_THRESHOLD). So it neither zeroes nor copies its bytes.
 constexpr uint64_t mappedBlockBytes = 128 * sim::KiB;
@@ -101,7 +102,7 @@ void yieldInDriver(bool polls) {
 }
 
 /// What a long stretch of traced code must not put off for ever.
-void lookAround() {
+void pollForEvents() {
   segmentsToMeeting = driver::segmentsPerMeeting;
   if (cancelsAnywhere) pthread_testcancel();
 
@@ -133,6 +134,7 @@ void finishTrace() {
                                        "the handler of a fault, such as SIGSEGV, did not return to the CPU "
                                        "model, so nothing after that fault was timed"});
   }
+
   returnToTracedCode(); // The last report needs the turn.
   withCpu([](sim::cpu::Cpu &model) { model.finish(); });
 }
@@ -165,13 +167,16 @@ bool callsUntimedCode(const uint64_t *words) {
   ThreadTrace &own = ownTrace();
   abi::TraceCall &call = own.lastCall;
   std::memcpy(&call, words, sizeof call);
+
   // Any call but a yield may change something.
   if (Turns *all = turns) all->ran(call.callee != reinterpret_cast<uint64_t>(&sched_yield), false);
 
   if (trace->callees.time(*cpu, call)) return false;
   cpu->countUntimedCall();
+
   own.spins = trace->callees.spins(call);
-  if (Turns *all = turns; all && own.spins) all->expectStuckThreads();
+  Turns *all = turns;
+  if (all && own.spins) all->expectStuckThreads();
   return true;
 }
 
@@ -192,9 +197,11 @@ void placeBlock(sim::cpu::Cpu &model, const void *block, uint64_t bytes) {
   const ThreadTrace &own = ownTrace();
   const NewBlock contents = trace->callees.newBlockOf(own.lastCall);
   const uint64_t host = addressOf(block);
+
   if (contents == NewBlock::Duplicated) bytes = std::strlen(static_cast<const char *>(block)) + 1;
   if (contents == NewBlock::DuplicatedWide)
     bytes = (std::wcslen(static_cast<const wchar_t *>(block)) + 1) * sizeof(wchar_t);
+
   const auto old = contents == NewBlock::Moved ? own.lastFreed : std::nullopt;
 
   place(model, host, bytes, old ? std::optional(old->address) : std::nullopt);
@@ -228,11 +235,14 @@ void leaveTracedCode() {
 
 void returnToTracedCode(Nanoseconds pollingBelow) {
   if (cpuAccess != CpuAccess::Foreign) return;
+
   setAccess(CpuAccess::InModel);
   const int error = errno;
+
   const Stopwatch::Lap lap = stopwatch.stop();
   if (Turns *all = turns) all->stepIn(lap.elapsed);
   if (cpu->isTimed() && lap.busy >= pollingBelow && !ownTrace().spins) cpu->addUntimed(lap.busy);
+
   errno = error;
   setAccess(CpuAccess::Open);
 }
@@ -247,10 +257,12 @@ void attachThread() {
   setAccess(CpuAccess::Shut);
   sim::cpu::Cpu *model = driver::tracedCpu();
   if (!model) return;
+
   if (taken.exchange(true)) {
     hasUntimedThread = true;
     return;
   }
+
   cpu = model;
   trace = new Trace;
 
@@ -259,6 +271,7 @@ void attachThread() {
     placeMainThread(*cpu);
   else
     place(*cpu, addressOf(__builtin_frame_address(0)) - stackBelow, stackBelow + stackAbove);
+
   // OpenMP's threads would spin for a while by the host's clock before they sleep, which no two runs would do alike.
   if (&kmp_set_blocktime != nullptr) setenv("KMP_BLOCKTIME", "0", 1);
 
@@ -279,6 +292,7 @@ void __parapet_cpu_module(uint32_t version, const parapet::abi::TraceGlobal *glo
     if (version != parapet::abi::cpuTraceVersion)
       stopUnsupported(fmt::format("the program's trace has version {}, and this Parapet reads {}. Rebuild it",
                                   version, parapet::abi::cpuTraceVersion));
+
     for (const auto &[address, bytes] : std::span(globals, count)) {
       if (bytes == abi::traceFunction)
         trace->callees.addTraced(addressOf(address));
@@ -291,15 +305,20 @@ void __parapet_cpu_module(uint32_t version, const parapet::abi::TraceGlobal *glo
 
 void __parapet_cpu_ran(parapet::abi::TraceSegment *segment, const uint64_t *words, uint32_t taken) {
   if (cpuAccess != CpuAccess::Open && !enterTracedCode(*segment, words)) return;
+
   setAccess(CpuAccess::InModel);
   try {
-    if (runSegment(*segment, words, taken != 0)) return leaveTracedCode();
+    if (runSegment(*segment, words, taken != 0)) {
+      leaveTracedCode();
+      return;
+    }
   } catch (const sim::Unsupported &error) {
     stopUnsupported(error.what());
   }
+
   setAccess(CpuAccess::Open);
   if (--segmentsToMeeting == 0) [[unlikely]]
-    lookAround();
+    pollForEvents();
 }
 
 void __parapet_cpu_allocated(const void *block, uint64_t bytes) {

@@ -59,14 +59,23 @@ void SoftVN_InvalidateVN(unsigned table_id) noexcept {
 
 void *SoftVN_Malloc(size_t bytes, uint64_t *vn) noexcept {
   if (bytes > sim::cpu::regionBytes) return nullptr;
+
   bytes = sim::alignUp(std::max<size_t>(bytes, 1), SOFTVN_LINE_BYTES);
   void *block = std::aligned_alloc(SOFTVN_LINE_BYTES, bytes);
   if (!block) return nullptr;
   std::memset(block, 0, bytes);
+
   bool fits = true;
   *vn = 0;
-  withCpu([&](Cpu &model) { fits = placeInRegion(model, block, bytes, *vn), model.countAllocation(bytes); });
-  if (!fits) return std::free(block), nullptr;
+  withCpu([&](Cpu &model) {
+    fits = placeInRegion(model, block, bytes, *vn);
+    model.countAllocation(bytes);
+  });
+  if (!fits) {
+    std::free(block);
+    return nullptr;
+  }
+
   const std::lock_guard lock(blocks().mutex);
   blocks().starts[addressOf(block) + bytes] = addressOf(block);
   return block;
@@ -75,10 +84,10 @@ void *SoftVN_Malloc(size_t bytes, uint64_t *vn) noexcept {
 void SoftVN_Free(void *block) noexcept {
   if (!block) return;
   __parapet_cpu_freeing(block);
+
   const std::lock_guard lock(blocks().mutex);
-  if (const auto found = blocks().starts.upper_bound(addressOf(block));
-      found != blocks().starts.end() && found->second == addressOf(block))
-    blocks().starts.erase(found);
+  const auto found = blocks().starts.upper_bound(addressOf(block));
+  if (found != blocks().starts.end() && found->second == addressOf(block)) blocks().starts.erase(found);
   std::free(block);
 }
 

@@ -28,6 +28,7 @@ template <class Lock, class TimedLock>
 int acquire(Turns &all, Lock *lock, TimedLock timedLock, const Timeout &timeout = {}) {
   int error = timedLock(lock, &longAgo);
   if (error != ETIMEDOUT) return error;
+
   all.wait({.object = lock, .deadline = timeout.deadline(all), .isOpenEnded = isShared(lock)}, [&] {
     error = timedLock(lock, &longAgo);
     return error != ETIMEDOUT;
@@ -89,7 +90,8 @@ int waitOnCondition(pthread_cond_t *condition, pthread_mutex_t *mutex, const Tim
 }
 
 struct Barrier {
-  unsigned count, arrived = 0;
+  unsigned count;
+  unsigned arrived = 0;
 };
 
 /// Those that are private to the process. Only the thread whose turn it is uses them.
@@ -103,11 +105,14 @@ std::optional<int> waitAtBarrier(Turns &all, const pthread_barrier_t *barrier) {
   const auto found = barriers().find(barrier);
   if (found == barriers().end()) return std::nullopt;
 
-  if (Barrier &state = found->second; ++state.arrived == state.count) {
+  Barrier &state = found->second;
+  ++state.arrived;
+  if (state.arrived == state.count) {
     state.arrived = 0;
     all.notify(barrier, UINT_MAX, true);
     return PTHREAD_BARRIER_SERIAL_THREAD;
   }
+
   all.enqueue(barrier);
   all.wait({.object = barrier}, [&] { return all.wasNotified(); });
   return 0;
@@ -199,11 +204,13 @@ HOOK(int, pthread_barrier_init, pthread_barrier_t *barrier, const pthread_barrie
      unsigned count) {
   int sharing = PTHREAD_PROCESS_PRIVATE;
   if (attributes) pthread_barrierattr_getpshared(attributes, &sharing);
+
   if (isTraced())
     withCpu([&](parapet::sim::cpu::Cpu & /*model*/) {
       barriers().erase(barrier);
       if (sharing == PTHREAD_PROCESS_PRIVATE) barriers()[barrier] = {count};
     });
+
   return NEXT(pthread_barrier_init)(barrier, attributes, count);
 }
 

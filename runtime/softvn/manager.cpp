@@ -72,8 +72,13 @@ public:
     // Serving one range can take away what another has been given.
     do {
       dropped_ = false;
-      for (unsigned i = 0; i < count; ++i)
-        if (spans[i].buffer) i < writes ? allowWrite(spans[i]) : allowRead(spans[i]);
+      for (unsigned i = 0; i < count; ++i) {
+        if (!spans[i].buffer) continue;
+        if (i < writes)
+          allowWrite(spans[i]);
+        else
+          allowRead(spans[i]);
+      }
     } while (dropped_ && count > 1);
     for (unsigned i = 0; i < writes; ++i)
       if (spans[i].buffer) spans[i].buffer->mapping->writtenEnd = spans[i].end;
@@ -174,9 +179,14 @@ private:
   void allowWrite(const Span &span) {
     const auto &[buffer, first, end] = span;
     if (Entry *open = buffer->mapping) {
-      if (open->writtenEnd - first <= 1 && first >= open->first && end <= open->end)
-        return void(open->usedAt = ++clock_);
-      if (first == open->first && end <= open->end && open->writtenEnd == open->end) return rewind(*open);
+      if (open->writtenEnd - first <= 1 && first >= open->first && end <= open->end) {
+        open->usedAt = ++clock_;
+        return;
+      }
+      if (first == open->first && end <= open->end && open->writtenEnd == open->end) {
+        rewind(*open);
+        return;
+      }
       drop(*open);
     }
     // A few lines more, for the loop that does what a vectorised one has left.
@@ -191,8 +201,10 @@ private:
 
   void allowRead(const Span &span) {
     Entry *open = span.buffer->mapping;
-    if (!open || span.end <= open->first || open->end <= span.first)
-      return allowUnmappedRead(*span.buffer, span.first, span.end);
+    if (!open || span.end <= open->first || open->end <= span.first) {
+      allowUnmappedRead(*span.buffer, span.first, span.end);
+      return;
+    }
     open->usedAt = ++clock_;
     const uint64_t first = open->first, end = open->end;
     if (span.first < first) allowUnmappedRead(*span.buffer, span.first, first);
@@ -212,8 +224,12 @@ private:
       found = &freeEntry();
       const auto run = buffer.runOf(first);
       uint64_t from = run->first, to = std::next(run)->first;
-      if (const Entry *open = buffer.mapping)
-        first < open->first ? to = std::min(to, open->first) : from = std::max(from, open->end);
+      if (const Entry *open = buffer.mapping) {
+        if (first < open->first)
+          to = std::min(to, open->first);
+        else
+          from = std::max(from, open->end);
+      }
       set(*found, buffer, from, to, run->second);
     }
     (buffer.lastRead = found)->usedAt = ++clock_;

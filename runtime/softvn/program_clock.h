@@ -38,7 +38,9 @@ private:
   Nanoseconds simulated() const { return Nanoseconds(cpu_.nanoseconds()) - simulatedAtStart_ + idle_; }
 
   const sim::cpu::Cpu &cpu_;
-  Nanoseconds simulatedAtStart_, idle_ = 0, foreign_ = 0;
+  Nanoseconds simulatedAtStart_;
+  Nanoseconds idle_ = 0;
+  Nanoseconds foreign_ = 0;
   std::array<Nanoseconds, CLOCK_TAI + 1> starts_{}; ///< By clock.
 };
 

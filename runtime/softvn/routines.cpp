@@ -93,7 +93,8 @@ template <class Char, unsigned CountAt> void fillMemory(const Call &call) {
 }
 
 template <class Char> void compareMemory(const Call &call) {
-  const Char *left = call.text<Char>(0), *right = call.text<Char>(1);
+  const Char *left = call.text<Char>(0);
+  const Char *right = call.text<Char>(1);
   call.scan(left, examined(call.number(2), [&](uint64_t index) { return left[index] != right[index]; }),
             right);
 }
@@ -112,7 +113,8 @@ void findLastInMemory(const Call &call) {
 }
 
 void findBytes(const Call &call) {
-  const char *start = call.text<char>(0), *wanted = call.text<char>(2);
+  const char *start = call.text<char>(0);
+  const char *wanted = call.text<char>(2);
   const auto *found = static_cast<const char *>(memmem(start, call.number(1), wanted, call.number(3)));
   call.scan(wanted, call.number(3));
   call.scan(start, found ? found - start + call.number(3) : call.number(1));
@@ -130,7 +132,8 @@ template <class Char> void findInString(const Call &call) {
 }
 
 template <class Char, Limit Has> void compareStrings(const Call &call) {
-  const Char *left = call.text<Char>(0), *right = call.text<Char>(1);
+  const Char *left = call.text<Char>(0);
+  const Char *right = call.text<Char>(1);
   const auto stops = [&](uint64_t index) { return left[index] == 0 || left[index] != right[index]; };
   call.scan(left, examined(limitIn<Has>(call, 2), stops), right);
 }
@@ -160,7 +163,8 @@ template <Locale Takes, unsigned LocaleAt = 0> bool collatesPlainly(const Call &
 }
 
 template <class Char, Limit Has, Locale Takes> void compareIgnoringCase(const Call &call) {
-  const Char *left = call.text<Char>(0), *right = call.text<Char>(1);
+  const Char *left = call.text<Char>(0);
+  const Char *right = call.text<Char>(1);
   const locale_t locale = localeIn<Takes>(call, Has == Limited ? 3 : 2);
   const auto stops = [&](uint64_t index) {
     return left[index] == 0 || lowerCase(left[index], locale) != lowerCase(right[index], locale);
@@ -176,9 +180,11 @@ template <class Char, Limit Has> void copyString(const Call &call) {
 }
 
 template <class Char, Limit Has> void appendString(const Call &call) {
-  const Char *to = call.text<Char>(0), *from = call.text<Char>(1);
+  const Char *to = call.text<Char>(0);
+  const Char *from = call.text<Char>(1);
   const uint64_t present = sizeOfString(to);
   call.scan(to, present);
+
   call.copy(to + present - 1, from, sizeOfString(from, limitIn<Has>(call, 2)));
 }
 
@@ -208,14 +214,18 @@ const wchar_t *findWide(const wchar_t *text, const wchar_t *wanted) { return std
 const char *findIgnoringCase(const char *text, const char *wanted) { return strcasestr(text, wanted); }
 
 template <class Char, auto Find> void findString(const Call &call) {
-  const Char *start = call.text<Char>(0), *wanted = call.text<Char>(1), *found = Find(start, wanted);
+  const Char *start = call.text<Char>(0);
+  const Char *wanted = call.text<Char>(1);
+  const Char *found = Find(start, wanted);
   const uint64_t wantedSize = sizeOfString(wanted);
+
   call.scan(wanted, wantedSize);
   call.scan(start, found ? found - start + wantedSize - 1 : sizeOfString(start));
 }
 
 template <class Char, auto Span> void spanString(const Call &call) {
-  const Char *start = call.text<Char>(0), *set = call.text<Char>(1);
+  const Char *start = call.text<Char>(0);
+  const Char *set = call.text<Char>(1);
   call.scan(set, sizeOfString(set));
   call.scan(start, Span(start, set) + 1);
 }
@@ -224,6 +234,7 @@ template <class Char, auto Span> void spanString(const Call &call) {
 template <class Char, auto SpanWithout> void cutToken(const Call &call, const Char *start, uint64_t skipped) {
   const Char *delimiters = call.text<Char>(1);
   const uint64_t end = skipped + SpanWithout(start + skipped, delimiters);
+
   call.scan(delimiters, sizeOfString(delimiters));
   call.scan(start, end + 1);
   if (start[end] != 0) call.fill(start + end, 1);

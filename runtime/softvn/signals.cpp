@@ -25,6 +25,7 @@ int install(int number) {
 void onSignal(int number, siginfo_t *info, void *context) {
   const struct sigaction &action = programActions[number];
   ucontext_t &interrupted = *static_cast<ucontext_t *>(context);
+
   // A call such as ppoll lets a blocked signal in only while it lasts.
   if (cpuAccess == CpuAccess::InModel && sigismember(&interrupted.uc_sigmask, number) == 0) {
     if ((action.sa_flags & SA_RESETHAND) != 0) install(number);
@@ -52,6 +53,7 @@ void stepInFront(int number) {
   struct sigaction action = {};
   if (!isTraced() || isSynchronous(number) || readAction(number, action) != 0) return;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
+
   programActions[number] = action;
   install(number);
 }
@@ -69,10 +71,12 @@ sighandler_t setHandler(sighandler_t (*set)(int, sighandler_t), int number, sigh
 HOOK(int, sigaction, int number, const struct sigaction *action, struct sigaction *old) {
   struct sigaction before = {};
   if (readAction(number, before) != 0) return -1;
+
   if (action) {
     if (NEXT(sigaction)(number, action, nullptr) != 0) return -1;
     stepInFront(number);
   }
+
   if (old) *old = before;
   return 0;
 }

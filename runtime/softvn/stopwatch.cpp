@@ -41,15 +41,18 @@ Nanoseconds Stopwatch::start() {
   startedAt_ = hostTime();
   if (startedAt_ - checkedAt_ > checkInterval) {
     usedAtCheck_ = hostTime(CLOCK_THREAD_CPUTIME_ID);
-    startedAt_ = checkedAt_ = hostTime();
+    checkedAt_ = hostTime();
+    startedAt_ = checkedAt_;
   }
   return startedAt_;
 }
 
 Stopwatch::Lap Stopwatch::stop() {
   if (startedAt_ == 0) return {};
+
   const Nanoseconds now = hostTime();
-  const Nanoseconds elapsed = std::max<Nanoseconds>(now - std::exchange(startedAt_, 0) - leastLap(), 0);
+  const Nanoseconds elapsed = std::max<Nanoseconds>(now - startedAt_ - leastLap(), 0);
+  startedAt_ = 0;
   if (elapsed < checkInterval) return {elapsed, elapsed};
 
   const Nanoseconds lost = (now - checkedAt_) - (hostTime(CLOCK_THREAD_CPUTIME_ID) - usedAtCheck_);

@@ -7,7 +7,9 @@
 namespace parapet::runtime {
 
 using Nanoseconds = int64_t;
-constexpr Nanoseconds microsecond = 1000, millisecond = 1000 * microsecond, second = 1000 * millisecond;
+constexpr Nanoseconds microsecond = 1000;
+constexpr Nanoseconds millisecond = 1000 * microsecond;
+constexpr Nanoseconds second = 1000 * millisecond;
 
 /// Times beyond a century are cut short, so that no sum of two overflows.
 Nanoseconds nanosecondsOf(const timespec &time);

@@ -45,7 +45,8 @@ void beginTurns(Cpu &model) {
 }
 
 struct Start {
-  void *(*function)(void *), *argument;
+  void *(*function)(void *);
+  void *argument;
   unsigned core;
   uint64_t deferredSignals = 0; ///< Those of its parent, which it may have inherited as blocked.
 };
@@ -57,12 +58,14 @@ void placeOwnStack() {
   pthread_getattr_np(pthread_self(), &attributes);
   pthread_attr_getstack(&attributes, &stack, &bytes);
   pthread_attr_destroy(&attributes);
+
   place(*cpu, addressOf(stack), bytes);
 }
 
 void *runThread(void *raw) {
   setAccess(CpuAccess::InModel);
   turns.load()->beginThread(static_cast<Start *>(raw)->core);
+
   const Start start = *std::unique_ptr<Start>(static_cast<Start *>(raw));
   __atomic_or_fetch(&deferredSignals, start.deferredSignals, __ATOMIC_RELAXED);
   placeOwnStack();
@@ -87,6 +90,7 @@ bool awaitEnd(pthread_t thread, const Timeout &timeout) {
 HOOK(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
      void *argument) {
   if (!isTraced()) return NEXT(pthread_create)(thread, attributes, function, argument);
+
   int error = 0;
   withCpu([&](Cpu &model) {
     if (!turns) beginTurns(model);
@@ -106,6 +110,7 @@ HOOK(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, v
 HOOK(int, pthread_setcanceltype, int type, int *old) {
   if (!isTraced() || (type != PTHREAD_CANCEL_DEFERRED && type != PTHREAD_CANCEL_ASYNCHRONOUS))
     return NEXT(pthread_setcanceltype)(type, old);
+
   if (old) *old = cancelsAnywhere ? PTHREAD_CANCEL_ASYNCHRONOUS : PTHREAD_CANCEL_DEFERRED;
   cancelsAnywhere = type == PTHREAD_CANCEL_ASYNCHRONOUS;
   return 0;

@@ -19,12 +19,14 @@ namespace {
 struct Patience {
   Nanoseconds blocked, running;
 };
-constexpr Patience firstPatience{20 * millisecond, 200 * millisecond}, laterPatience{0, 2 * millisecond};
+constexpr Patience firstPatience{20 * millisecond, 200 * millisecond};
+constexpr Patience laterPatience{0, 2 * millisecond};
 
 constexpr Nanoseconds shortestLook = 250 * microsecond, longestLook = 32 * millisecond;
 constexpr Nanoseconds shortestIdle = 50 * microsecond, longestIdle = 10 * millisecond;
 constexpr Nanoseconds idleBeforeDeadlock = second;
-constexpr unsigned quietTurnsOfSpinner = 8, callsPerTurn = 512;
+constexpr unsigned quietTurnsOfSpinner = 8;
+constexpr unsigned callsPerTurn = 512;
 /// All waits are tried again this often, since what ends one may not have gone through wake().
 constexpr unsigned passesPerRetry = 4096;
 
@@ -54,9 +56,11 @@ char stateOf(pid_t thread) {
   const std::string path = fmt::format("/proc/self/task/{}/stat", thread);
   const long file = syscall(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return 'S';
+
   std::array<char, 64> text{}; // "ID (NAME) STATE ..."
   syscall(SYS_read, file, text.data(), text.size() - 3);
   syscall(SYS_close, file);
+
   const size_t nameEnd = std::string_view(text.data()).rfind(')');
   return nameEnd == std::string_view::npos ? 'S' : text[nameEnd + 2];
 }
@@ -74,6 +78,7 @@ Turns::Turns(sim::cpu::Cpu &cpu) : cpu_(cpu), clock_(cpu), holder_(threads_.data
 
 void Turns::identify(Thread &thread) {
   self_ = &thread;
+
   clockid_t clock = 0;
   pthread_getcpuclockid(pthread_self(), &clock);
   thread.processorClock = clock;
@@ -103,6 +108,7 @@ void Turns::endThread() {
   cpu_.endCore(cpu_.runningCore());
   wake(self_);
   progressed_ = true;
+
   if (tryHandOver()) return;
 
   // It must not stay to idle, since a thread that is away may be waiting for it to go.
@@ -124,6 +130,7 @@ void Turns::forgetOtherThreads() {
     thread.outsideSince = inside;
     thread.queuedOn = nullptr;
   }
+
   if (self_) identify(*self_);
 }
 
@@ -143,7 +150,9 @@ void Turns::pause() {
 }
 
 void Turns::countCall() {
-  if (++callsSinceSegment_ % callsPerTurn != 0) return;
+  ++callsSinceSegment_;
+  if (callsSinceSegment_ % callsPerTurn != 0) return;
+
   progressed_ = true;
   pause();
 }
@@ -162,6 +171,7 @@ void Turns::handOver() {
 /// False if no thread is awake.
 bool Turns::tryHandOver() {
   review();
+
   const auto isAwake = [](const Thread &thread) { return thread.state == State::Awake; };
   const auto isWorking = [&](const Thread &thread) {
     return isAwake(thread) && thread.quietTurns < quietTurnsOfSpinner;
@@ -170,6 +180,7 @@ bool Turns::tryHandOver() {
 
   const std::optional<unsigned> core = cpu_.nextCore();
   if (!core) return false;
+
   Thread &next = threads_[*core];
   holder_ = &next;
   next.go = 1;
@@ -197,8 +208,11 @@ void Turns::watchHolder(Sighting &last) {
 
   Nanoseconds since = holder->outsideSince;
   if (since <= inside) return;
-  const Nanoseconds elapsed = hostTime() - since, processorTime = hostTime(holder->processorClock);
+
+  const Nanoseconds elapsed = hostTime() - since;
+  const Nanoseconds processorTime = hostTime(holder->processorClock);
   if (since != last.outsideSince) last = {since, processorTime};
+
   const Patience &patience = impatient_ ? laterPatience : firstPatience;
   const bool spins = processorTime - last.processorTime > patience.running;
   const bool isBlocked = elapsed > patience.blocked && stateOf(holder->id) == 'S';
@@ -221,22 +235,29 @@ void Turns::stepOut(Nanoseconds now) {
 }
 
 void Turns::stepIn(Nanoseconds elapsed) {
-  if (self_->outsideSince.exchange(inside) != lostTurn) return clock_.addForeign(elapsed);
+  if (self_->outsideSince.exchange(inside) != lostTurn) {
+    clock_.addForeign(elapsed);
+    return;
+  }
 
   self_->outsideSince = wantsTurn;
   awaitTurn();
   self_->outsideSince = inside;
+
   progressed_ = true;
   clock_.addForeign(std::max<Nanoseconds>(self_->clockWhenAway + elapsed - clock_.elapsed(), 0));
 }
 
 /// Wakes the threads whose time has come.
 void Turns::review() {
-  if (std::exchange(progressed_, false)) {
+  if (progressed_) {
+    progressed_ = false;
     idleFor_ = 0;
     for (Thread &thread : threads()) thread.quietTurns = 0;
   }
-  if (++passes_ % passesPerRetry == 0) {
+
+  ++passes_;
+  if (passes_ % passesPerRetry == 0) {
     retryAllWaits();
     calledOut_ = true;
   }
@@ -290,8 +311,10 @@ void Turns::idle() {
   for (const Thread &thread : threads())
     if (thread.state == State::Asleep && thread.wait->deadline)
       length = std::min(length, clock_.until(*thread.wait->deadline));
+
   std::atomic<uint32_t> unchanging = 0;
   sleepWhileZero(unchanging, length);
+
   idleFor_ += length;
   clock_.addIdle(length);
 
@@ -307,6 +330,7 @@ bool Turns::isDeadlocked() {
     if (thread.state != State::Asleep || thread.wait->deadline || thread.wait->isOpenEnded) return false;
     ++sleepers;
   }
+
   // A thread that takes no turns could still wake one.
   std::error_code error;
   return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task", error)) == sleepers;
@@ -316,17 +340,21 @@ Wait::End Turns::wait(const Wait &wait, const std::function<bool()> &isReady) {
   interrupted = false;
   for (bool hasSlept = false;; hasSlept = true) {
     self_->hasSignal = false;
+
+    // Let the handlers of deferred signals run, outside the model.
     if (deferredSignals != 0) {
       setAccess(CpuAccess::Open);
       setAccess(CpuAccess::InModel);
       interrupted = true;
     }
+
     if (wait.isCancellationPoint || cancelsAnywhere) pthread_testcancel();
 
     if (isReady()) {
       progressed_ |= hasSlept;
       return Wait::End::Ready;
     }
+
     if (wait.deadline && clock_.until(*wait.deadline) == 0) return Wait::End::TimedOut;
     if (std::exchange(interrupted, false) &&
         (wait.bySignals == Wait::Interruption::Always ||
@@ -348,6 +376,7 @@ void Turns::enqueue(const void *object) {
 unsigned Turns::notify(const void *object, unsigned most, bool hasTurn) {
   unsigned notified = 0;
   while (notified < most) {
+    // Find the thread that has waited longest.
     Thread *first = nullptr;
     for (Thread &thread : threads())
       if (thread.queuedOn == object && (!first || thread.ticket < first->ticket)) first = &thread;

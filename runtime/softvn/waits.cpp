@@ -64,6 +64,7 @@ int waitOnFutex(const FutexCall &call) {
     errno = EAGAIN;
     return -1;
   }
+
   return resultOf(withTurns([&](Turns &all) {
     all.enqueue(call.word);
     // Another process's wake does not come through here, but shows in the value.
@@ -134,6 +135,7 @@ HOOK(long, syscall, long number, ...) {
   va_start(list, number);
   for (long &word : words) word = va_arg(list, long);
   va_end(list);
+
   const auto forward = [&] {
     return NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
   };
@@ -145,6 +147,7 @@ HOOK(long, syscall, long number, ...) {
     return waitOnFutex(call);
   if (!call.is(FUTEX_WAKE, FUTEX_WAKE_BITSET)) return forward();
 
+  // Threads that take turns wait in our queue, and the others in the kernel's.
   const unsigned notified = notify(call.word, call.value);
   if (notified != 0 && notified == call.value) return notified;
   const long others = forward();
@@ -204,6 +207,7 @@ HOOK(int, sigtimedwait, const sigset_t *signals, siginfo_t *info, const timespec
   Nanoseconds timeout = nanosecondsOf(*time);
   const int number =
       pollFor(timeout, [&] { return std::max(NEXT(sigtimedwait)(signals, info, &noTime), 0); });
+
   if (number != 0) return number;
   errno = EAGAIN;
   return -1;
