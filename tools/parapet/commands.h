@@ -26,7 +26,8 @@ struct RunArguments {
 
 struct LeakArguments {
   uint64_t samples = 0; ///< 0 for the usual number.
-  bool aes = false, fails = true;
+  bool aes = false;
+  bool fails = true;
   std::string plotFile;
 };
 

@@ -40,11 +40,16 @@ Plan planRuns(const RunArguments &arguments) {
 
   std::vector<RunSetup> setups{add("unprotected", {}, {})};
   for (const std::string &list : arguments.protections) setups.push_back(add(list, {list}, {}));
-  for (const std::string &option : setups[0].idleOptions)
-    if (std::ranges::all_of(
-            setups, [&](const RunSetup &each) { return std::ranges::count(each.idleOptions, option); }))
-      refuseIdleOption(option);
 
+  // An option is an error only if no run can act on it.
+  for (const std::string &option : setups[0].idleOptions) {
+    const auto isIdleIn = [&](const RunSetup &each) {
+      return std::ranges::count(each.idleOptions, option) != 0;
+    };
+    if (std::ranges::all_of(setups, isIdleIn)) refuseIdleOption(option);
+  }
+
+  // Protections that change the machine in the same way share a baseline.
   std::map<std::vector<std::string>, size_t> baselines{{{}, 0}};
   for (size_t i = 1; i < setups.size(); ++i) {
     const std::vector<std::string> &settings = setups[i].baselineSettings;
@@ -87,11 +92,11 @@ void reportProblems(const std::vector<ComparedRun> &runs, const RunBatch &batch)
     for (const json &warning : results["warnings"]) runsWarned[warning["message"]].push_back(runs[i].name);
   }
 
-  for (const auto &[message, names] : runsWarned)
-    say(fmt::format("warning: {}, {}",
-                    names.size() == runs.size() ? "in every run"
-                                                : fmt::format("under {}", fmt::join(names, " and ")),
-                    message));
+  for (const auto &[message, names] : runsWarned) {
+    const std::string where =
+        names.size() == runs.size() ? "in every run" : fmt::format("under {}", fmt::join(names, " and "));
+    say(fmt::format("warning: {}, {}", where, message));
+  }
 }
 
 void printRuns(FILE *file, const std::vector<ComparedRun> &runs, const RunBatch &batch) {
@@ -119,6 +124,7 @@ int compare(const RunArguments &arguments, unsigned jobs) {
     throw sim::ConfigurationError(
         "parapet compare compares cycles, which --functional leaves out. To check a program "
         "without timing, use parapet run --functional");
+
   auto [runs, configurations] = planRuns(arguments);
   const OutputFile stats(arguments.statsFile);
   const Program program(arguments.command);
@@ -135,6 +141,7 @@ int compare(const RunArguments &arguments, unsigned jobs) {
     say(fmt::format("the run '{}' gave no results", missing->name));
     return interruption() != 0 ? 128 + interruption() : abi::exitBadUsage;
   }
+
   runs.erase(missing, runs.end());
   for (ComparedRun &run : runs) {
     if (run.baseline < runs.size()) continue;

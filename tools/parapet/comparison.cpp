@@ -5,6 +5,7 @@
 #include "tools/parapet/table.h"
 #include "tools/parapet/untimed_share.h"
 
+#include <cassert>
 #include <fmt/format.h>
 #include <set>
 
@@ -38,7 +39,8 @@ class Ratios {
 public:
   Ratios(const json &run, const json &baseline, bool comparable) : comparable_(comparable) {
     // run.timed_instructions stops the clock a little after its limit, and in each run at another point.
-    const double timed = run["timed_thread_instructions"], baseTimed = baseline["timed_thread_instructions"];
+    const double timed = run["timed_thread_instructions"];
+    const double baseTimed = baseline["timed_thread_instructions"];
     if (timed != 0 && run["timed_thread_instructions"] != run["thread_instructions"])
       scale_ = baseTimed / timed;
   }
@@ -79,19 +81,23 @@ Row heading(const Columns &columns) {
 }
 
 Row costs(const ComparedRun &compared, const ComparedRun &against, const Columns &columns) {
-  const json &run = compared.results, &base = against.results;
+  const json &run = compared.results;
+  const json &base = against.results;
   const Ratios ratios(run, base, compared.hasBaseline && didSameWork(run, base));
   const char *time = columns.elapsed ? "elapsed_cycles" : "cycles";
+
   Row row{compared.name,
           grouped(run[time]),
           ratios.added(run[time], base[time]),
           ratios.rateLost(run[time], base[time]),
           sizeText(dramBytes(run)),
           ratios.added(dramBytes(run), dramBytes(base))};
-  if (const uint64_t bytes = counter(run, "link.bytes"); columns.links)
+
+  const uint64_t bytes = counter(run, "link.bytes");
+  if (columns.links)
     row.insert(row.end(), {sizeText(bytes), ratios.added(bytes, counter(base, "link.bytes"))});
-  if (const std::string share = untimedShareText(run); columns.untimed)
-    row.push_back(share.empty() ? "-" : share);
+  const std::string share = untimedShareText(run);
+  if (columns.untimed) row.push_back(share.empty() ? "-" : share);
   if (columns.baselines) row.push_back(&compared == &against || !compared.hasBaseline ? "" : against.name);
   row.push_back(outcome(run, base));
   return row;
@@ -111,11 +117,13 @@ std::set<std::string> changedCounters(const std::vector<ComparedRun> &runs) {
 void printCounters(const std::vector<ComparedRun> &runs) {
   std::vector<Row> rows{{"COUNTER"}};
   for (const ComparedRun &run : runs) rows[0].push_back(run.name);
+
   for (const std::string &name : changedCounters(runs)) {
     Row &row = rows.emplace_back(Row{name});
     for (const ComparedRun &run : runs)
       row.push_back(run.results["counters"].contains(name) ? grouped(counter(run.results, name)) : "-");
   }
+
   if (rows.size() == 1) return;
   std::fputs("\n", stdout);
   printFigures(rows);
@@ -124,9 +132,15 @@ void printCounters(const std::vector<ComparedRun> &runs) {
 } // namespace
 
 void printComparison(const std::vector<ComparedRun> &runs) {
+  assert(!runs.empty());
+
   const Columns columns(runs);
   std::vector<Row> rows{heading(columns)};
-  for (const ComparedRun &run : runs) rows.push_back(costs(run, runs[run.baseline], columns));
+  for (const ComparedRun &run : runs) {
+    assert(run.baseline < runs.size());
+    rows.push_back(costs(run, runs[run.baseline], columns));
+  }
+
   printFigures(rows);
   printCounters(runs);
 }

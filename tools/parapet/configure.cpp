@@ -23,12 +23,14 @@ sim::Configuration machineFor(const RunArguments &arguments) {
   configuration.gpus = arguments.gpus;
   configuration.functional = arguments.functional;
   configuration.seed = arguments.seed;
+
   for (const std::string &setting : arguments.settings) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos)
       throw sim::ConfigurationError(fmt::format("--set takes KEY=VALUE, not '{}'", setting));
     configuration.set(setting.substr(0, equals), setting.substr(equals + 1));
   }
+
   sim::cpu::Host::addOptions(configuration);
   return configuration;
 }
@@ -66,9 +68,10 @@ RunSetup setUp(const RunArguments &arguments) {
 
   for (const sim::ProtectionOption *needed : sim::ProtectionOption::all()) {
     const sim::Option &option = needed->option;
-    if (configuration.valueOf(option) == option.defaultValue ||
-        std::ranges::any_of(protections, [&](const ProtectionInfo *each) { return actsOn(*each, *needed); }))
+    const auto canAct = [&](const ProtectionInfo *each) { return actsOn(*each, *needed); };
+    if (configuration.valueOf(option) == option.defaultValue || std::ranges::any_of(protections, canAct))
       continue;
+
     configuration.set(option.name, option.print(option.defaultValue));
     setup.idleOptions.push_back(option.name);
   }

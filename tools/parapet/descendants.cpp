@@ -24,8 +24,8 @@ constexpr Clock::duration unremarkable = 30ms;
 
 /// Collects the children that have ended. False if there are none left at all.
 bool reap() {
-  pid_t ended = 0;
-  while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
+  pid_t ended = waitpid(-1, nullptr, WNOHANG);
+  while (ended > 0) ended = waitpid(-1, nullptr, WNOHANG);
   return ended == 0;
 }
 
@@ -33,6 +33,7 @@ std::string commandOf(const sim::ProcessStatus &process) {
   constexpr size_t longest = 100;
   std::string command = sim::readFile(process.folder / "cmdline").value_or("");
   if (command.empty()) return process.name;
+
   command.resize(std::min(command.size() - 1, longest));
   std::ranges::replace_if(command, [](unsigned char each) { return each < ' '; }, ' ');
   return command;
@@ -48,18 +49,20 @@ void announce(const sim::ProcessStatus &process) {
 Descendants::Descendants() {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot follow the program's processes");
+
   if (!reap()) return;
-  for (const sim::ProcessStatus &process : running()) strangers_.insert(process.id);
+  for (const sim::ProcessStatus &process : running()) priorChildren_.insert(process.id);
 }
 
 std::vector<sim::ProcessStatus> Descendants::running() const {
   std::multimap<pid_t, sim::ProcessStatus> byParent;
   for (const auto &entry : std::filesystem::directory_iterator("/proc")) {
     if (std::isdigit(entry.path().filename().string().front()) == 0) continue;
-    if (const auto process = sim::processStatus(entry.path()); process && !strangers_.contains(process->id))
-      byParent.emplace(process->parent, *process);
+    const auto process = sim::processStatus(entry.path());
+    if (process && !priorChildren_.contains(process->id)) byParent.emplace(process->parent, *process);
   }
 
+  // Walk down the tree of processes from this one.
   std::vector<sim::ProcessStatus> found;
   for (std::vector<pid_t> parents{getpid()}; !parents.empty();) {
     const auto [first, last] = byParent.equal_range(parents.back());
@@ -80,12 +83,14 @@ int Descendants::waitForAll(pid_t program) const {
 }
 
 void Descendants::waitForStragglers() const {
-  std::set<pid_t> announced, terminated;
+  std::set<pid_t> announced;
+  std::set<pid_t> terminated;
   const Clock::time_point announceAt = Clock::now() + unremarkable;
   std::optional<Clock::time_point> killAt;
   for (auto pause = 1ms; reap(); pause = std::min(2 * pause, 100ms)) {
     const std::vector<sim::ProcessStatus> stragglers = running();
-    if (stragglers.empty() && !strangers_.empty()) return;
+    if (stragglers.empty() && !priorChildren_.empty()) return;
+
     const Clock::time_point now = Clock::now();
     if (interruption() != 0 && !killAt) killAt = now + grace;
 
@@ -99,6 +104,7 @@ void Descendants::waitForStragglers() const {
         kill(process.id, SIGTERM);
       }
     }
+
     std::this_thread::sleep_for(pause);
   }
 }

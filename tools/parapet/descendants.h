@@ -21,7 +21,7 @@ private:
   std::vector<sim::ProcessStatus> running() const;
   void waitForStragglers() const;
 
-  std::set<pid_t> strangers_;
+  std::set<pid_t> priorChildren_;
 };
 
 } // namespace parapet::tools

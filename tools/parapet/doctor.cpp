@@ -37,10 +37,12 @@ std::string clang() {
 
 std::string toolkit() {
   const fs::path root = findCudaToolkit();
+
   constexpr std::string_view macro = "define CUDART_VERSION";
   const std::string header = sim::readFile(root / "include/cuda_runtime_api.h").value_or("");
   const size_t at = header.find(macro);
   const long version = at == std::string::npos ? 0 : std::strtol(&header[at + macro.size()], nullptr, 10);
+
   const std::string found =
       fmt::format("{}, version {}.{}", root.string(), version / 1000, version % 1000 / 10);
   if (version / 1000 != 13) throw std::runtime_error(found + ": set PARAPET_CUDA_ROOT to one of version 13");
@@ -63,7 +65,8 @@ std::string slurm() { return outputOf({"sh", "-c", "command -v sbatch"}, "only -
 
 std::string trial() {
   const sim::TemporaryFolder folder;
-  const fs::path root = installationRoot(), program = folder.path() / "saxpy";
+  const fs::path root = installationRoot();
+  const fs::path program = folder.path() / "saxpy";
   outputOf(
       {root / "bin/parapet-cc", "-fparapet=bounds", root / "share/parapet/examples/saxpy.cu", "-o", program});
   outputOf({root / "bin/parapet", "run", "--protect", "gpushield", "--", program});
@@ -93,8 +96,10 @@ bool show(const Part &part) {
 
 int doctor(bool thorough) {
   fmt::print("parapet " PARAPET_VERSION "\n");
+
   bool whole = true;
   for (const Part &part : basics) whole &= show(part);
+
   if (!thorough) return 0;
   for (const Part &part : extras) show(part);
   return whole && show({"trial", trial}) ? 0 : 1;

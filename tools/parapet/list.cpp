@@ -31,6 +31,7 @@ int list(const std::string &what, const std::string &machine) {
     throw sim::ConfigurationError(
         sim::unknownName("list", what, {"machines", "protections", "options", "counters"}));
   }
+
   printTable(rows);
   return 0;
 }

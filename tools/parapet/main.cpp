@@ -70,12 +70,14 @@ void declareRun(CLI::App &command, RunArguments &arguments) {
 /// What the parser did not know is the program, or else a misspelt flag.
 std::vector<std::string> programFrom(const CLI::App &command, const std::vector<std::string> &afterDashes) {
   std::vector<std::string> words = command.remaining();
+
   if (!words.empty() && words.front().starts_with('-')) {
     std::vector<std::string> flags;
     for (const CLI::Option *option : command.get_options())
       if (option->get_group() != hidden) flags.push_back(option->get_name());
     throw sim::ConfigurationError(sim::unknownName("flag", words.front(), flags));
   }
+
   if (!words.empty() && !afterDashes.empty())
     throw sim::ConfigurationError(fmt::format("unexpected '{}' before --", words.front()));
   if (words.empty() && afterDashes.empty())
@@ -102,6 +104,7 @@ int dispatch(int argc, char **argv) {
   app.add_flag("--version")->description("Print the version, and the compiler and CUDA headers in use");
   if (argc == 2 && argv[1] == std::string_view("--version")) return doctor(false);
   app.require_subcommand(1);
+
   RunArguments arguments{.machine = std::string(sim::defaultMachine)};
   CLI::App &runCommand = *app.add_subcommand("run", "Run a program, and report its cycles and violations");
   declareRun(runCommand, arguments);
@@ -118,6 +121,7 @@ int dispatch(int argc, char **argv) {
   compareCommand.add_option("--jobs", jobs, "Runs at a time; one for each core by default")
       ->transform(decimal)
       ->type_name("N");
+
   LeakArguments leakArguments;
   CLI::App &leakCommand = *app.add_subcommand("leak", "Test whether a kernel's time depends on its secret");
   declareRun(leakCommand, arguments);
@@ -140,6 +144,7 @@ int dispatch(int argc, char **argv) {
   listCommand.add_option("what", what, "machines, protections, options or counters")->required();
   listCommand.add_option("--machine", arguments.machine, "Show the options' values on this machine");
   declarePlugins(listCommand, arguments);
+
   CLI::App &inspectCommand = *app.add_subcommand("inspect", "Print what the passes found in a program");
   inspectCommand.add_option("program", what, "A program, library, object file, fat binary or file of PTX")
       ->required();
@@ -153,14 +158,19 @@ int dispatch(int argc, char **argv) {
 
   std::vector<std::string> commands;
   for (const CLI::App *command : app.get_subcommands({})) commands.push_back(command->get_name());
+
   CLI::App &setupCommand = *app.add_subcommand("sweep-setup")->group(hidden);
   CLI::App &trackCommand = *app.add_subcommand("sweep-track")->group(hidden);
   declareRun(setupCommand, arguments);
   declareRun(trackCommand, arguments);
+
   if (argc > 1 && argv[1][0] != '-' &&
       app.get_subcommands([&](const CLI::App *each) { return each->get_name() == argv[1]; }).empty())
     throw sim::ConfigurationError(sim::unknownName("command", argv[1], commands));
-  char **end = argv + argc, **dashes = std::find(argv, end, std::string_view("--"));
+
+  // What follows `--` is the program's, and the parser must not see it.
+  char **end = argv + argc;
+  char **dashes = std::find(argv, end, std::string_view("--"));
   try {
     app.parse(int(dashes - argv), argv);
   } catch (const CLI::ParseError &error) {
@@ -172,13 +182,16 @@ int dispatch(int argc, char **argv) {
   if (doctorCommand.parsed()) return doctor(true);
   if (listCommand.parsed()) return list(what, arguments.machine);
   if (inspectCommand.parsed()) return inspect(what);
+
   arguments.command.assign(std::min(dashes + 1, end), end);
   if (setupCommand.parsed()) return printSetup(arguments);
   arguments.command = programFrom(*app.get_subcommands().front(), arguments.command);
   if (trackCommand.parsed()) return track(arguments.sweepFolder, arguments.command);
+
   requireOutputsApart(arguments, leakArguments);
   if (leakCommand.parsed()) return leak(arguments, leakArguments);
-  return compareCommand.parsed() ? compare(arguments, jobs) : run(arguments);
+  if (compareCommand.parsed()) return compare(arguments, jobs);
+  return run(arguments);
 }
 
 } // namespace

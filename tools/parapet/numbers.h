@@ -9,7 +9,7 @@ namespace parapet::tools {
 
 inline std::string grouped(uint64_t number) {
   std::string digits = std::to_string(number);
-  for (size_t end = digits.size(); end > 3;) digits.insert(end -= 3, ",");
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
   return digits;
 }
 

@@ -31,6 +31,7 @@ std::optional<int> streamFor(const struct stat &file) {
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (!wanted()) return;
+
   struct stat status = {};
   std::error_code error;
   if (stat(path_.c_str(), &status) == 0) {
@@ -44,6 +45,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     return;
   }
 
+  // Try a draft now, so that a long run does not end at a folder that cannot be written.
   replaces_ = true;
   std::string draft;
   close(createDraft(draft));
@@ -55,9 +57,11 @@ int OutputFile::createDraft(std::string &name) const {
   name = path_.parent_path() / fmt::format(".parapet-{}.tmp", getpid());
   struct stat old = {};
   const bool exists = stat(path_.c_str(), &old) == 0;
+
   unlink(name.c_str());
   const int draft = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
   if (draft < 0) fail(errno);
+
   if (!exists) return draft;
 
   // Only root can give a file away. If not even its group can be kept, the new group gets no rights.
@@ -72,16 +76,21 @@ void OutputFile::write(const std::string &text) const {
 
 void OutputFile::write(const std::function<void(FILE *)> &print) const {
   std::string draft;
-  const int descriptor = ownStream_  ? dup(*ownStream_)
-                         : replaces_ ? createDraft(draft)
-                                     : open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  int descriptor = -1;
+  if (ownStream_)
+    descriptor = dup(*ownStream_);
+  else if (replaces_)
+    descriptor = createDraft(draft);
+  else
+    descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   FILE *file = descriptor < 0 ? nullptr : fdopen(descriptor, "w");
   if (!file) fail(errno);
 
   print(file);
   const bool printed = std::ferror(file) == 0;
-  if (std::fclose(file) == 0 && printed && (!replaces_ || std::rename(draft.c_str(), path_.c_str()) == 0))
-    return;
+  const bool closed = std::fclose(file) == 0;
+  if (closed && printed && (!replaces_ || std::rename(draft.c_str(), path_.c_str()) == 0)) return;
+
   const int error = errno;
   if (replaces_) std::remove(draft.c_str());
   fail(error);
@@ -94,16 +103,20 @@ void OutputFile::fail(int error) const {
 void requireApart(std::vector<NamedPath> outputs, const std::vector<NamedPath> &inputs) {
   const size_t count = outputs.size();
   outputs.insert(outputs.end(), inputs.begin(), inputs.end());
+
   std::error_code error;
   const auto resolved = [&](const NamedPath &each) {
     return fs::weakly_canonical(fs::absolute(each.path, error), error);
   };
-  for (size_t i = 0; i < count; ++i)
-    for (size_t j = i + 1; j < outputs.size(); ++j)
-      if (const fs::path path = resolved(outputs[i]);
-          !path.empty() && path == resolved(outputs[j]) && !fs::is_other(path, error))
+
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t j = i + 1; j < outputs.size(); ++j) {
+      const fs::path path = resolved(outputs[i]);
+      if (!path.empty() && path == resolved(outputs[j]) && !fs::is_other(path, error))
         throw sim::ConfigurationError(fmt::format("{} and {} name the same file, '{}'", outputs[i].role,
                                                   outputs[j].role, outputs[i].path));
+    }
+  }
 }
 
 } // namespace parapet::tools

@@ -28,6 +28,7 @@ sim::Plugin checkPlugin(const std::string &given) {
   if (interface.empty())
     throw sim::ConfigurationError(fmt::format(
         "'{}' is no plug-in, which is a library that CMake has linked with Parapet::plugin", given));
+
   if (interface != interfaceOf(findOwnFile("libparapet.so")))
     throw sim::ConfigurationError(
         fmt::format("the plug-in '{}' was built for another version of Parapet; rebuild it against {}", given,

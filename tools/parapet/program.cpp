@@ -38,7 +38,9 @@ Linkage readLinkage(const fs::path &path) {
   for (const ElfFile::Section &section : file.sections()) {
     linkage.hasKernels |= section.name == ".nv_fatbin";
     if (section.type != SHT_DYNAMIC || section.link >= file.sections().size()) continue;
-    const std::string entries = file.contents(section), names = file.contents(file.sections()[section.link]);
+
+    const std::string entries = file.contents(section);
+    const std::string names = file.contents(file.sections()[section.link]);
     linkage.names = names;
     for (size_t at = 0; at + sizeof(Elf64_Dyn) <= entries.size(); at += sizeof(Elf64_Dyn)) {
       Elf64_Dyn entry;
@@ -60,12 +62,14 @@ void refuseIfBypassing(const std::string &name, const Linkage &linkage) {
             "{} needs {}, which runs its kernels through NVIDIA's own driver and cannot be simulated. "
             "Rebuild it with those calls replaced by kernels of its own.",
             name, library));
+
     if (library.starts_with("libcudart.so") && library != ourRuntime)
       throw sim::Unsupported(
           fmt::format("{} needs {}, and Parapet provides {}. Rebuild it with parapet-cc, or with CUDA 13.",
                       name, library, ourRuntime));
     sharedRuntime |= library == ourRuntime;
   }
+
   if (linkage.hasKernels && !sharedRuntime)
     throw sim::Unsupported(
         fmt::format("{} has the CUDA runtime linked in statically, so its kernels would bypass Parapet. "
@@ -80,12 +84,14 @@ fs::path findProgram(const std::string &name) {
     throw sim::ConfigurationError(fmt::format("cannot run '{}': {}", name,
                                               std::strerror(fs::is_directory(name, error) ? EISDIR : errno)));
   }
+
   const char *searched = std::getenv("PATH");
   std::istringstream folders(searched ? searched : "/usr/bin:/bin");
-  for (std::string folder; std::getline(folders, folder, ':');)
-    if (fs::path path = fs::path(folder) / name;
-        fs::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0)
-      return path;
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    fs::path path = fs::path(folder) / name;
+    if (fs::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0) return path;
+  }
+
   throw sim::ConfigurationError(
       fmt::format("cannot run '{}': it is not on the PATH{}", name,
                   fs::is_regular_file(name, error) ? "; did you mean './" + name + "'?" : ""));
@@ -135,21 +141,26 @@ int Program::run(const fs::path &session, const RunFiles *files) const {
   setEnvironment(session);
   outliveSignals();
   const Descendants descendants;
+
   const std::vector<char *> words = sim::argvOf(command_);
+
   // The pipe closes at a successful exec, and else carries the error.
   std::array<int, 2> pipeEnds{};
   if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+
   const pid_t process = forkChild();
   if (process == 0) {
     if (!files || files->enter(path_)) execv(path_.c_str(), words.data());
     const int error = errno;
     std::_Exit(write(pipeEnds[1], &error, sizeof error) < 0 ? 126 : 127);
   }
+
   close(pipeEnds[1]);
   int error = 0;
   const bool failed = read(pipeEnds[0], &error, sizeof error) > 0;
   close(pipeEnds[0]);
+
   const int status = descendants.waitForAll(process);
   if (failed)
     throw sim::ConfigurationError(fmt::format("cannot run '{}': {}", command_.front(), std::strerror(error)));

@@ -28,7 +28,8 @@ private:
 
   std::vector<std::string> command_;
   std::filesystem::path path_;
-  bool needsPreload_ = false, mayBeTraced_ = true;
+  bool needsPreload_ = false;
+  bool mayBeTraced_ = true;
 };
 
 } // namespace parapet::tools

@@ -31,8 +31,10 @@ template <class Wanted, class Visit> bool readReport(const fs::path &report, Wan
   std::ifstream file(report);
   for (std::string line; std::getline(file, line);) {
     if (file.eof() || !line.starts_with("{\"")) return false;
+
     const std::string kind = line.substr(2, line.find('"', 2) - 2);
     if (!wanted(kind)) continue;
+
     json record = json::parse(line, nullptr, false);
     if (record.is_discarded()) return false;
     visit(kind, record.front());
@@ -60,6 +62,7 @@ public:
   void addProcess(const fs::path &report) {
     const uint64_t startsAt = results_["elapsed_cycles"];
     bool final = false;
+
     const auto isNoActivity = [](const std::string &kind) { return kind != "kernel" && kind != "copy"; };
     const bool whole = readReport(report, isNoActivity, [&](const std::string &kind, json &body) {
       final = kind == "totals" && body["final"];
@@ -74,21 +77,26 @@ public:
         addOnce(results_[kind == "warning" ? "warnings" : kind], std::move(body));
       }
     });
+
     if (!whole || !final) results_["partial"] = true;
   }
 
   json finish() && {
     for (auto &[place, line] : lines_) results_["lines"].push_back(std::move(line));
+
     // Many readers of JSON would round a number of 64 bits.
     results_["launch_digest"] = fmt::format("{:016x}", results_["launch_digest"].get<uint64_t>());
 
-    const uint64_t kernels = results_["cycles"], device = results_["device_cycles"],
-                   busy = results_["busy_cycles"], elapsed = results_["elapsed_cycles"];
+    const uint64_t kernels = results_["cycles"];
+    const uint64_t device = results_["device_cycles"];
+    const uint64_t busy = results_["busy_cycles"];
+    const uint64_t elapsed = results_["elapsed_cycles"];
     if (results_["host_cycles"] != 0)
       results_["elapsed_split"] = {{"kernels", kernels},
                                    {"copies", device - kernels},
                                    {"host", busy - device},
                                    {"idle", elapsed - std::min(elapsed, busy)}};
+
     results_.erase("device_cycles");
     results_.erase("busy_cycles");
     return std::move(results_);
@@ -99,20 +107,24 @@ private:
   void addViolation(json violation) {
     const json place =
         violation["file"].get_ref<std::string &>().empty() ? violation["location"] : violation["file"];
+
     json &violations = results_["violations"];
     const auto [entry, added] = violations_.try_emplace(
         {violation["kind"], violation["access"], place, violation["line"]}, violations.size());
-    added ? violations.push_back(std::move(violation))
-          : add(violations[entry->second]["count"], violation["count"]);
+    if (added)
+      violations.push_back(std::move(violation));
+    else
+      add(violations[entry->second]["count"], violation["count"]);
   }
 
   void addTotals(const json &totals) {
     for (const auto &[key, sum] : totals["sums"].items()) add(results_[key], sum);
     for (const auto &[name, count] : totals["counters"].items()) add(results_["counters"][name], count);
+
     for (const json &line : totals["lines"]) {
       const auto [entry, added] = lines_.try_emplace({line["file"], line["line"]}, line);
-      for (const char *key : {"requests", "l1_misses", "l2_misses"})
-        if (!added) add(entry->second[key], line[key]);
+      if (added) continue;
+      for (const char *key : {"requests", "l1_misses", "l2_misses"}) add(entry->second[key], line[key]);
     }
   }
 
@@ -134,7 +146,8 @@ void printActivities(FILE *file, const fs::path &session, std::string_view kind,
   const std::string indent(size_t{2} * depth, ' ');
   bool any = false;
   forEachActivity(session, kind, [&](const json &activity) {
-    std::fprintf(file, "%c\n%s  ", std::exchange(any, true) ? ',' : '[', indent.c_str());
+    std::fprintf(file, "%c\n%s  ", any ? ',' : '[', indent.c_str());
+    any = true;
     printIndented(file, activity, depth + 1);
   });
   std::fputs(any ? ("\n" + indent + "]").c_str() : "[]", file);
@@ -163,6 +176,7 @@ void forEachActivity(const fs::path &session, std::string_view kind,
   uint64_t elapsed = 0;
   for (const fs::path &report : reportsIn(session)) {
     const uint64_t startsAt = elapsed;
+
     const auto isWanted = [&](const std::string &each) { return each == kind || each == "totals"; };
     readReport(report, isWanted, [&](const std::string &each, json &body) {
       if (each == "totals") {
@@ -179,7 +193,9 @@ void printResults(FILE *file, const json &results, const fs::path &session, unsi
   const std::string indent(size_t{2} * depth, ' ');
   char separator = '{';
   for (const auto &[key, value] : results.items()) {
-    std::fprintf(file, "%c\n%s  \"%s\": ", std::exchange(separator, ','), indent.c_str(), key.c_str());
+    std::fprintf(file, "%c\n%s  \"%s\": ", separator, indent.c_str(), key.c_str());
+    separator = ',';
+
     if (key == "kernels" || key == "copies")
       printActivities(file, session, key == "kernels" ? "kernel" : "copy", depth + 1);
     else

@@ -10,13 +10,16 @@ namespace parapet::tools {
 
 int run(const RunArguments &arguments) {
   const sim::Configuration configuration = configure(arguments);
-  const OutputFile stats(arguments.statsFile), trace(arguments.traceFile);
+  const OutputFile stats(arguments.statsFile);
+  const OutputFile trace(arguments.traceFile);
   const Program program(arguments.command);
+
   const sim::TemporaryFolder session;
   if (stats.wanted() || trace.wanted()) requestActivities(session.path());
 
   const SweepRun forSweep(arguments.sweepFolder);
   const nlohmann::json results = supervise(program, configuration, session.path(), forSweep.files());
+
   std::fputs(summarise(results, arguments.explain).c_str(), stderr);
   if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
   if (trace.wanted()) trace.write([&](FILE *file) { printTrace(file, results, session.path()); });

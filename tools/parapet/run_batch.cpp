@@ -20,7 +20,9 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr const char *outputFile = "output", *errorsFile = "errors", *resultsFile = "results.json";
+constexpr const char *outputFile = "output";
+constexpr const char *errorsFile = "errors";
+constexpr const char *resultsFile = "results.json";
 
 void moveDescriptor(int from, int to) {
   if (from < 0 || dup2(from, to) < 0)
@@ -44,10 +46,12 @@ RunBatch::RunBatch(const Program &program, std::vector<sim::Configuration> confi
 void RunBatch::run(unsigned jobs) {
   outliveSignals();
   runAll(jobs);
+
   if (jobs == 1 || interruption() != 0) return;
 
   const std::string shared = sharedFile();
   if (shared.empty()) return;
+
   say(fmt::format(
       "the program keeps its work in '{}', which all runs share, so they are repeated one at a time",
       shared));
@@ -60,17 +64,19 @@ void RunBatch::runAll(unsigned jobs) {
   bool inputIsWhole = true;
   for (size_t started = 0; !running.empty() || (started < configurations_.size() && interruption() == 0);) {
     if (started < configurations_.size() && running.size() < jobs && interruption() == 0) {
-      running.insert(start(started++, feeders));
+      running.insert(start(started, feeders));
+      ++started;
     } else {
       const EndedChild ended = waitForChild();
       running.erase(ended.process);
-      if (std::erase(feeders, ended.process) != 0 && WIFEXITED(ended.waitStatus) &&
-          WEXITSTATUS(ended.waitStatus) != 0)
+      const bool wasFeeder = std::erase(feeders, ended.process) != 0;
+      if (wasFeeder && WIFEXITED(ended.waitStatus) && WEXITSTATUS(ended.waitStatus) != 0)
         inputIsWhole = false;
     }
     showProgress(
         fmt::format("parapet: {} of {} runs done", started - running.size(), configurations_.size()));
   }
+
   showProgress("");
   // The feeders that are left wait for input that no run wants. They end with this process.
   if (!inputIsWhole) throw sim::ConfigurationError("a run did not get all of its input");
@@ -79,14 +85,18 @@ void RunBatch::runAll(unsigned jobs) {
 pid_t RunBatch::start(size_t run, std::vector<pid_t> &feeders) const {
   fs::remove_all(folderOf(run));
   fs::create_directories(session(run));
+
   std::vector<int> streams;
   streams.reserve(inputs_.size());
   for (const SharedInput &input : inputs_) streams.push_back(input.openForRun(feeders));
 
-  if (const pid_t child = forkChild(); child != 0) {
+  const pid_t child = forkChild();
+  if (child != 0) {
     std::ranges::for_each(streams, close);
     return child;
   }
+
+  // This is the child, which must never return to the caller.
   try {
     for (size_t i = 0; i < streams.size(); ++i) moveDescriptor(streams[i], inputs_[i].descriptor());
     constexpr int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
@@ -103,6 +113,7 @@ pid_t RunBatch::start(size_t run, std::vector<pid_t> &feeders) const {
 void RunBatch::supervise(size_t run) const {
   if (withActivities_) requestActivities(session(run));
   const RunFiles files = filesOf(run);
+
   files.create();
   const json results = tools::supervise(program_, configurations_[run], session(run), &files);
   std::fputs(summarise(results, false).c_str(), stderr);
@@ -127,7 +138,9 @@ json RunBatch::results(size_t run) const {
 
 /// Without the view's part of any path in it, which differs from run to run.
 std::string RunBatch::output(size_t run) const {
-  const std::string text = sim::readFile(folderOf(run) / outputFile).value_or(""), tree = filesOf(run).tree();
+  const std::string text = sim::readFile(folderOf(run) / outputFile).value_or("");
+  const std::string tree = filesOf(run).tree();
+
   std::string cleaned;
   for (size_t from = 0; from < text.size();) {
     const size_t found = std::min(text.find(tree, from), text.size());

@@ -24,8 +24,8 @@ void forward(int signal, siginfo_t *info, void * /*context*/) {
 }
 
 void replace(pid_t from, pid_t to) {
-  if (auto *const place = std::find(children.begin(), children.end(), from); place != children.end())
-    *place = to;
+  auto *const place = std::find(children.begin(), children.end(), from);
+  if (place != children.end()) *place = to;
 }
 
 void endWith(pid_t parent) {
@@ -36,6 +36,7 @@ void endWith(pid_t parent) {
 
 void outliveSignals() {
   std::ranges::fill(children, 0); // After a fork, they are our siblings.
+
   struct sigaction action = {};
   action.sa_sigaction = forward;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
@@ -60,7 +61,8 @@ void endWithSweep() {
 }
 
 pid_t forkHelper() {
-  const pid_t parent = getpid(), child = fork();
+  const pid_t parent = getpid();
+  const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child == 0) endWith(parent);
   return child;
@@ -74,9 +76,12 @@ pid_t forkChild() {
 
 EndedChild waitForChild() {
   EndedChild ended{};
-  while ((ended.process = waitpid(-1, &ended.waitStatus, 0)) < 0)
-    if (errno != EINTR)
-      throw std::system_error(errno, std::generic_category(), "cannot wait for the program");
+  do {
+    ended.process = waitpid(-1, &ended.waitStatus, 0);
+  } while (ended.process < 0 && errno == EINTR);
+  if (ended.process < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot wait for the program");
+
   replace(ended.process, 0);
   return ended;
 }

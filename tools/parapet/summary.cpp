@@ -30,8 +30,10 @@ std::string dramTraffic(const json &results) {
 }
 
 std::string cpuTiming(const json &results) {
-  const uint64_t cycles = results["cycles"], instructions = counter(results, "cpu.instructions");
+  const uint64_t cycles = results["cycles"];
+  const uint64_t instructions = counter(results, "cpu.instructions");
   if (instructions == 0) return "";
+
   std::string text =
       row("instructions", fmt::format("{}, and {} to code that is not timed", grouped(instructions),
                                       counted(counter(results, "cpu.untimed_calls"), "call")));
@@ -55,25 +57,29 @@ std::string hostTiming(const json &results) {
 }
 
 std::string timing(const json &results) {
-  const uint64_t cycles = results["cycles"], timed = results["timed_thread_instructions"];
+  const uint64_t cycles = results["cycles"];
+  const uint64_t timed = results["timed_thread_instructions"];
   std::string text =
       row("cycles", fmt::format("{} in kernels, {} in copies, {} elapsed", grouped(cycles),
                                 grouped(results["copy_cycles"]), grouped(results["elapsed_cycles"])));
   if (cycles == 0) return text;
+
   text += row("IPC", fmt::format("{:.1f} thread instructions a cycle{}", double(timed) / double(cycles),
                                  results["configuration"]["options"]["run.timed_instructions"] == 0
                                      ? ""
                                      : fmt::format(", over the {} that were timed", grouped(timed))));
   text += row("hit rates", fmt::format("L1 {}, L2 {}, L1 TLB {}", hitRate(results, "l1"),
                                        hitRate(results, "l2"), hitRate(results, "tlb.l1")));
-  if (const uint64_t remote = counter(results, "link.remote_requests"),
-      moved = counter(results, "migration.pages");
-      remote + moved != 0)
+
+  const uint64_t remote = counter(results, "link.remote_requests");
+  const uint64_t moved = counter(results, "migration.pages");
+  if (remote + moved != 0)
     text +=
         row("links", fmt::format("{} carried, {:.1f} remote requests in 1,000 warp instructions, {} moved",
                                  sizeText(counter(results, "link.bytes")),
                                  1000.0 * double(remote) / results["timed_warp_instructions"].get<double>(),
                                  counted(moved, "page")));
+
   return text + dramTraffic(results);
 }
 
@@ -91,14 +97,19 @@ std::vector<std::pair<std::string, uint64_t>> countersUnder(const json &results,
 std::string countersOf(const json &results, const std::string &protection) {
   constexpr size_t width = 90;
   const std::string &prefix = driver::registeredProtections().at(protection).counters;
-  std::string text, line;
+  std::string text;
+  std::string line;
+
   for (const auto &[name, count] : countersUnder(results, (prefix.empty() ? protection : prefix) + ".")) {
     const std::string part = grouped(count) + " " + name;
-    if (line.size() + part.size() > width)
-      text += row(text.empty() ? protection : "", std::exchange(line, "") + ",");
+    if (line.size() + part.size() > width) {
+      text += row(text.empty() ? protection : "", line + ",");
+      line.clear();
+    }
     line += line.empty() ? part : ", " + part;
   }
-  return line.empty() ? text : text + row(text.empty() ? protection : "", line);
+  if (!line.empty()) text += row(text.empty() ? protection : "", line);
+  return text;
 }
 
 std::string explanation(const json &results) {
@@ -111,6 +122,7 @@ std::string explanation(const json &results) {
   json lines = results["lines"];
   std::sort(lines.begin(), lines.end(),
             [](const json &a, const json &b) { return a["requests"] > b["requests"]; });
+
   text +=
       fmt::format("busiest source lines:\n  {:>13} {:>13} {:>13}\n", "requests", "L1 misses", "L2 misses");
   for (size_t i = 0; i < std::min<size_t>(lines.size(), 10); ++i) {
@@ -133,6 +145,7 @@ std::vector<std::string> gapsIn(const json &results) {
   count("refused_launches", "kernel", "was refused", "were refused");
   count("faulted_launches", "kernel", "stopped at a fault", "stopped at a fault");
   count("dropped_launches", "kernel", "was dropped", "were dropped");
+
   if (results["partial"])
     gaps.emplace_back("the run is partial");
   else if (!results["unsupported"].empty())
@@ -140,7 +153,8 @@ std::vector<std::string> gapsIn(const json &results) {
 
   constexpr size_t mostNamed = 8;
   std::vector<std::string> unhidden = results["unhidden"];
-  if (const size_t more = unhidden.size() - std::min(unhidden.size(), mostNamed); more != 0) {
+  if (unhidden.size() > mostNamed) {
+    const size_t more = unhidden.size() - mostNamed;
     unhidden.resize(mostNamed);
     unhidden.push_back(fmt::format("and {} more, which --stats lists", more));
   }
@@ -165,7 +179,9 @@ std::string verdict(const json &results) {
 
 std::string figures(const json &results) {
   const json &configuration = results["configuration"];
-  const bool timed = !configuration["functional"], onCpu = configuration["options"]["cpu.enabled"];
+  const bool timed = !configuration["functional"];
+  const bool onCpu = configuration["options"]["cpu.enabled"];
+
   std::string text;
   if (!onCpu)
     text +=
@@ -184,12 +200,15 @@ std::string figures(const json &results) {
 std::string summarise(const json &results, bool explain) {
   const json &configuration = results["configuration"];
   const std::vector<std::string> protections = configuration["protect"];
-  const bool timed = !configuration["functional"], onCpu = configuration["options"]["cpu.enabled"];
+  const bool timed = !configuration["functional"];
+  const bool onCpu = configuration["options"]["cpu.enabled"];
+
   std::string text =
       fmt::format("parapet: {} on {}, {}{}\n", onCpu ? "a run" : counted(results["launches"], "kernel"),
                   configuration["machine"].get<std::string>(),
                   protections.empty() ? "unprotected" : fmt::format("with {}", fmt::join(protections, ", ")),
                   timed ? "" : ", without timing");
+
   if (results["partial"])
     text += "  These figures are partial: the program did not end normally, or its report was lost.\n";
 
@@ -199,11 +218,13 @@ std::string summarise(const json &results, bool explain) {
     text += figures(results);
   else if (!results["partial"])
     text += "  The program ran nothing on a GPU.\n";
+
   if (!protections.empty() && (ran || !results["violations"].empty() || !gapsIn(results).empty()))
     text += verdict(results);
   for (const json &warning : results["warnings"]) text += row("warning", warning["message"]);
 
-  return explain && ran && timed && !onCpu ? text + explanation(results) : text;
+  if (explain && ran && timed && !onCpu) text += explanation(results);
+  return text;
 }
 
 } // namespace parapet::tools

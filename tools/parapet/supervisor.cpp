@@ -40,6 +40,7 @@ bool timedNoHostCode(const json &results) {
 /// Adds the warnings that only the totals of all processes can show.
 void review(json &results, const sim::Configuration &configuration) {
   if (results["partial"]) return;
+
   const auto totals = [&](const sim::Counter &each) { return counter(results, std::string(each.name)); };
   for (const driver::ProtectionInfo *protection : driver::findProtections(configuration.protections))
     if (const auto warning = protection->review ? protection->review(configuration, totals) : std::nullopt)
@@ -96,8 +97,8 @@ const driver::ProtectionInfo *cpuProtectionOf(const sim::Configuration &configur
 }
 
 void requireMeaningful(const Program &program, const sim::Configuration &configuration) {
-  if (const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
-      protection && !program.mayBeTraced())
+  const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
+  if (protection && !program.mayBeTraced())
     throw sim::ConfigurationError(untracedMessage(program, *protection));
 }
 
@@ -106,6 +107,7 @@ void requestActivities(const fs::path &session) { sim::writeFile(session / drive
 json supervise(const Program &program, const sim::Configuration &configuration, const fs::path &session,
                const RunFiles *files) {
   requireMeaningful(program, configuration);
+
   const json resolved = driver::toJson(configuration);
   sim::writeFile(session / driver::configurationFile, driver::toText(resolved));
   sim::writeFile(session / driver::intactFile, "");
@@ -123,6 +125,7 @@ json supervise(const Program &program, const sim::Configuration &configuration, 
   results["version"] = PARAPET_VERSION;
   if (WIFSIGNALED(waitStatus) || interruption() != 0 || !fs::exists(session / driver::intactFile))
     results["partial"] = true;
+
   if (!resolved["options"]["cpu.enabled"])
     results["estimated_joules"] = sim::estimateEnergy(
         configuration, [&](const std::string &name) { return results.value(name, counter(results, name)); });
@@ -134,10 +137,12 @@ json supervise(const Program &program, const sim::Configuration &configuration, 
                {"shared-file", fmt::format("the program reads and changes '{}', which all runs share, so "
                                            "each starts from what another has left there",
                                            path)});
+
   results["exit_status"] = exitStatusFor(results, waitStatus);
+
   // Behind a script, this shows only now.
-  if (const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
-      protection && results["exit_status"] == 0 && timedNoHostCode(results)) {
+  const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
+  if (protection && results["exit_status"] == 0 && timedNoHostCode(results)) {
     say(untracedMessage(program, *protection));
     results["exit_status"] = abi::exitBadUsage;
   }

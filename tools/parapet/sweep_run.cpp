@@ -46,6 +46,7 @@ std::string describe(const FileUse &use, const WrittenFiles &written) {
            {"unseen_programs", listOf(use.unseenPrograms)},
            {"work_files", listOf(use.workFiles)},
            {"written", json::object()}};
+
   for (const auto &[real, own] : written)
     if (std::filesystem::is_regular_file(std::filesystem::symlink_status(own)))
       all["written"][asCodePoints(real)] = asCodePoints(own);
@@ -67,6 +68,7 @@ void SweepRun::report(const nlohmann::json &results, const std::filesystem::path
 int track(const std::string &folder, const std::vector<std::string> &command) {
   const RunFiles files(folder, RunFiles::View::Real);
   files.create();
+
   const int waitStatus = Program(command).run(folder, &files);
   sim::writeFile(std::filesystem::path(folder) / filesFile, describe(files.use(folder), {}));
   return WIFSIGNALED(waitStatus) ? 128 + WTERMSIG(waitStatus) : WEXITSTATUS(waitStatus);

@@ -16,8 +16,13 @@ class Tracks {
 public:
   /// Nothing if all are busy.
   std::optional<size_t> takeFree(uint64_t start) {
-    for (; !busy_.empty() && busy_.top().first <= start; busy_.pop()) free_.insert(busy_.top().second);
-    return free_.empty() ? std::nullopt : std::optional(free_.extract(free_.begin()).value());
+    while (!busy_.empty() && busy_.top().first <= start) {
+      free_.insert(busy_.top().second);
+      busy_.pop();
+    }
+
+    if (free_.empty()) return std::nullopt;
+    return free_.extract(free_.begin()).value();
   }
   void occupy(size_t track, uint64_t end) { busy_.emplace(end, track); }
 
@@ -35,7 +40,8 @@ public:
 
   void add(const json &activity, const std::string &category, const char *nameKey) {
     const unsigned device = activity["device"];
-    const uint64_t start = activity["start"], cycles = activity["cycles"];
+    const uint64_t start = activity["start"];
+    const uint64_t cycles = activity["cycles"];
     Tracks &tracks = tracks_[{device, category}];
     std::optional<size_t> track = tracks.takeFree(start);
     if (!track) track = newTrack(device, category);
@@ -67,7 +73,8 @@ private:
   }
 
   void print(const json &event) {
-    std::fputs((std::exchange(separator_, ",") + driver::toText(event)).c_str(), file_);
+    std::fputs((separator_ + driver::toText(event)).c_str(), file_);
+    separator_ = ",";
   }
 
   FILE *file_;
@@ -82,12 +89,14 @@ private:
 void printTrace(FILE *file, const json &results, const std::filesystem::path &session) {
   std::fputs(R"({"displayTimeUnit":"ns","format":1,"traceEvents":[)", file);
   TracePrinter printer(file, results["configuration"]["options"]["gpu.clock_mhz"]);
+
   for (const auto &[kind, category, nameKey] :
        {std::array{"kernel", "kernels", "name"}, std::array{"copy", "copies", "direction"}}) {
     std::multimap<uint64_t, std::string> byStart;
     forEachActivity(session, kind, [&](const json &each) { byStart.emplace(each["start"], each.dump()); });
     for (const auto &[start, text] : byStart) printer.add(json::parse(text), category, nameKey);
   }
+
   std::fputs("]}\n", file);
 }
 

@@ -13,7 +13,8 @@ using nlohmann::json;
 
 // The untimed code's time is measured on the host, so it differs from run to run. A share counts as 0 if it is small,
 // or if it comes from a few short calls, such as those with which any program starts and prints its answer.
-constexpr double leastShare = 0.05, leastNanoseconds = 1e6;
+constexpr double leastShare = 0.05;
+constexpr double leastNanoseconds = 1e6;
 constexpr uint64_t leastCalls = 1000;
 
 double timedNanoseconds(const json &results, const sim::Configuration &configuration) {
@@ -30,6 +31,7 @@ void addUntimedShare(json &results, const sim::Configuration &configuration) {
   const double untimed = results.value("untimed_nanoseconds", 0.0);
   results.erase("untimed_nanoseconds");
   results["untimed_share"] = 0;
+
   if (untimed == 0 || (untimed < leastNanoseconds && counter(results, "cpu.untimed_calls") < leastCalls))
     return;
 
