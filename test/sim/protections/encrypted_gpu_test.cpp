@@ -93,7 +93,12 @@ private:
     ptx::Launch &launch = launches_.emplace_back(PtxHarness::prepare(
         *image_.kernel(*module_, "k"), {object.base.value, stride}, 32, object.size / stride / 32));
     ++running_;
-    system_.launch(0, launch, [this] { protections_[1]->afterKernel(0, [this] { --running_, check(); }); });
+    system_.launch(0, launch, [this] {
+      protections_[1]->afterKernel(0, [this] {
+        --running_;
+        check();
+      });
+    });
   }
 
   void release(const MemoryObject *&object) {
@@ -117,8 +122,10 @@ private:
   void check() {
     auto &counters = dynamic_cast<encryption::CommonCounters &>(*system_.gpu(0).memory().engine());
     for (PhysicalAddress line; line.value < MiB; line = line + lineBytes)
-      if (const std::optional<uint64_t> common = counters.commonCounter(line))
-        ++commonLines, wrongLines += *common != counters.base().tree().counter(line);
+      if (const std::optional<uint64_t> common = counters.commonCounter(line)) {
+        ++commonLines;
+        wrongLines += *common != counters.base().tree().counter(line);
+      }
   }
 
   System system_;

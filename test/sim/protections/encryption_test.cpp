@@ -194,7 +194,11 @@ TEST_F(Encryption, EachKindOfFaultIsReportedWhenNextRead) {
       design.hashTree = hashTree;
       build();
       engine->attacker();
-      for (int i = 0; i < 2; ++i) write(0), write(128), thrash();
+      for (int i = 0; i < 2; ++i) {
+        write(0);
+        write(128);
+        thrash();
+      }
       ASSERT_TRUE(engine->attacker().inject(fault, {0}, {128}));
       ASSERT_TRUE(alarms.empty());
       read(0);

@@ -64,7 +64,8 @@ TEST(Links, ABurstTakesItsBytesAndOneLatency) {
 
 TEST(Links, TwoSendersShareTheReceiversPort) {
   Rig rig(std::nullopt, false, {}, 3);
-  rig.burst(100, 0, 2), rig.burst(100, 1, 2);
+  rig.burst(100, 0, 2);
+  rig.burst(100, 1, 2);
   rig.run();
   EXPECT_NEAR(rig.lastDelivery, 2 * 8000.0 / 50 + 182, 2);
 }
@@ -72,8 +73,10 @@ TEST(Links, TwoSendersShareTheReceiversPort) {
 TEST(Otp, EachMessageCarriesACounterASenderAndAMacAndGetsAnAck) {
   for (const Scheme scheme : schemes) {
     Rig rig(scheme, false), free(scheme, false, {{"otp.metadata_traffic", "false"}});
-    rig.burst(8), free.burst(8);
-    rig.run(), free.run();
+    rig.burst(8);
+    free.burst(8);
+    rig.run();
+    free.run();
     EXPECT_EQ(rig.count("link.bytes"), 8 * (80 + 8 + 1 + 8 + 8));
     EXPECT_EQ(free.count("link.bytes"), 8 * 80);
   }
@@ -139,7 +142,8 @@ TEST(Otp, SharedPadsMissAtReceiversThatTakeTurns) {
 
 TEST(Otp, CachedPadsComeFromTheLeastRecentPeerWhichFallsBackToShared) {
   PadBuffers pads({.scheme = Scheme::Cached, .padsPerStream = 1}, 2);
-  pads.receive(0, 0, 0, false), pads.receive(1, 0, 0, false);
+  pads.receive(0, 0, 0, false);
+  pads.receive(1, 0, 0, false);
   EXPECT_EQ(pads.send(0, 0).outcome, Outcome::Hit);
   EXPECT_EQ(pads.send(0, 10).outcome, Outcome::Partial);
   EXPECT_EQ(pads.entriesOf(Direction::Send, 0), 2);
@@ -216,7 +220,8 @@ TEST(Otp, HonestTrafficRaisesNoAlarmAndRepeatsNoNonce) {
       for (const char *onMiss : {"stall", "delay"}) {
         Rig real(scheme, batches, {{"crypto.verify", "true"}, {"otp.on_miss", onMiss}}, 3),
             modelled(scheme, batches, {{"otp.on_miss", onMiss}}, 3);
-        chatter(real), chatter(modelled);
+        chatter(real);
+        chatter(modelled);
         EXPECT_EQ(real.alarms, std::vector<std::string>{});
         EXPECT_EQ(real.lastDelivery, modelled.lastDelivery);
       }
