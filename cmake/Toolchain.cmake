@@ -19,7 +19,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A folder of its own, so that our libcudart never shadows NVIDIA's.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/parapet)
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wcomma -Werror -Wno-missing-field-initializers -fno-semantic-interposition)
 add_link_options(-fuse-ld=lld LINKER:--as-needed)
 
 find_program(CCACHE ccache)

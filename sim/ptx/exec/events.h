@@ -94,6 +94,7 @@ public:
 
   /// This one test is all that an access costs in a launch that has no subscriber.
   bool isEmpty() const { return isEmpty_; }
+  bool hasObservers() const { return !observers_.empty(); }
 
   /// Each guard is asked about all of the access, whatever the others have refused.
   LaneMask askGuards(const WarpAccess &access) const {

@@ -37,8 +37,10 @@ PARAPET_INLINE LaneMask allMembers(const Warp &warp, const Op &op, LaneMask lane
   return all;
 }
 
-/// Whether some of the members are elsewhere, and must be waited for.
-PARAPET_INLINE bool mustWait(const Warp &warp, const Op &op, LaneMask lanes) {
+/// Whether to go by way of Warp::exchange(), which waits for members that are elsewhere, and tells the observers.
+PARAPET_INLINE bool mustMeet(const Warp &warp, const Op &op, LaneMask lanes) {
+  if (warp.block().subscribers().hasObservers()) return true;
+
   const LaneMask absent = warp.liveLanes() & ~lanes;
   return absent != 0 && (allMembers(warp, op, lanes) & absent) != 0;
 }
@@ -97,7 +99,7 @@ void finishShuffle(Warp &warp, const Op &op, LaneMask lanes, const Exchange &exc
 }
 
 template <Direction D> PARAPET_INLINE void shuffle(Warp &warp, const Op &op, LaneMask lanes) {
-  if (mustWait(warp, op, lanes)) {
+  if (mustMeet(warp, op, lanes)) {
     meet<uint32_t, finishShuffle<D>>(warp, op, lanes);
     return;
   }
@@ -156,7 +158,7 @@ void finishVote(Warp &warp, const Op &op, LaneMask lanes, const Exchange &exchan
 }
 
 PARAPET_INLINE void vote(Warp &warp, const Op &op, LaneMask lanes) {
-  if (mustWait(warp, op, lanes)) {
+  if (mustMeet(warp, op, lanes)) {
     meet<bool, finishVote>(warp, op, lanes);
     return;
   }

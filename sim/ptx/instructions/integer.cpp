@@ -100,11 +100,11 @@ template <bool Subtracts> void decodeAddWithCarry(Decoder &d) {
 }
 
 void decodeMadWithCarry(Decoder &d) {
-  decodeCarry(d, d.takeType(),
-              {.multiplies = true,
-               .high = takePart(d) == Part::High,
-               .readsCarry = true,
-               .writesCarry = d.take("cc")});
+  const Part part = takePart(d);
+  if (part == Part::Wide) d.refuse(".wide is not supported here");
+  decodeCarry(
+      d, d.takeType(),
+      {.multiplies = true, .high = part == Part::High, .readsCarry = true, .writesCarry = d.take("cc")});
 }
 
 // The forms of add, min and max that came with sm_90: two 16-bit halves, and clamping at zero.

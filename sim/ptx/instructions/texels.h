@@ -44,6 +44,13 @@ inline void addPlace(Decoder &d, const Argument &place, Geometry geometry, Type 
       d.constant(0, coordinate);
 }
 
+/// A kernel can overwrite a descriptor, or give any address for one.
+inline bool isValid(const TextureDescriptor &image) {
+  const bool hasChannels = image.channels >= 1 && image.channels <= 4;
+  const bool hasWidth = image.channelBytes == 1 || image.channelBytes == 2 || image.channelBytes == 4;
+  return image.magic == TextureDescriptor::expectedMagic && hasChannels && hasWidth;
+}
+
 /// Gives each lane the descriptor behind its handle. Lanes nearly always share one, so the last is kept.
 class DescriptorReader {
 public:
@@ -59,8 +66,7 @@ public:
     // A card does not notice that the object has been destroyed.
     const bool destroyed = grid.launch.program->tracksPointers && !memory.find({handle(lane)});
     if (destroyed || !peek(warp_, lane, handle(lane), &descriptor_, sizeof descriptor_) ||
-        descriptor_.magic != TextureDescriptor::expectedMagic || descriptor_.channels > 4 ||
-        !std::has_single_bit(descriptor_.channelBytes & 7U))
+        !isValid(descriptor_))
       warp_.fail(Fault::Kind::IllegalAddress, op_, lane, "the texture or surface object is not valid");
 
     loaded_ = handle(lane);

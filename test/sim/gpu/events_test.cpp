@@ -132,6 +132,10 @@ constexpr const char *everyEvent = R"(
   cp.async.wait_group 1;
   bar.sync 3;
   shfl.sync.bfly.b32 %r1, %t, 1, 31, -1;
+  vote.sync.any.pred %p0, %p1, -1;
+  match.any.sync.b32 %r1, %t, -1;
+  redux.sync.add.u32 %r1, %t, -1;
+  bar.warp.sync -1;
   fence.cta;
   atom.global.add.u32 %r2, [%a0+2048], 1;
   st.release.sys.global.u32 [%d0], 7;)";
@@ -167,6 +171,10 @@ TEST(Subscribers, EachSeesAllOfItsEvents) {
                        "copy commit 0",
                        "copy wait 1",
                        "barrier 3",
+                       "exchange ffffffff",
+                       "exchange ffffffff",
+                       "exchange ffffffff",
+                       "exchange ffffffff",
                        "exchange ffffffff",
                        "fence acq_rel.cta",
                        "global atomic relaxed.gpu ffffffff",

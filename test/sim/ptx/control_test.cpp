@@ -157,7 +157,7 @@ TEST_F(Control, DeadlockSaysWhereEachWarpStands) {
 
 TEST_F(Control, UnknownInstructionOrModifierIsRefusedByNameWhenReached) {
   EXPECT_FALSE(gpu.run("bra over; frobnicate.u32 %r0; over:", {}).fault);
-  for (const std::string mnemonic : {"frobnicate.u32", "mov.sideways.u32"}) {
+  for (const std::string mnemonic : {"frobnicate.u32", "mov.sideways.u32", "madc.wide.u32"}) {
     launch = gpu.run(mnemonic + " %r0, 1;", {});
     ASSERT_TRUE(launch.fault);
     EXPECT_EQ(launch.fault->kind, Fault::Kind::Unsupported);

@@ -140,6 +140,17 @@ TEST_F(Texture, TakesALevelAndOffsets) {
   EXPECT_EQ(run("tex.level.2d.v4.f32.f32 {%r0, %r1, %r2, %r3}, [%a0, {1.5, 1.5}], 0.0, {1, -1};")[0], 2);
 }
 
+TEST_F(Texture, ADamagedDescriptorFaults) {
+  for (const auto [channels, channelBytes] : {std::pair(0, 4), {5, 4}, {1, 3}, {1, 9}}) {
+    setCounting(4);
+    image.channels = channels;
+    image.channelBytes = channelBytes;
+    run("tex.1d.v4.f32.f32 {%r0, %r1, %r2, %r3}, [%a0, {0.0}];");
+    ASSERT_TRUE(fault) << channels << " channels of " << channelBytes;
+    EXPECT_THAT(fault->message, testing::HasSubstr("not valid"));
+  }
+}
+
 TEST_F(Texture, TellsItsSize) {
   setCounting(4, 3, 2);
   EXPECT_THAT(
