@@ -101,7 +101,7 @@ template <bool Subtracts> void decodeAddWithCarry(Decoder &d) {
 
 void decodeMadWithCarry(Decoder &d) {
   const Part part = takePart(d);
-  if (part == Part::Wide) d.refuse(".wide is not supported here");
+  if (part == Part::Whole) d.refuse(".wide is not supported here");
   decodeCarry(
       d, d.takeType(),
       {.multiplies = true, .high = part == Part::High, .readsCarry = true, .writesCarry = d.take("cc")});
