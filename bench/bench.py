@@ -9,6 +9,8 @@ import shlex
 import statistics
 from pathlib import Path
 
+from card import comparison
+from card.record import RECORDS
 from growth import report_growth
 from harness import CORES, ROOT, Parapet, measure, report
 
@@ -163,8 +165,29 @@ def cpu(parapet: Parapet, _: argparse.Namespace) -> None:
     report("geometric mean", f"{mean:.1f} million", ">= 20", mean >= 20)
 
 
+def report_against_card(parapet: Parapet, record: Path) -> None:
+    if not (record / comparison.MACHINE_FILE).exists():
+        report(record.name, "no machine models this card")
+        return
+
+    for kind, differences in comparison.compare(record, parapet.tools / "parapet").items():
+        errors = []
+        for each in differences:
+            if each.error is None:
+                report(each.name, "not simulated")
+                continue
+            errors.append(abs(each.error))
+            report(each.name, f"{each.simulated:g} to {each.card:g}, {each.error:+.1%}")
+
+        if errors:
+            mean = statistics.mean(errors)
+            value = f"{mean:.1%} on {len(errors)} of {len(differences)}"
+            is_met = mean <= 0.1 and len(errors) == len(differences)
+            report(f"{record.name}, {kind}", value, "<= 10%", is_met)
+
+
 def accuracy(parapet: Parapet, _: argparse.Namespace) -> None:
-    """Cycles against GPGPU-Sim's, and v100 against a published card"""
+    """Cycles against GPGPU-Sim's, v100 against a published card, and each card's record"""
     errors = []
     for name, row in recorded().items():
         cycles = parapet.stats(LIKE_GPGPU_SIM, source_of(name))["cycles"]
@@ -173,11 +196,16 @@ def accuracy(parapet: Parapet, _: argparse.Namespace) -> None:
         report(name, f"{cycles} to {row['cycles']}, {ratio - 1:+.1%}", "within 1.5x", 1 / 1.5 <= ratio <= 1.5)
     mean = statistics.mean(errors)
     report("mean error", f"{mean:.1%}", "<= 20%", mean <= 0.2)
-    output = measure(parapet.command("--machine v100", "examples/microbenchmarks.cu")).output
+
+    groups = ("units", "latencies", "bandwidths")
+    output = measure(parapet.command("--machine v100", "examples/microbenchmarks.cu", *groups)).output
     for name, published in PUBLISHED_V100.items():
-        ours = float(re.findall(rf"{name} +([\d.]+)", output)[0])
+        ours = float(re.findall(rf"^{name}  +([\d.]+)", output, re.M)[0])
         error = ours / published - 1
         report(name, f"{ours:g} to {published}, {error:+.1%}", "within 10%", abs(error) <= 0.1)
+
+    for description in sorted(RECORDS.glob("*/card.json")):
+        report_against_card(parapet, description.parent)
 
 
 def instructions(parapet: Parapet, _: argparse.Namespace) -> None:

@@ -58,6 +58,7 @@ add_library(function-runner-checked OBJECT nvcc/functions/runner.cpp)
 target_include_directories(function-runner-checked SYSTEM PRIVATE ${PARAPET_CUDA_ROOT}/include)
 parapet_python_tests(package)
 parapet_python_tests(docs)
+parapet_python_tests(bench)
 
 # What has "threads" in its label also runs under TSan.
 set_tests_properties(tools/parapet/test_faults.py PROPERTIES LABELS threads)
