@@ -1,12 +1,26 @@
 include(ToolkitLists.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(cudart SHARED ${sources})
-parapet_unity(cudart)
+# The parts of the library. The two APIs see the core, and not each other.
+function(cuda_part folder)
+  parapet_layer(runtime/cuda/${folder} ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(cuda-${folder} OBJECT ${sources})
+  parapet_unity(cuda-${folder})
+  target_link_libraries(cuda-${folder} PRIVATE layer-runtime-cuda-${folder} cuda-headers parapet)
+endfunction()
+
+add_library(cuda-headers INTERFACE)
+target_include_directories(cuda-headers SYSTEM INTERFACE ${PARAPET_CUDA_ROOT}/include ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(cuda-headers INTERFACE CUDA_ENABLE_DEPRECATED)
+
+cuda_part(core USES driver-shim)
+cuda_part(runtime-api USES runtime/cuda/core)
+cuda_part(driver-api USES runtime/cuda/core)
+
+add_library(cudart SHARED per_thread.cpp refusal.cpp unsupported.cpp)
 set_target_properties(cudart PROPERTIES SOVERSION 13 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_include_directories(cudart SYSTEM PRIVATE ${PARAPET_CUDA_ROOT}/include ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(cudart PRIVATE CUDA_ENABLE_DEPRECATED)
-target_link_libraries(cudart PRIVATE layer-runtime parapet ${CMAKE_DL_LIBS})
+target_link_libraries(cudart PRIVATE cuda-core cuda-runtime-api cuda-driver-api cuda-headers layer-runtime parapet
+                                     ${CMAKE_DL_LIBS})
 target_link_options(cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                    LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 add_dependencies(parapet-product cudart)

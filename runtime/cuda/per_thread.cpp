@@ -1,5 +1,5 @@
 // The entry points of programs that were built with a default stream for each thread.
-#include "runtime/cuda/launch.h"
+#include "runtime/cuda/runtime-api/api.h"
 
 #include <cuda.h>
 

@@ -60,8 +60,9 @@ std::string describe(const WarpAccess &access, unsigned lane) {
   else if (owner && !owner->live)
     why = "which has been freed";
   else if (forbiddenAt(warp.block().grid(), access.address[lane]))
-    why = fmt::format("which is in the memory of device {}, and this device has not been given access to it",
-                      owner->device);
+    why = fmt::format(
+        "which is in the memory of device {}, and this device or context has not been given access to it",
+        owner->device);
 
   fail(Fault::Kind::IllegalAddress, warp, access, lane,
        fmt::format("illegal {}, {}", describe(access, lane), why));

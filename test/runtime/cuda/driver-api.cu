@@ -76,7 +76,12 @@ void unloadingFreesVariables() {
 }
 
 int main(int argc, char **argv) {
-  if (CUmodule file; argc > 1) return cuInit(0), cuModuleLoad(&file, argv[1]);
+  if (argc > 1) {
+    CUmodule file;
+    OK(cudaSetDevice(0));
+    return cuModuleLoad(&file, argv[1]);
+  }
+
   CUdevice device;
   CUcontext primary, current;
   int lanes;
@@ -87,6 +92,7 @@ int main(int argc, char **argv) {
   OK(cuDeviceGetAttribute(&lanes, CU_DEVICE_ATTRIBUTE_WARP_SIZE, device));
   EQUAL(lanes, 32);
   OK(cuDevicePrimaryCtxRetain(&primary, device));
+  OK(cuCtxSetCurrent(primary));
   OK(cuCtxGetCurrent(&current));
   EQUAL(current, primary);
   OK(cuGetErrorString(CUDA_ERROR_INVALID_CONTEXT, &text));

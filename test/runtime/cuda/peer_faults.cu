@@ -6,7 +6,7 @@
 // RUN:   for case in none disabled reversed pool-by-peer pool-withdrawn; do \
 // RUN:     not %{run} $mode -- %t $case 2>&1 | FileCheck %s || exit 1; done; \
 // RUN: done
-// CHECK-DAG: which is in the memory of device 1, and this device has not been given access to it
+// CHECK-DAG: which is in the memory of device 1, and this device or context has not been given access to it
 // CHECK-DAG: cudaErrorIllegalAddress
 #include <cstdio>
 #include <string>

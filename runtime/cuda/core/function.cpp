@@ -1,0 +1,62 @@
+#include "runtime/cuda/core/function.h"
+
+#include "runtime/cuda/core/module.h"
+
+namespace parapet::cuda {
+namespace {
+
+unsigned residentBlocks(const sim::ptx::Program &program, int threads, uint64_t dynamicSharedBytes) {
+  const sim::DeviceLimits &limits = Session::current().limits();
+  require(threads > 0);
+  if (unsigned(threads) > currentContext().core.maxThreadsPerBlock(program)) return 0;
+  if (dynamicSharedBytes > limits.sharedBytesPerSm) return 0;
+  return limits.residentBlocks(threads, program.registersPerThread,
+                               program.dynamicSharedStart + dynamicSharedBytes);
+}
+
+} // namespace
+
+LoadedKernel &loadedKernel(const void *function) { return load(currentContext(), kernelOf(function)); }
+
+cudaFuncAttributes attributesOf(const void *function) {
+  const LoadedKernel &kernel = loadedKernel(function);
+  const sim::ptx::Program &program = *kernel.program;
+  const sim::ptx::Module &module = *program.entry().module;
+
+  size_t constantBytes = 0;
+  for (const auto &[name, variable] : module.variables)
+    if (variable.space == sim::ptx::Space::Const) constantBytes += variable.bytes;
+
+  return {.sharedSizeBytes = program.sharedBytes,
+          .constSizeBytes = constantBytes,
+          .localSizeBytes = program.entry().stackBytes,
+          .maxThreadsPerBlock = int(currentContext().core.maxThreadsPerBlock(program)),
+          .numRegs = int(program.registersPerThread),
+          .ptxVersion = int(module.target),
+          .binaryVersion = int(Session::current().limits().computeCapability),
+          .maxDynamicSharedSizeBytes = int(kernel.maxDynamicSharedBytes),
+          .preferredShmemCarveout = kernel.carveout};
+}
+
+void setAttribute(const void *function, cudaFuncAttribute attribute, int value) {
+  LoadedKernel &kernel = loadedKernel(function);
+  if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) {
+    require(value >= 0 && uint64_t(value) + kernel.program->dynamicSharedStart <=
+                              Session::current().limits().sharedBytesPerSm);
+    kernel.maxDynamicSharedBytes = value;
+  } else if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) {
+    require(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
+    kernel.carveout = value;
+  } else {
+    require(attribute > cudaFuncAttributePreferredSharedMemoryCarveout && attribute < cudaFuncAttributeMax);
+    refuse("cudaFuncSetAttribute for thread block clusters");
+  }
+}
+
+int occupancyOf(const void *function, int threads, size_t sharedBytes) {
+  const LoadedKernel &kernel = loadedKernel(function);
+  const unsigned resident = residentBlocks(*kernel.program, threads, sharedBytes);
+  return sharedBytes <= kernel.maxDynamicSharedBytes ? int(resident) : 0;
+}
+
+} // namespace parapet::cuda

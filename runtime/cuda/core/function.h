@@ -1,0 +1,15 @@
+// What programs ask and set about kernels. Each takes a kernel's host stub or handle, in the current context.
+#pragma once
+
+#include "runtime/cuda/core/context.h"
+
+namespace parapet::cuda {
+
+LoadedKernel &loadedKernel(const void *function);
+
+cudaFuncAttributes attributesOf(const void *function);
+void setAttribute(const void *function, cudaFuncAttribute attribute, int value);
+/// How many such blocks an SM can hold at once.
+int occupancyOf(const void *function, int threads, size_t sharedBytes);
+
+} // namespace parapet::cuda

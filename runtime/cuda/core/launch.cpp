@@ -1,0 +1,122 @@
+// Launches, checked as CUDA checks them.
+#include "runtime/cuda/core/launch.h"
+
+#include "runtime/cuda/core/environment.h"
+#include "runtime/cuda/core/errors.h"
+#include "runtime/cuda/core/module.h"
+#include "runtime/cuda/core/stream.h"
+#include "sim/core/text.h"
+
+#include <cstring>
+#include <fmt/format.h>
+
+namespace parapet::cuda {
+namespace {
+
+using sim::ptx::Launch;
+
+cudaError_t errorFor(driver::LaunchProblem problem) {
+  using enum driver::LaunchProblem;
+  switch (problem) {
+  case Grid:
+  case Block: return cudaErrorInvalidConfiguration;
+  case Registers: return cudaErrorLaunchOutOfResources;
+  default: return cudaErrorInvalidValue;
+  }
+}
+
+void packArguments(Launch &launch, const LaunchRequest &request) {
+  const sim::ptx::Program &program = *launch.program;
+  launch.parameters.assign(request.packedArguments.begin(), request.packedArguments.end());
+  launch.parameters.resize(program.parameterBytes);
+
+  // Arguments come either packed already, or as a pointer to each.
+  if (!request.packedArguments.empty()) {
+    for (const auto &parameter : program.parameters)
+      require(sim::fitsWithin(parameter.offset, parameter.bytes, request.packedArguments.size()));
+    return;
+  }
+
+  for (size_t i = 0; i < program.parameters.size(); ++i) {
+    require(request.arguments && request.arguments[i]);
+    const auto &parameter = program.parameters[i];
+    std::memcpy(launch.parameters.data() + parameter.offset, request.arguments[i], parameter.bytes);
+  }
+}
+
+/// cooperative_groups finds the grid's barrier through two environment registers. The barrier is left ready for
+/// its next use, so a stream needs only one.
+void makeCooperative(Launch &launch, Stream &stream) {
+  const sim::DeviceLimits &limits = Session::current().limits();
+  const uint64_t perSm =
+      limits.residentBlocks(launch.block.volume(), launch.program->registersPerThread, launch.sharedBytes());
+  require(launch.grid.volume() <= perSm * limits.multiprocessors, cudaErrorCooperativeLaunchTooLarge);
+
+  if (!stream.gridWorkspace) stream.gridWorkspace = stream.queue.context().allocate(8, "grid barrier");
+  require(stream.gridWorkspace, cudaErrorMemoryAllocation);
+
+  launch.environment[1] = stream.gridWorkspace->base.value >> 32;
+  launch.environment[2] = uint32_t(stream.gridWorkspace->base.value);
+}
+
+/// What to tell the user if a launch fails.
+struct Diagnosis {
+  const sim::ptx::Program *program = nullptr;
+  std::string reason;
+};
+
+driver::Event checkAndSubmit(const LaunchRequest &request, Diagnosis &diagnosis) {
+  Context &context = currentContext();
+  const LoadedKernel &kernel = load(context, kernelOf(request.function));
+  diagnosis.program = kernel.program;
+
+  Stream &stream = streamOf(request.stream);
+  require(stream.context == context.handle, cudaErrorInvalidResourceHandle);
+
+  auto run = std::make_shared<Launch>();
+  run->program = kernel.program;
+  run->grid = {request.grid.x, request.grid.y, request.grid.z};
+  run->block = {request.block.x, request.block.y, request.block.z};
+
+  if (request.sharedBytes > kernel.maxDynamicSharedBytes) {
+    diagnosis.reason = fmt::format("it asks for {} bytes of dynamic shared memory, and may have {}",
+                                   request.sharedBytes, kernel.maxDynamicSharedBytes);
+    throw Failure{cudaErrorInvalidValue};
+  }
+  run->dynamicSharedBytes = request.sharedBytes;
+
+  if (const auto problem = context.core.check(*run)) {
+    diagnosis.reason = driver::explain(*problem, *run);
+    throw Failure{errorFor(*problem)};
+  }
+
+  packArguments(*run, request);
+  if (request.cooperative) makeCooperative(*run, stream);
+  return submit(stream, driver::KernelRun{std::move(run)});
+}
+
+} // namespace
+
+/// Many programs never look at a launch's error, so the run's results keep it.
+void launch(const LaunchRequest &request) {
+  Diagnosis diagnosis;
+  driver::Event run;
+  try {
+    run = checkAndSubmit(request, diagnosis);
+  } catch (const Failure &failure) {
+    if (currentFault() != cudaSuccess) {
+      Session::current().launchDropped();
+      throw;
+    }
+
+    Session::current().launchRefused(fmt::format(
+        "a launch of {} failed with {}{}{}",
+        diagnosis.program ? "kernel " + sim::readableName(diagnosis.program->name()) : "an unknown kernel",
+        runtimeErrorText(failure.code)->name, diagnosis.reason.empty() ? "" : ": ", diagnosis.reason));
+    throw;
+  }
+
+  if (run && launchesBlock()) finish(boundContext().handle, run);
+}
+
+} // namespace parapet::cuda

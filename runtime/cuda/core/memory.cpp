@@ -1,0 +1,86 @@
+#include "runtime/cuda/core/memory.h"
+
+namespace parapet::cuda {
+
+uint64_t product(std::initializer_list<uint64_t> sizes, cudaError_t error) {
+  uint64_t result = 1;
+  for (const uint64_t size : sizes) require(!__builtin_mul_overflow(result, size, &result), error);
+  return result;
+}
+
+const sim::MemoryObject &allocate(Context &context, uint64_t bytes, const char *origin,
+                                  sim::Placement placement) {
+  const sim::MemoryObject *object = context.core.allocate(bytes, origin, placement);
+  if (!object) {
+    drainAllContexts(); // A cudaFreeAsync may be queued.
+    object = context.core.allocate(bytes, origin, placement);
+  }
+
+  if (!object) context.core.warnOfFullMemory(bytes, origin);
+  require(object, cudaErrorMemoryAllocation);
+  return *object;
+}
+
+void *allocateBuffer(Context &context, uint64_t bytes, const char *origin, sim::Placement placement,
+                     unsigned flags) {
+  if (bytes == 0) return nullptr;
+
+  const sim::MemoryObject &object = allocate(context, bytes, origin, placement);
+  const auto kind = placement == sim::Placement::Host ? Buffer::Kind::Pinned : Buffer::Kind::Device;
+  state().buffers[pointerTo(object.base)] = {kind, &object, flags};
+  return pointerTo(object.base);
+}
+
+const sim::MemoryObject &takeBuffer(void *pointer, Buffer::Kind kind) {
+  const auto found = state().buffers.find(pointer);
+  if (found != state().buffers.end() && found->second.kind == kind)
+    return *state().buffers.extract(found).mapped().object;
+
+  require(kind != Buffer::Kind::Registered, cudaErrorHostMemoryNotRegistered);
+  drainAllContexts(); // An earlier cudaFreeAsync may still be queued.
+  Session::current().requested({driver::HostRequest::Kind::BadFree, addressOf(pointer)});
+  throw Failure{cudaErrorInvalidValue};
+}
+
+void releaseWhenIdle(const sim::MemoryObject &object) {
+  drainAllContexts();
+  if (Context *owner = ownerOf(object)) owner->core.release(object);
+  require(currentFault() == cudaSuccess, currentFault());
+}
+
+void freeBuffer(void *pointer, Buffer::Kind kind) {
+  forbidUnsafeCall();
+  releaseWhenIdle(takeBuffer(pointer, kind));
+}
+
+void *allocatePinned(uint64_t bytes, const char *origin, unsigned flags) {
+  require((flags & ~(cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined)) == 0);
+  forbidUnsafeCall();
+  return allocateBuffer(currentContext(), bytes, origin, sim::Placement::Host, flags);
+}
+
+const std::pair<const void *const, Buffer> *bufferHolding(const void *pointer) {
+  const auto next = state().buffers.upper_bound(pointer);
+  if (next == state().buffers.begin()) return nullptr;
+
+  const auto &entry = *std::prev(next);
+  return addressOf(pointer) - addressOf(entry.first) < entry.second.object->size ? &entry : nullptr;
+}
+
+std::optional<Target> targetOf(const void *pointer) {
+  if (const auto *object = Session::current().memory().find(addressOf(pointer)))
+    return Target{object, addressOf(pointer)};
+
+  const auto *registered = bufferHolding(pointer);
+  if (!registered) return std::nullopt;
+  const sim::MemoryObject *object = registered->second.object;
+  return Target{object, object->base + (addressOf(pointer) - addressOf(registered->first))};
+}
+
+Target requireRange(const void *pointer, uint64_t bytes) {
+  const std::optional<Target> target = targetOf(pointer);
+  require(target && target->object->holds(target->address, bytes));
+  return *target;
+}
+
+} // namespace parapet::cuda

@@ -1,0 +1,79 @@
+// The devices, and the objects that programs hold handles to.
+#pragma once
+
+#include "runtime/cuda/core/context.h"
+
+namespace parapet::cuda {
+
+struct Event {
+  ContextHandle context;
+  unsigned flags;
+  driver::Event recorded;
+  std::weak_ptr<Capture> capture; ///< If it was last recorded in one,
+  NodeSet capturedAfter;          ///< and where.
+};
+
+struct Array {
+  ContextHandle context;
+  cudaChannelFormatDesc format;
+  cudaExtent extent; ///< As the program gave it: a dimension that is not used is 0.
+  unsigned flags;
+  const sim::MemoryObject *object;
+  driver::Extent layout;
+  unsigned texelBytes;
+};
+
+/// A texture or a surface.
+struct Texture {
+  ContextHandle context;
+  const sim::MemoryObject *descriptor;
+  cudaResourceDesc resource;
+  std::optional<cudaTextureDesc> sampling; ///< A surface has none.
+};
+
+/// Memory that the program has allocated or registered.
+struct Buffer {
+  enum class Kind : uint8_t { Device, Pinned, Registered };
+  Kind kind;
+  const sim::MemoryObject *object;
+  unsigned flags = 0;
+};
+
+/// It lasts as long as its device's primary context, which holds its memory.
+struct Pool {
+  ContextHandle context;
+  uint64_t releaseThreshold = 0;
+  /// The other devices that may reach its memory, which can outlive it.
+  std::shared_ptr<std::set<unsigned>> access = std::make_shared<std::set<unsigned>>();
+};
+
+struct Device {
+  unsigned retainers = 0; ///< Of its primary context, through the driver API.
+};
+
+struct State {
+  std::vector<Device> devices;
+  /// The primary ones come first, by device. Each of those is absent until it is used, and again after a reset.
+  std::map<ContextHandle, std::unique_ptr<Context>> contexts;
+  /// By thread: the rest of its stack, below its current context.
+  std::map<uint64_t, std::vector<ContextHandle>> coveredContexts;
+  Handles<cudaStream_t, Stream> streams;
+  Handles<cudaEvent_t, Event> events;
+  Handles<cudaArray_const_t, Array> arrays;
+  Handles<cudaMemPool_t, Pool, cudaErrorInvalidValue> pools;
+  Handles<cudaGraph_t, Graph, cudaErrorInvalidValue> graphs;
+  Handles<cudaGraphNode_t, NodeReference, cudaErrorInvalidValue> nodes;
+  Handles<cudaGraphExec_t, ExecutableGraph, cudaErrorInvalidValue> executableGraphs;
+  std::vector<std::weak_ptr<Capture>> captures;
+  std::map<uint64_t, Texture> textures;
+  std::map<const void *, Buffer> buffers; ///< By the pointer that the program has.
+};
+
+/// Never destroyed: programs call CUDA from their static destructors.
+State &state();
+
+/// Fails with cudaErrorNoDevice if CUDA_VISIBLE_DEVICES hides them all.
+void requireAnyDevice();
+void requireDevice(int index);
+
+} // namespace parapet::cuda

@@ -1,0 +1,60 @@
+// Streams and events.
+#include "runtime/cuda/core/stream.h"
+#include "runtime/cuda/core/event.h"
+#include "runtime/cuda/driver-api/api.h"
+
+using namespace parapet::cuda;
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  return driverApi([&] {
+    require(stream);
+    *stream = createStream(flags);
+  });
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  return driverApi([&] { destroyStream(stream); });
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+  return driverApi([&] { at(context) = streamOf(stream).context; });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return driverApi([&] { synchronise(streamOf(stream)); });
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+  return driverApi([&] { return query(streamOf(stream)); });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return driverApi([&] { waitForEvent(stream, event, flags); });
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  return driverApi([&] {
+    require(event);
+    *event = createEvent(flags);
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return driverApi([&] { destroyEvent(event); });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return driverApi([&] { recordEvent(event, stream, CU_EVENT_RECORD_DEFAULT); });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return driverApi([&] { synchronise(event); });
+}
+
+CUresult cuEventQuery(CUevent event) {
+  return driverApi([&] { return query(event); });
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+  return driverApi([&] { return timeBetween(start, end, at(milliseconds)); });
+}

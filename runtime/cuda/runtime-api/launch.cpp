@@ -1,0 +1,81 @@
+// Kernel launches.
+#include "runtime/cuda/core/launch.h"
+
+#include "runtime/cuda/runtime-api/api.h"
+
+using namespace parapet;
+using namespace parapet::cuda;
+
+namespace {
+
+/// The `<<<...>>>` of the launches whose arguments are being evaluated. Those may hold launches too.
+thread_local struct {
+  LaunchRequest requests[16];
+  size_t depth = 0;
+} configurations;
+
+} // namespace
+
+extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes,
+                                                cudaStream_t stream) {
+  if (configurations.depth == std::size(configurations.requests)) {
+    thisThread().lastError = cudaErrorInvalidConfiguration;
+    return cudaErrorInvalidConfiguration;
+  }
+
+  configurations.requests[configurations.depth++] = {nullptr, grid, block, nullptr, sharedBytes, stream};
+  return 0;
+}
+
+extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *sharedBytes,
+                                                  cudaStream_t *stream) {
+  if (configurations.depth == 0) {
+    thisThread().lastError = cudaErrorMissingConfiguration;
+    return cudaErrorMissingConfiguration;
+  }
+
+  const LaunchRequest &request = configurations.requests[--configurations.depth];
+  *grid = request.grid;
+  *block = request.block;
+  *sharedBytes = request.sharedBytes;
+  *stream = request.stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
+                             size_t sharedBytes, cudaStream_t stream) {
+  return api([&] { launch({function, grid, block, arguments, sharedBytes, stream}); });
+}
+
+cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
+                               size_t sharedBytes, cudaStream_t stream) {
+  return cudaLaunchKernel(kernel, grid, block, arguments, sharedBytes, stream);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block, void **arguments,
+                                        size_t sharedBytes, cudaStream_t stream) {
+  return api([&] { launch({function, grid, block, arguments, sharedBytes, stream, true}); });
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
+  return api([&] {
+    require(config && (config->attrs || config->numAttrs == 0));
+    LaunchRequest request{function,  config->gridDim,          config->blockDim,
+                          arguments, config->dynamicSmemBytes, config->stream};
+
+    for (const cudaLaunchAttribute &attribute : std::span(config->attrs, config->numAttrs)) {
+      switch (attribute.id) {
+      case cudaLaunchAttributeCooperative: request.cooperative = attribute.val.cooperative != 0; break;
+      // Hints, and permissions to overlap, which change no result.
+      case cudaLaunchAttributeIgnore:
+      case cudaLaunchAttributePriority:
+      case cudaLaunchAttributeAccessPolicyWindow:
+      case cudaLaunchAttributePreferredSharedMemoryCarveout:
+      case cudaLaunchAttributeProgrammaticStreamSerialization: break;
+      default: refuse("cudaLaunchKernelEx with launch attribute " + std::to_string(attribute.id));
+      }
+    }
+
+    launch(request);
+  });
+}
