@@ -1,13 +1,17 @@
 # Installs what building and testing need. Sourced by ./dev, which sets $cache.
 
-debian_packages=(
-  ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake dpkg-dev file g++ git libclang-rt-22-dev libclc-22
-  libclang-22-dev libcli11-dev libelf-dev python3-clang-22
-  libfmt-dev libgmock-dev libgtest-dev liblz4-dev libomp-22-dev librapidcheck-dev libssl-dev libtomlplusplus-dev
-  libzstd-dev lld-22 llvm-22-dev llvm-22-tools make ninja-build nlohmann-json3-dev ocl-icd-opencl-dev
-  opencl-c-headers openssl python3 python3-matplotlib python3-pandas python3-pytest python3-venv slurm-wlm
-  valgrind xz-utils
+# Every command needs the first list. Each of the others is installed by the command that it is named after.
+build_packages=(
+  ca-certificates ccache clang-22 cmake g++ git libboost-dev libclang-22-dev libclang-rt-22-dev libclc-22 libcli11-dev
+  libelf-dev libfmt-dev libgmock-dev libgtest-dev liblz4-dev libomp-22-dev librapidcheck-dev libssl-dev
+  libtomlplusplus-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make ninja-build nlohmann-json3-dev
+  ocl-icd-opencl-dev opencl-c-headers python3 python3-clang-22 python3-matplotlib python3-venv
 )
+package_packages=(dpkg-dev file)
+test_packages=("${package_packages[@]}" openssl python3-pandas python3-pytest slurm-wlm xz-utils)
+lint_packages=(clang-format-22 clang-tidy-22)
+bench_packages=(valgrind xz-utils)
+
 mapfile -t cuda_packages < <(grep -v '^#' cmake/cuda-requirements.txt)
 disassembler_packages=(nvidia-cuda-nvdisasm==13.2.51)
 linter_packages=(mypy==1.18.2 ruff==0.14.0)
@@ -16,10 +20,11 @@ as_root() {
   if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
-setup_debian() {
+# install_from_debian PACKAGE...: those of them that are missing.
+install_from_debian() {
   local missing=() installed package
   installed=$(dpkg-query -W -f='${Package} ${db:Status-Status}\n')
-  for package in "${debian_packages[@]}"; do
+  for package in "$@"; do
     grep -qxF "$package installed" <<<"$installed" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
@@ -56,8 +61,8 @@ find_cuda() {
   return 1
 }
 
-setup() {
-  setup_debian
+setup_build() {
+  install_from_debian "${build_packages[@]}"
   find_cuda >/dev/null && return
   install_from_pypi "$cache/cuda" "${cuda_packages[@]}"
   # A wheel cannot hold the links through which nvcc finds its shared runtime.
@@ -73,4 +78,14 @@ setup_disassembler() {
   ln -sf "$cache"/disassembler/lib/python*/site-packages/nvidia/cu13/bin/nvdisasm "$build/test/nvdisasm"
 }
 
-setup_linters() { install_from_pypi "$cache/linters" "${linter_packages[@]}"; }
+setup_linters() {
+  install_from_debian python3-venv git "${lint_packages[@]}"
+  install_from_pypi "$cache/linters" "${linter_packages[@]}"
+}
+
+# All that any command needs.
+setup() {
+  setup_build
+  install_from_debian "${test_packages[@]}" "${bench_packages[@]}"
+  setup_linters
+}

@@ -109,7 +109,9 @@ def main() -> int:
     args = parser.parse_args()
     build: Path = args.build.resolve()
     args.cache.mkdir(parents=True, exist_ok=True)
-    settings = output_of(TIDY, "--version") + "".join(path.read_text() for path in project_files("*.clang-tidy"))
+    settings = output_of(TIDY, "--version") + "".join(
+        path.read_text() for path in project_files("*.clang-tidy")
+    )
 
     compiled = commands_by_source(build)
     database = write_database(compiled, build)

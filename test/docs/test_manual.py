@@ -23,10 +23,9 @@ TEXTS = {
     "Makefile": "made: app.cu\n\t$(NVCC) app.cu -o made\n",
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.25)\nproject(App CUDA)\nadd_executable(app app.cu)\n",
 }
-# These would run the tests again, or take many minutes. Their stand-ins check less.
+# These would run the tests again, or take many minutes. Their stand-ins check less; test_dev.py runs ./dev.
 STAND_INS = {
     r"\./dev (\w+).*": r"./dev help | grep '^  \1 '",
-    r"cp -r examples/xts .*": r"test -d driver-shim/protections; export LD_PRELOAD=$PRELOAD$PWD/build/test/examples/libexample-xts.so",
     r"(.*opencl-builtins) full": r"\1 quick",
     r"parapet leak --aes": r"parapet leak --samples 100 --aes",
     r"parapet reproduce (--full )?([a-z][\w-]*)": r"parapet reproduce \2 --programs own.toml",
@@ -61,12 +60,6 @@ def checkout(build, app, monkeypatch):
         Path(name).write_text(text)
     Path("own.toml").write_text('programs.app = { source = "app.c", flags = "-O2" }')
     monkeypatch.setenv("HOME", os.getcwd())
-    monkeypatch.setenv(
-        "PRELOAD",
-        re.sub(
-            r"(.+)", r"\1:", re.search(r'runtime = r"(.*)"', (build / "test/lit.site.cfg.py").read_text())[1]
-        ),
-    )
 
 
 def shell(script):
