@@ -10,6 +10,7 @@ include(cmake/Unity.cmake)
 add_custom_target(parapet-product)
 
 add_subdirectory(abi)
+add_subdirectory(support)
 add_subdirectory(passes)
 add_subdirectory(sim)
 add_subdirectory(driver-shim)

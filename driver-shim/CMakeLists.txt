@@ -1,4 +1,4 @@
-parapet_layer(driver-shim USES sim)
+parapet_layer(driver-shim USES sim support)
 
 # All of these are a plug-in's to use.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ../abi/*.h ../sim/*.h *.h)
@@ -13,7 +13,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(parapet SHARED ${sources})
 parapet_unity(parapet)
 target_link_libraries(parapet PUBLIC layer-driver-shim fmt::fmt
-                      PRIVATE parapet-sim interface-version OpenSSL::Crypto Threads::Threads nlohmann_json::nlohmann_json
+                      PRIVATE parapet-sim parapet-support interface-version OpenSSL::Crypto Threads::Threads nlohmann_json::nlohmann_json
                               tomlplusplus::tomlplusplus zstd lz4)
 target_compile_definitions(parapet PRIVATE PARAPET_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(report/host_stack.cpp PROPERTIES COMPILE_DEFINITIONS PARAPET_LLVM_ROOT="${PARAPET_LLVM_ROOT}")

@@ -1,10 +1,11 @@
 // The allocator behind malloc in kernels.
 #pragma once
 
+#include "sim/memory/free_space.h"
+
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <set>
 
 namespace parapet::driver {
 
@@ -24,13 +25,10 @@ public:
   bool release(uint64_t address);
 
 private:
-  using Sizes = std::map<uint64_t, uint64_t>; ///< By address. A block starts with its header.
   void reclaimOldest();
-  void addGap(uint64_t address, uint64_t bytes);
-  void removeGap(Sizes::iterator gap);
 
-  Sizes blocks_, gaps_;
-  std::set<std::pair<uint64_t, uint64_t>> gapsBySize_;
+  sim::FreeSpace gaps_;
+  std::map<uint64_t, uint64_t> blocks_; ///< Their sizes, by address. A block starts with its header.
   std::deque<std::pair<uint64_t, uint64_t>> held_; ///< Addresses and sizes, oldest first.
   uint64_t heldBytes_ = 0;
   uint64_t mostHeldBytes_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver-shim/host_request.h"
-#include "driver-shim/report/violation.h"
+#include "driver-shim/report/finding.h"
 #include "driver-shim/report/warning.h"
 #include "sim/fabric/transfer.h"
 #include "sim/ptx/build/image.h"
@@ -31,7 +31,7 @@ public:
   /// Before the kernel goes to the device: the place to add guards and observers, and LoadStoreHooks.
   virtual void kernelStarting(unsigned /*device*/, sim::ptx::Launch & /*launch*/) {}
   /// It marks the launch's fault as reported, if one of the violations says the same.
-  virtual std::vector<Violation> kernelEnded(sim::ptx::Launch & /*launch*/) { return {}; }
+  virtual std::vector<Finding> kernelEnded(sim::ptx::Launch & /*launch*/) { return {}; }
   /// A copy has read these bytes of device memory.
   virtual void read(sim::VirtualAddress /*start*/, uint64_t /*bytes*/) {}
   /// A copy or fill has put new bytes in device memory: from `source`, or from elsewhere if that is 0.
@@ -52,7 +52,7 @@ public:
   virtual void runEnding() {}
 
   /// For violations that belong to no launch. Set by the session after create().
-  std::function<void(const Violation &)> report;
+  std::function<void(const Finding &)> report;
   /// Names a kind of access that it should check and cannot, for the run's verdict. Set likewise.
   std::function<void(const std::string &)> reportUnchecked;
   /// Names something that it leaves an attacker to see, for the same.

@@ -7,6 +7,7 @@
 #include "driver-shim/protection.h"
 #include "driver-shim/report/protocol.h"
 #include "driver-shim/report/reporter.h"
+#include "driver-shim/report/schema.h"
 #include "driver-shim/secrets/repeat.h"
 #include "driver-shim/secrets/replayer.h"
 #include "driver-shim/traced_cpu.h"
@@ -35,7 +36,7 @@ sim::Configuration readConfiguration(const std::string &folder) {
   if (folder.empty()) return sim::loadMachine(std::string(sim::defaultMachine));
   std::ifstream file(folder + "/" + configurationFile);
   if (!file) throw std::runtime_error("the `parapet run` that started this process has ended");
-  return configurationFromJson(nlohmann::json::parse(file));
+  return nlohmann::json::parse(file).get<ConfigurationRecord>().load();
 }
 
 std::string describe(const Fault &fault, const sim::ptx::Launch &launch) {
@@ -245,14 +246,14 @@ void Session::State::kernelEnded(uint64_t serial) {
   sim::ptx::Launch &launch = *kernel.launch;
 
   system.counters.charge(launch.account);
-  std::vector<Violation> violations;
+  std::vector<Finding> violations;
   for (const std::unique_ptr<Protection> &protection : protections)
     std::ranges::move(protection->kernelEnded(launch), std::back_inserter(violations));
   const sim::Counters::ByName counts = system.counters.close(launch.account);
 
   if (!kernel.inherited) {
     if (repeatOf(launch) == 0) reporter.kernelEnded(kernel.device, launch, counts);
-    for (const Violation &violation : violations) reporter.violation(violation);
+    for (const Finding &violation : violations) reporter.violation(violation);
   }
 
   const std::optional<Fault> &fault = launch.fault;

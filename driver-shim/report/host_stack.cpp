@@ -1,6 +1,6 @@
 #include "driver-shim/report/host_stack.h"
 
-#include "driver-shim/process.h"
+#include "support/process.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -55,7 +55,7 @@ std::optional<HostStack::Place> placeAmong(std::span<const Frame> frames) {
   if (!fs::exists(command[0])) return unknown;
 
   // For each frame, inlined ones too: a line with its function, and one with FILE:LINE:COLUMN.
-  std::istringstream lines(runTool(command).output);
+  std::istringstream lines(support::runTool(command).output);
   for (std::string function, place; std::getline(lines, function);) {
     if (function.empty() || !std::getline(lines, place) || isToolkitHeader(place)) continue;
 

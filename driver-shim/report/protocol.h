@@ -13,9 +13,8 @@
 // A process whose last totals are not marked "final" did not get to report everything.
 #pragma once
 
-#include "sim/core/options.h"
-
 #include <nlohmann/json_fwd.hpp>
+#include <string>
 
 namespace parapet::driver {
 
@@ -33,11 +32,6 @@ constexpr const char *reportExtension = ".jsonl";
 
 /// The folder of the run that this process belongs to; empty if there is none.
 std::string findSessionFolder();
-
-/// With the value of every option, defaults included.
-nlohmann::json toJson(const sim::Configuration &configuration);
-/// Loads its plug-ins, which declare some of its options.
-sim::Configuration configurationFromJson(const nlohmann::json &json);
 
 /// Compact, or indented. Bytes that are no UTF-8, as paths may have, are replaced.
 std::string toText(const nlohmann::json &json, int indent = -1);

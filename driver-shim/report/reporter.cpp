@@ -2,6 +2,7 @@
 
 #include "driver-shim/report/protocol.h"
 #include "driver-shim/report/report_file.h"
+#include "driver-shim/report/schema.h"
 #include "sim/core/digest.h"
 #include "sim/core/text.h"
 
@@ -12,7 +13,6 @@
 namespace parapet::driver {
 namespace {
 
-using nlohmann::json;
 using namespace std::chrono_literals;
 
 /// A loop may fail with another size each time.
@@ -25,22 +25,15 @@ uint64_t digestOf(const sim::ptx::Launch &launch) {
   return result;
 }
 
-json toJson(sim::ptx::Dim3 size) { return {size.x, size.y, size.z}; }
-
-json toJson(const Violation &v) {
-  json object;
-  if (v.object)
-    object = {{"origin", v.object->origin},    {"name", v.object->name}, {"pointer", v.pointer},
-              {"base", v.object->base.value},  {"size", v.object->size}, {"freed", !v.object->live},
-              {"allocated_at", v.allocatedAt}, {"freed_at", v.freedAt}};
-  return {{"protection", v.protection},  {"kind", v.kind},
-          {"access", v.access},          {"bytes", v.bytes},
-          {"address", v.address.value},  {"kernel", v.kernel},
-          {"file", v.source.file},       {"line", v.source.line},
-          {"column", v.source.column},   {"location", v.location},
-          {"block", toJson(v.block)},    {"thread", toJson(v.thread)},
-          {"object", std::move(object)}, {"distance", v.distance()},
-          {"detail", v.detail},          {"count", v.count}};
+/// For a record whose values are all numbers. Unlike building a JSON value, this allocates nothing.
+template <class T> void printNumbers(auto out, const T &record) {
+  char separator = '{';
+  const auto print = [&](const char *key, uint64_t value) {
+    out = fmt::format_to(out, R"({}"{}":{})", separator, key, value);
+    separator = ',';
+  };
+  T::fields(print, record);
+  fmt::format_to(out, "}}");
 }
 
 } // namespace
@@ -188,18 +181,15 @@ void Reporter::hostRan(sim::Cycle start, sim::Cycle end) {
 }
 
 void Reporter::traffic(sim::Cycle start, unsigned from, unsigned to, uint64_t messages) {
-  fmt::format_to(std::back_inserter(pending_),
-                 R"({{"traffic":{{"start":{},"from":{},"to":{},"messages":{}}}}})"
-                 "\n",
-                 start, from, to, messages);
+  pending_ += R"({"traffic":)";
+  printNumbers(std::back_inserter(pending_), TrafficRecord{start, from, to, messages});
+  pending_ += "}\n";
 }
 
-void Reporter::violation(const Violation &violation) {
-  const std::string line = violation.source.file.empty()
-                               ? violation.location
-                               : fmt::format("{}:{}", violation.source.file, violation.source.line);
-  if (described_.insert(violation.kind + violation.access + line).second) say(violation.describe());
-  add(toText({{"violation", toJson(violation)}}));
+void Reporter::violation(const Finding &violation) {
+  const FindingRecord record = FindingRecord::of(violation);
+  if (described_.insert(record.identity()).second) say(violation.describe());
+  add(toText({{"violation", record}}));
 }
 
 void Reporter::unsupported(const std::string &message) {
@@ -213,7 +203,7 @@ void Reporter::warning(const Warning &warning) {
   ++warnings_;
   // In a run, the summary has it.
   if (folder_.empty()) say("warning: " + warning.message);
-  add(toText({{"warning", {{"kind", warning.kind}, {"message", warning.message}}}}));
+  add(toText({{"warning", warning}}));
 }
 
 void Reporter::unhidden(const std::string &what) {
@@ -247,37 +237,15 @@ void Reporter::writeCounters(ReportFile &file) {
 }
 
 void Reporter::writeTotals(ReportFile &file) {
-  const std::pair<const char *, uint64_t> sums[] = {
-      {"launches", sums_.launches},
-      {"refused_launches", sums_.refusedLaunches},
-      {"dropped_launches", sums_.droppedLaunches},
-      {"faulted_launches", sums_.faultedLaunches},
-      {"deadlocked_launches", sums_.deadlockedLaunches},
-      {"launch_digest", sums_.launchDigest},
-      {"cycles", sums_.cycles},
-      {"copy_cycles", sums_.copyCycles},
-      {"host_cycles", sums_.hostCycles},
-      {"device_cycles", sums_.deviceCycles},
-      {"busy_cycles", sums_.busyCycles},
-      {"untimed_nanoseconds", sums_.untimedNanoseconds},
-      {"elapsed_cycles", simulation_.timeline.now() - reportedCycles_},
-      {"warp_instructions", sums_.warpInstructions},
-      {"thread_instructions", sums_.threadInstructions},
-      {"timed_warp_instructions", sums_.timedWarpInstructions},
-      {"timed_thread_instructions", sums_.timedThreadInstructions}};
+  sums_.elapsedCycles = simulation_.timeline.now() - reportedCycles_;
+  file.print(R"({{"totals":{{"sums":)");
+  printNumbers(std::back_inserter(file), sums_);
 
-  file.print(R"({{"totals":{{"sums":{{)");
-  const char *separator = "";
-  for (const auto &[name, sum] : sums) {
-    file.print(R"({}"{}":{})", separator, name, sum);
-    separator = ",";
-  }
-
-  file.print(R"(}},"counters":{{)");
+  file.print(R"(,"counters":{{)");
   writeCounters(file);
 
   file.print(R"(}},"lines":[)");
-  separator = "";
+  const char *separator = "";
   for (const auto &[place, counts] : lines_) {
     if (counts.requests == 0) continue;
     file.print(R"({}{{"file":{},"line":{},"requests":{},"l1_misses":{},"l2_misses":{}}})", separator,

@@ -1,8 +1,9 @@
 // One process's side of the protocol, and what it says on standard error.
 #pragma once
 
-#include "driver-shim/report/coverage.h"
-#include "driver-shim/report/violation.h"
+#include "driver-shim/report/busy_time.h"
+#include "driver-shim/report/finding.h"
+#include "driver-shim/report/totals.h"
 #include "driver-shim/report/warning.h"
 #include "sim/core/simulation.h"
 #include "sim/ptx/exec/launch.h"
@@ -40,7 +41,7 @@ public:
   void hostRan(sim::Cycle start, sim::Cycle end);
   void traffic(sim::Cycle start, unsigned from, unsigned to, uint64_t messages);
   /// Also describes it on standard error, if it is the first of its kind at its line.
-  void violation(const Violation &violation);
+  void violation(const Finding &violation);
   // Each of these is reported once, however often it is called.
   void unsupported(const std::string &message);
   void warning(const Warning &warning);
@@ -61,25 +62,6 @@ public:
 
 private:
   using Clock = std::chrono::steady_clock;
-
-  struct Sums {
-    uint64_t launches = 0;
-    uint64_t cycles = 0;
-    uint64_t copyCycles = 0;
-    uint64_t hostCycles = 0;
-    uint64_t refusedLaunches = 0;
-    uint64_t droppedLaunches = 0;
-    uint64_t faultedLaunches = 0;
-    uint64_t deadlockedLaunches = 0;
-    uint64_t launchDigest = 0; ///< The sum of each launch's, which covers its kernel and its dimensions.
-    uint64_t deviceCycles = 0; ///< Of kernels and copies together.
-    uint64_t busyCycles = 0;   ///< Of those and the host's code.
-    uint64_t untimedNanoseconds = 0;
-    uint64_t warpInstructions = 0;
-    uint64_t threadInstructions = 0;
-    uint64_t timedWarpInstructions = 0;
-    uint64_t timedThreadInstructions = 0;
-  };
 
   void itemise(unsigned device, const sim::ptx::Launch &launch, const sim::Counters::ByName &counts);
   void coverDevice(sim::Cycle start, sim::Cycle end);
@@ -103,8 +85,8 @@ private:
   bool showingProgress_ = false;
   bool final_ = false;
   uint64_t kernels_ = 0;
-  Coverage kernelTime_, copyTime_, deviceTime_, busyTime_;
-  Sums sums_;                                                   ///< Since the last totals.
+  BusyTime kernelTime_, copyTime_, deviceTime_, busyTime_;
+  ProcessTotals sums_;                                          ///< Since the last totals.
   std::map<std::string, std::string, std::less<>> kernelNames_; ///< As JSON strings, by symbol.
   /// Since the last totals, by the file's name as a JSON string, and the line.
   std::map<std::pair<std::string, uint32_t>, sim::SiteCounts> lines_;

@@ -9,6 +9,13 @@ namespace parapet::driver {
 struct Warning {
   std::string kind; ///< For scripts: "launch-error", "no-secret", ...
   std::string message;
+
+  bool operator==(const Warning &) const = default;
+
+  static void fields(auto &&visit, auto &...each) {
+    visit("kind", each.kind...);
+    visit("message", each.message...);
+  }
 };
 
 inline std::optional<Warning> warningIf(const char *kind, std::optional<std::string> message) {

@@ -113,7 +113,7 @@ bool Replayer::deservesTest(const Launch &launch, const Baseline &baseline, Hist
   return deserves;
 }
 
-std::vector<Violation> Replayer::kernelEnded(Launch &launch) {
+std::vector<Finding> Replayer::kernelEnded(Launch &launch) {
   if (repeatOf(launch) == baselineRepeat) saveBaseline(launch);
   if (repeatOf(launch) != 0) {
     test_->repeatEnded(recorder_.recording());

@@ -19,7 +19,7 @@ public:
 
   /// It returns in each fork too.
   void kernelStarting(unsigned device, sim::ptx::Launch &launch) override;
-  std::vector<Violation> kernelEnded(sim::ptx::Launch &launch) override;
+  std::vector<Finding> kernelEnded(sim::ptx::Launch &launch) override;
 
   void written(sim::VirtualAddress start, uint64_t bytes, sim::VirtualAddress source) override {
     secrets_.written(start, bytes, source);

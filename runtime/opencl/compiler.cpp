@@ -1,8 +1,8 @@
 #include "runtime/opencl/compiler.h"
 
-#include "driver-shim/process.h"
 #include "runtime/opencl/cache.h"
 #include "sim/core/files.h"
+#include "support/process.h"
 
 #include <algorithm>
 #include <dlfcn.h>
@@ -52,10 +52,10 @@ public:
     arguments.insert(arguments.end(), arguments_.begin(), arguments_.end());
     arguments.insert(arguments.end(), {"-o", output});
 
-    const auto [succeeded, log] = driver::runTool(arguments);
-    std::optional<std::string> text = succeeded ? sim::readFile(output) : std::nullopt;
+    const support::ToolResult result = support::runTool(arguments);
+    std::optional<std::string> text = result.succeeded ? sim::readFile(output) : std::nullopt;
     if (text) text = withoutFolders(std::move(*text));
-    return {withoutFolders(log), std::move(text)};
+    return {withoutFolders(result.output), std::move(text)};
   }
 
 private:

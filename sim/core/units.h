@@ -1,6 +1,11 @@
 // Addresses, time and sizes.
 #pragma once
 
+// The simulator's headers use Clang's vector types, which another compiler may take for scalars.
+#ifndef __clang__
+#error "Parapet and its plug-ins need Clang: configure with -DCMAKE_CXX_COMPILER=clang++-22"
+#endif
+
 #include <compare>
 #include <cstdint>
 #include <limits>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/core/units.h"
-#include "sim/cpu/free_space.h"
+#include "sim/memory/free_space.h"
 
 #include <array>
 #include <map>

@@ -116,7 +116,9 @@ def tools(monkeypatch):
 def test_the_tools_output_is_recorded(card, tools):
     card("--output", "record", ONLY, "workloads", "checked-twins", "warm-counters", "cold-counters")
 
-    assert {(row["median"], row["least"], row["most"]) for row in table("workloads")} == {("3.0", "1.0", "8.0")}
+    assert {(row["median"], row["least"], row["most"]) for row in table("workloads")} == {
+        ("3.0", "1.0", "8.0")
+    }
     assert [(row["caches"], row["launches"], row["cycles"]) for row in table("kernels")] == [
         ("warm", "2", "2400"),
         ("warm", "2", "2400"),

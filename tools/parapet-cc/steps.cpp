@@ -18,7 +18,7 @@ bool clangAcceptsOptions(const Job &job) {
   Arguments probe{findLlvmTool("clang"), "-###", "-Qunused-arguments", "-w", "-c", "-x", "c", "/dev/null"};
   probe += job.clangFlags;
   probe += job.hostFlags;
-  return runProcess(probe, Output::Discarded);
+  return runProcess(probe, Output::Captured);
 }
 
 bool hasContents(const std::string &file) {

@@ -15,8 +15,6 @@
 namespace parapet::tools {
 namespace {
 
-using nlohmann::json;
-
 constexpr int comparisonFormat = 1;
 
 /// The runs and their configurations: the unprotected one, one for each --protect, and then the further baselines.
@@ -64,17 +62,21 @@ Plan planRuns(const RunArguments &arguments) {
 void relate(std::vector<ComparedRun> &runs, const RunBatch &batch) {
   const auto unprotectedOutput = batch.output(0);
   for (size_t i = 1; i < runs.size(); ++i) {
-    json &results = runs[i].results;
+    Results &results = runs[i].results;
     ComparedRun &baseline = runs[runs[i].baseline];
-    if (runs[i].baseline != 0) baseline.results["baseline_for"].push_back(i);
-    if (results["exit_status"] != 0) continue;
+    if (runs[i].baseline != 0) {
+      std::optional<std::vector<size_t>> &measured = baseline.results.baselineFor;
+      if (!measured) measured.emplace();
+      measured->push_back(i);
+    }
+    if (results.exitStatus != 0) continue;
 
-    if (results["launch_digest"] != baseline.results["launch_digest"])
-      addWarning(results,
-                 {"different-kernels", "the program launched other kernels than in the unprotected run, so "
-                                       "there is no ratio between the two"});
+    if (results.launchDigest != baseline.results.launchDigest)
+      results.addWarning({"different-kernels",
+                          "the program launched other kernels than in the unprotected run, so "
+                          "there is no ratio between the two"});
     if (batch.output(i) != unprotectedOutput)
-      addWarning(results, {"different-output", "the program's output is not that of the unprotected run"});
+      results.addWarning({"different-output", "the program's output is not that of the unprotected run"});
   }
 }
 
@@ -82,14 +84,15 @@ void relate(std::vector<ComparedRun> &runs, const RunBatch &batch) {
 void reportProblems(const std::vector<ComparedRun> &runs, const RunBatch &batch) {
   std::map<std::string, std::vector<std::string>> runsWarned;
   for (size_t i = 0; i < runs.size(); ++i) {
-    const json &results = runs[i].results;
-    if (results["exit_status"] != 0) {
+    const Results &results = runs[i].results;
+    if (results.exitStatus != 0) {
       const std::string text = fmt::format("parapet: the run '{}' failed, and wrote:\n{}{}", runs[i].name,
                                            batch.output(i), batch.errors(i));
       std::fwrite(text.data(), 1, text.size(), stderr);
       continue;
     }
-    for (const json &warning : results["warnings"]) runsWarned[warning["message"]].push_back(runs[i].name);
+    for (const driver::Warning &warning : results.warnings)
+      runsWarned[warning.message].push_back(runs[i].name);
   }
 
   for (const auto &[message, names] : runsWarned) {
@@ -111,7 +114,7 @@ void printRuns(FILE *file, const std::vector<ComparedRun> &runs, const RunBatch 
 int exitStatusOf(const std::vector<ComparedRun> &runs) {
   int status = 0;
   for (const ComparedRun &run : runs)
-    if (status == 0 || run.results["exit_status"] == abi::exitViolation) status = run.results["exit_status"];
+    if (status == 0 || run.results.exitStatus == abi::exitViolation) status = run.results.exitStatus;
   return status;
 }
 
@@ -132,10 +135,14 @@ int compare(const RunArguments &arguments, unsigned jobs) {
 
   RunBatch batch(program, std::move(configurations), stats.wanted());
   batch.run(std::min(jobs == 0 ? sim::usableCores() : jobs, mostChildren));
-  for (size_t i = 0; i < runs.size(); ++i) runs[i].results = batch.results(i);
 
   // What an interruption has kept from starting is left out, and a run that has lost its baseline gets no ratio.
-  const auto missing = std::ranges::find(runs, json(), &ComparedRun::results);
+  auto missing = runs.begin();
+  for (; missing != runs.end(); ++missing) {
+    std::optional<Results> results = batch.results(missing - runs.begin());
+    if (!results) break;
+    missing->results = std::move(*results);
+  }
   if (missing != runs.end() && (interruption() == 0 || missing == runs.begin())) {
     std::fputs(batch.errors(missing - runs.begin()).c_str(), stderr);
     say(fmt::format("the run '{}' gave no results", missing->name));

@@ -12,37 +12,34 @@
 namespace parapet::tools {
 namespace {
 
-using nlohmann::json;
-
-bool isWhole(const json &run) {
-  return !run["partial"] && run["faulted_launches"] == 0 && run["unsupported"].empty();
+bool isWhole(const Results &run) {
+  return !run.partial && run.faultedLaunches == 0 && run.unsupported.empty();
 }
 
-bool didSameWork(const json &run, const json &baseline) {
-  return isWhole(run) && isWhole(baseline) && run["launch_digest"] == baseline["launch_digest"];
+bool didSameWork(const Results &run, const Results &baseline) {
+  return isWhole(run) && isWhole(baseline) && run.launchDigest == baseline.launchDigest;
 }
 
-uint64_t dramBytes(const json &run) {
-  return 32 * (counter(run, "dram.sectors_read") + counter(run, "dram.sectors_written"));
+uint64_t dramBytes(const Results &run) {
+  return 32 * (run.counter("dram.sectors_read") + run.counter("dram.sectors_written"));
 }
 
-std::string outcome(const json &run, const json &baseline) {
-  if (!run["violations"].empty()) return counted(run["violations"].size(), "violation");
-  if (run["exit_status"] != 0) return fmt::format("exit status {}", run["exit_status"].get<int>());
-  if (run["faulted_launches"] != 0) return "a kernel faulted";
-  if (run["launch_digest"] != baseline["launch_digest"]) return "different kernels";
-  return run["warnings"].empty() ? "" : counted(run["warnings"].size(), "warning");
+std::string outcome(const Results &run, const Results &baseline) {
+  if (!run.violations.empty()) return counted(run.violations.size(), "violation");
+  if (run.exitStatus != 0) return fmt::format("exit status {}", run.exitStatus);
+  if (run.faultedLaunches != 0) return "a kernel faulted";
+  if (run.launchDigest != baseline.launchDigest) return "different kernels";
+  return run.warnings.empty() ? "" : counted(run.warnings.size(), "warning");
 }
 
 /// A run's costs over its baseline's.
 class Ratios {
 public:
-  Ratios(const json &run, const json &baseline, bool comparable) : comparable_(comparable) {
+  Ratios(const Results &run, const Results &baseline, bool comparable) : comparable_(comparable) {
     // run.timed_instructions stops the clock a little after its limit, and in each run at another point.
-    const double timed = run["timed_thread_instructions"];
-    const double baseTimed = baseline["timed_thread_instructions"];
-    if (timed != 0 && run["timed_thread_instructions"] != run["thread_instructions"])
-      scale_ = baseTimed / timed;
+    const auto timed = double(run.timedThreadInstructions);
+    const auto baseTimed = double(baseline.timedThreadInstructions);
+    if (timed != 0 && run.timedThreadInstructions != run.threadInstructions) scale_ = baseTimed / timed;
   }
 
   std::string added(uint64_t value, uint64_t base) const {
@@ -62,10 +59,10 @@ private:
 
 struct Columns {
   explicit Columns(const std::vector<ComparedRun> &runs)
-      : elapsed(runs[0].results["host_cycles"] != 0), links(counter(runs[0].results, "link.bytes") != 0),
+      : elapsed(runs[0].results.hostCycles != 0), links(runs[0].results.counter("link.bytes") != 0),
         baselines(std::ranges::any_of(runs, &ComparedRun::baseline)),
-        untimed(std::ranges::any_of(
-            runs, [](const ComparedRun &run) { return run.results["untimed_share"] != 0; })) {}
+        untimed(std::ranges::any_of(runs,
+                                    [](const ComparedRun &run) { return run.results.untimedShare != 0; })) {}
 
   bool elapsed; ///< With a timed host, the kernels are only a part of what is compared.
   bool links, baselines, untimed;
@@ -81,21 +78,22 @@ Row heading(const Columns &columns) {
 }
 
 Row costs(const ComparedRun &compared, const ComparedRun &against, const Columns &columns) {
-  const json &run = compared.results;
-  const json &base = against.results;
+  const Results &run = compared.results;
+  const Results &base = against.results;
   const Ratios ratios(run, base, compared.hasBaseline && didSameWork(run, base));
-  const char *time = columns.elapsed ? "elapsed_cycles" : "cycles";
+  const uint64_t time = columns.elapsed ? run.elapsedCycles : run.cycles;
+  const uint64_t baseTime = columns.elapsed ? base.elapsedCycles : base.cycles;
 
   Row row{compared.name,
-          grouped(run[time]),
-          ratios.added(run[time], base[time]),
-          ratios.rateLost(run[time], base[time]),
+          grouped(time),
+          ratios.added(time, baseTime),
+          ratios.rateLost(time, baseTime),
           sizeText(dramBytes(run)),
           ratios.added(dramBytes(run), dramBytes(base))};
 
-  const uint64_t bytes = counter(run, "link.bytes");
+  const uint64_t bytes = run.counter("link.bytes");
   if (columns.links)
-    row.insert(row.end(), {sizeText(bytes), ratios.added(bytes, counter(base, "link.bytes"))});
+    row.insert(row.end(), {sizeText(bytes), ratios.added(bytes, base.counter("link.bytes"))});
   const std::string share = untimedShareText(run);
   if (columns.untimed) row.push_back(share.empty() ? "-" : share);
   if (columns.baselines) row.push_back(&compared == &against || !compared.hasBaseline ? "" : against.name);
@@ -107,9 +105,9 @@ Row costs(const ComparedRun &compared, const ComparedRun &against, const Columns
 std::set<std::string> changedCounters(const std::vector<ComparedRun> &runs) {
   std::set<std::string> names;
   for (const ComparedRun &run : runs)
-    for (const auto &[name, count] : run.results["counters"].items()) {
-      const auto base = double(counter(runs[run.baseline].results, name));
-      if (std::abs(count.get<double>() - base) > base / 50) names.insert(name);
+    for (const auto &[name, count] : run.results.counters) {
+      const auto base = double(runs[run.baseline].results.counter(name));
+      if (std::abs(double(count) - base) > base / 50) names.insert(name);
     }
   return names;
 }
@@ -121,7 +119,7 @@ void printCounters(const std::vector<ComparedRun> &runs) {
   for (const std::string &name : changedCounters(runs)) {
     Row &row = rows.emplace_back(Row{name});
     for (const ComparedRun &run : runs)
-      row.push_back(run.results["counters"].contains(name) ? grouped(counter(run.results, name)) : "-");
+      row.push_back(run.results.counters.contains(name) ? grouped(run.results.counter(name)) : "-");
   }
 
   if (rows.size() == 1) return;

@@ -1,7 +1,7 @@
 // Several runs' results, side by side.
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include "tools/parapet/results.h"
 
 namespace parapet::tools {
 
@@ -9,7 +9,7 @@ struct ComparedRun {
   std::string name;
   size_t baseline = 0;     ///< The index of the run that it is measured against.
   bool hasBaseline = true; ///< False if an interruption came before that run.
-  nlohmann::json results;
+  Results results;
 };
 
 /// On standard output.

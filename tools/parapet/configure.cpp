@@ -2,6 +2,7 @@
 
 #include "driver-shim/protection.h"
 #include "driver-shim/report/protocol.h"
+#include "driver-shim/report/schema.h"
 #include "sim/core/error.h"
 #include "sim/core/text.h"
 #include "sim/cpu/host.h"
@@ -103,7 +104,7 @@ int printSetup(const RunArguments &arguments) {
 
   nlohmann::json idle = nlohmann::json::object();
   for (const std::string &name : setup.idleOptions) idle[name] = whatIsNeededFor(name);
-  fmt::print("{}\n", driver::toText({{"configuration", driver::toJson(setup.configuration)},
+  fmt::print("{}\n", driver::toText({{"configuration", driver::ConfigurationRecord::of(setup.configuration)},
                                      {"baseline_settings", setup.baselineSettings},
                                      {"idle_options", idle},
                                      {"protects_cpu", cpuProtectionOf(setup.configuration) != nullptr}}));

@@ -1,7 +1,7 @@
 // parapet doctor, and --version: what this installation has found, and what it lacks.
-#include "driver-shim/process.h"
 #include "sim/core/error.h"
 #include "sim/core/files.h"
+#include "support/process.h"
 #include "tools/parapet/commands.h"
 #include "tools/support/installation.h"
 
@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 /// Throws if it fails, with `remedy` or else with its output.
 std::string outputOf(std::vector<std::string> command, const char *remedy = nullptr) {
   command.insert(command.begin(), "/usr/bin/env");
-  driver::ToolResult result = driver::runTool(command);
+  support::ToolResult result = support::runTool(command);
   result.output.erase(result.output.find_last_not_of('\n') + 1);
   if (!result.succeeded) throw std::runtime_error(remedy ? remedy : result.output);
   return result.output;

@@ -2,7 +2,7 @@
 
 #include <cassert>
 #include <fcntl.h>
-#include <libelf.h>
+#include <gelf.h>
 #include <unistd.h>
 
 namespace parapet::tools {
@@ -51,6 +51,15 @@ std::string ElfFile::contents(std::string_view name) const {
   for (const Section &section : sections_)
     if (section.name == name) all += contents(section);
   return all;
+}
+
+std::vector<ElfFile::DynamicEntry> ElfFile::dynamicEntries(const Section &section) const {
+  Elf_Data *data = elf_getdata(elf_getscn(elf_.get(), section.index), nullptr);
+
+  std::vector<DynamicEntry> entries;
+  GElf_Dyn entry;
+  while (gelf_getdyn(data, int(entries.size()), &entry)) entries.push_back({entry.d_tag, entry.d_un.d_val});
+  return entries;
 }
 
 std::string stringAt(const std::string &table, uint64_t offset) {

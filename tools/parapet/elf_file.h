@@ -29,6 +29,13 @@ public:
   /// Those of all the sections of this name, one after the other.
   std::string contents(std::string_view name) const;
 
+  struct DynamicEntry {
+    int64_t tag; ///< DT_NEEDED and so on.
+    uint64_t value;
+  };
+  /// Those of a section of type SHT_DYNAMIC.
+  std::vector<DynamicEntry> dynamicEntries(const Section &section) const;
+
 private:
   std::unique_ptr<Elf, int (*)(Elf *)> elf_;
   std::vector<Section> sections_;

@@ -1,8 +1,8 @@
 #include "tools/parapet/program.h"
 
 #include "abi/follow.h"
-#include "sim/core/argv.h"
 #include "sim/core/error.h"
+#include "support/argv.h"
 #include "tools/parapet/descendants.h"
 #include "tools/parapet/elf_file.h"
 #include "tools/parapet/signals.h"
@@ -39,14 +39,11 @@ Linkage readLinkage(const fs::path &path) {
     linkage.hasKernels |= section.name == ".nv_fatbin";
     if (section.type != SHT_DYNAMIC || section.link >= file.sections().size()) continue;
 
-    const std::string entries = file.contents(section);
     const std::string names = file.contents(file.sections()[section.link]);
     linkage.names = names;
-    for (size_t at = 0; at + sizeof(Elf64_Dyn) <= entries.size(); at += sizeof(Elf64_Dyn)) {
-      Elf64_Dyn entry;
-      std::memcpy(&entry, &entries[at], sizeof entry);
-      if (entry.d_tag == DT_NEEDED) linkage.libraries.push_back(stringAt(names, entry.d_un.d_val));
-      linkage.hasOldRunPath |= entry.d_tag == DT_RPATH;
+    for (const auto &[tag, value] : file.dynamicEntries(section)) {
+      if (tag == DT_NEEDED) linkage.libraries.push_back(stringAt(names, value));
+      linkage.hasOldRunPath |= tag == DT_RPATH;
     }
   }
   return linkage;
@@ -142,7 +139,7 @@ int Program::run(const fs::path &session, const RunFiles *files) const {
   outliveSignals();
   const Descendants descendants;
 
-  const std::vector<char *> words = sim::argvOf(command_);
+  const std::vector<char *> words = support::argvOf(command_);
 
   // The pipe closes at a successful exec, and else carries the error.
   std::array<int, 2> pipeEnds{};

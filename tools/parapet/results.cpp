@@ -12,12 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr int resultsFormat = 1;
-
-void add(json &total, const json &more) {
-  total = (total.is_null() ? 0 : total.get<uint64_t>()) + more.get<uint64_t>();
-}
-
 /// In the order in which their processes began.
 std::set<fs::path> reportsIn(const fs::path &session) {
   std::set<fs::path> reports;
@@ -42,95 +36,86 @@ template <class Wanted, class Visit> bool readReport(const fs::path &report, Wan
   return true;
 }
 
-void addOnce(json &list, json entry) {
-  if (std::ranges::find(list, entry) == list.end()) list.push_back(std::move(entry));
+void addOnce(std::vector<std::string> &list, const std::string &entry) {
+  if (std::ranges::find(list, entry) == list.end()) list.push_back(entry);
 }
 
 class Merger {
 public:
-  Merger() {
-    for (const char *key : {"launches", "refused_launches", "dropped_launches", "faulted_launches",
-                            "deadlocked_launches", "launch_digest", "cycles", "copy_cycles", "host_cycles",
-                            "device_cycles", "busy_cycles", "elapsed_cycles", "warp_instructions",
-                            "thread_instructions", "timed_warp_instructions", "timed_thread_instructions"})
-      results_[key] = 0U;
-    for (const char *key : {"kernels", "copies", "traffic", "violations", "warnings", "unchecked", "unhidden",
-                            "lines", "unsupported"})
-      results_[key] = json::array();
-  }
-
   void addProcess(const fs::path &report) {
-    const uint64_t startsAt = results_["elapsed_cycles"];
+    const uint64_t startsAt = totals_.elapsedCycles;
     bool final = false;
 
     const auto isNoActivity = [](const std::string &kind) { return kind != "kernel" && kind != "copy"; };
-    const bool whole = readReport(report, isNoActivity, [&](const std::string &kind, json &body) {
-      final = kind == "totals" && body["final"];
-      if (kind == "totals") {
-        addTotals(body);
-      } else if (kind == "traffic") {
-        add(body["start"], startsAt);
-        results_["traffic"].push_back(std::move(body));
-      } else if (kind == "violation") {
-        addViolation(std::move(body));
-      } else {
-        addOnce(results_[kind == "warning" ? "warnings" : kind], std::move(body));
-      }
+    const bool whole = readReport(report, isNoActivity, [&](const std::string &kind, const json &body) {
+      final = kind == "totals" && body.at("final");
+      addRecord(kind, body, startsAt);
     });
 
-    if (!whole || !final) results_["partial"] = true;
+    if (!whole || !final) results_.partial = true;
   }
 
-  json finish() && {
-    for (auto &[place, line] : lines_) results_["lines"].push_back(std::move(line));
+  MergedReports finish() && {
+    for (auto &[place, line] : lines_) results_.lines.push_back(std::move(line));
+    static_cast<driver::Totals &>(results_) = static_cast<const driver::Totals &>(totals_);
+    results_.launchDigest = fmt::format("{:016x}", totals_.launchDigest);
 
-    // Many readers of JSON would round a number of 64 bits.
-    results_["launch_digest"] = fmt::format("{:016x}", results_["launch_digest"].get<uint64_t>());
-
-    const uint64_t kernels = results_["cycles"];
-    const uint64_t device = results_["device_cycles"];
-    const uint64_t busy = results_["busy_cycles"];
-    const uint64_t elapsed = results_["elapsed_cycles"];
-    if (results_["host_cycles"] != 0)
-      results_["elapsed_split"] = {{"kernels", kernels},
-                                   {"copies", device - kernels},
-                                   {"host", busy - device},
-                                   {"idle", elapsed - std::min(elapsed, busy)}};
-
-    results_.erase("device_cycles");
-    results_.erase("busy_cycles");
-    return std::move(results_);
+    const uint64_t elapsed = totals_.elapsedCycles;
+    if (totals_.hostCycles != 0)
+      results_.elapsedSplit = {.kernels = totals_.cycles,
+                               .copies = totals_.deviceCycles - totals_.cycles,
+                               .host = totals_.busyCycles - totals_.deviceCycles,
+                               .idle = elapsed - std::min(elapsed, totals_.busyCycles)};
+    return {std::move(results_), totals_.untimedNanoseconds};
   }
 
 private:
-  /// One entry for each kind of violation at each line.
-  void addViolation(json violation) {
-    const json place =
-        violation["file"].get_ref<std::string &>().empty() ? violation["location"] : violation["file"];
-
-    json &violations = results_["violations"];
-    const auto [entry, added] = violations_.try_emplace(
-        {violation["kind"], violation["access"], place, violation["line"]}, violations.size());
-    if (added)
-      violations.push_back(std::move(violation));
-    else
-      add(violations[entry->second]["count"], violation["count"]);
+  void addRecord(const std::string &kind, const json &body, uint64_t processStartsAt) {
+    if (kind == "totals")
+      addTotals(body);
+    else if (kind == "traffic")
+      results_.traffic.emplace_back(body.get<driver::TrafficRecord>()).start += processStartsAt;
+    else if (kind == "violation")
+      addViolation(body.get<driver::FindingRecord>());
+    else if (kind == "warning")
+      results_.addWarning(body.get<driver::Warning>());
+    else if (kind == "unchecked")
+      addOnce(results_.unchecked, body);
+    else if (kind == "unhidden")
+      addOnce(results_.unhidden, body);
+    else if (kind == "unsupported")
+      addOnce(results_.unsupported, body);
   }
 
-  void addTotals(const json &totals) {
-    for (const auto &[key, sum] : totals["sums"].items()) add(results_[key], sum);
-    for (const auto &[name, count] : totals["counters"].items()) add(results_["counters"][name], count);
+  void addViolation(driver::FindingRecord violation) {
+    const auto [entry, added] = violations_.try_emplace(violation.identity(), results_.violations.size());
+    if (added)
+      results_.violations.push_back(std::move(violation));
+    else
+      results_.violations[entry->second].count += violation.count;
+  }
 
-    for (const json &line : totals["lines"]) {
-      const auto [entry, added] = lines_.try_emplace({line["file"], line["line"]}, line);
+  void addTotals(const json &body) {
+    const auto sums = body.at("sums").get<driver::ProcessTotals>();
+    const auto add = [](const char * /*key*/, uint64_t &total, uint64_t more) { total += more; };
+    driver::ProcessTotals::fields(add, totals_, sums);
+
+    for (const auto &[name, count] : body.at("counters").items())
+      results_.counters[name] += count.get<uint64_t>();
+
+    for (const driver::LineRecord &line : body.at("lines").get<std::vector<driver::LineRecord>>()) {
+      const auto [entry, added] = lines_.try_emplace({line.file, line.line}, line);
       if (added) continue;
-      for (const char *key : {"requests", "l1_misses", "l2_misses"}) add(entry->second[key], line[key]);
+      entry->second.requests += line.requests;
+      entry->second.l1Misses += line.l1Misses;
+      entry->second.l2Misses += line.l2Misses;
     }
   }
 
-  json results_{{"format", resultsFormat}, {"partial", false}, {"counters", json::object()}};
-  std::map<std::array<json, 4>, size_t> violations_;
-  std::map<std::pair<json, json>, json> lines_;
+  Results results_;
+  driver::ProcessTotals totals_;
+  std::map<std::string, size_t> violations_; ///< Where each is in the results, by its identity.
+  std::map<std::pair<std::string, uint32_t>, driver::LineRecord> lines_;
 };
 
 /// As it stands at this depth of a file that is indented by two spaces.
@@ -155,17 +140,16 @@ void printActivities(FILE *file, const fs::path &session, std::string_view kind,
 
 } // namespace
 
-uint64_t counter(const json &results, const std::string &name) {
-  return results["counters"].value(name, uint64_t{0});
-}
-
-void addWarning(json &results, const driver::Warning &warning) {
-  addOnce(results["warnings"], {{"kind", warning.kind}, {"message", warning.message}});
+json toJson(const Results &results) {
+  json all = results;
+  all["kernels"] = json::array();
+  all["copies"] = json::array();
+  return all;
 }
 
 void say(const std::string &message) { std::fputs(("parapet: " + message + "\n").c_str(), stderr); }
 
-json mergeReports(const fs::path &session) {
+MergedReports mergeReports(const fs::path &session) {
   Merger merger;
   for (const fs::path &report : reportsIn(session)) merger.addProcess(report);
   return std::move(merger).finish();
@@ -180,19 +164,20 @@ void forEachActivity(const fs::path &session, std::string_view kind,
     const auto isWanted = [&](const std::string &each) { return each == kind || each == "totals"; };
     readReport(report, isWanted, [&](const std::string &each, json &body) {
       if (each == "totals") {
-        elapsed += body["sums"]["elapsed_cycles"].get<uint64_t>();
+        elapsed += body["sums"].get<driver::Totals>().elapsedCycles;
         return;
       }
-      add(body["start"], startsAt);
+      body["start"] = body["start"].get<uint64_t>() + startsAt;
       visit(body);
     });
   }
 }
 
-void printResults(FILE *file, const json &results, const fs::path &session, unsigned depth) {
+void printResults(FILE *file, const Results &results, const fs::path &session, unsigned depth) {
   const std::string indent(size_t{2} * depth, ' ');
+  const json all = toJson(results);
   char separator = '{';
-  for (const auto &[key, value] : results.items()) {
+  for (const auto &[key, value] : all.items()) {
     std::fprintf(file, "%c\n%s  \"%s\": ", separator, indent.c_str(), key.c_str());
     separator = ',';
 

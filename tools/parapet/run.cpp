@@ -18,13 +18,13 @@ int run(const RunArguments &arguments) {
   if (stats.wanted() || trace.wanted()) requestActivities(session.path());
 
   const SweepRun forSweep(arguments.sweepFolder);
-  const nlohmann::json results = supervise(program, configuration, session.path(), forSweep.files());
+  const Results results = supervise(program, configuration, session.path(), forSweep.files());
 
   std::fputs(summarise(results, arguments.explain).c_str(), stderr);
   if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
   if (trace.wanted()) trace.write([&](FILE *file) { printTrace(file, results, session.path()); });
   forSweep.report(results, session.path());
-  return results["exit_status"];
+  return results.exitStatus;
 }
 
 } // namespace parapet::tools

@@ -115,9 +115,9 @@ void RunBatch::supervise(size_t run) const {
   const RunFiles files = filesOf(run);
 
   files.create();
-  const json results = tools::supervise(program_, configurations_[run], session(run), &files);
+  const Results results = tools::supervise(program_, configurations_[run], session(run), &files);
   std::fputs(summarise(results, false).c_str(), stderr);
-  sim::writeFile(folderOf(run) / resultsFile, driver::toText(results));
+  sim::writeFile(folderOf(run) / resultsFile, driver::toText(toJson(results)));
 }
 
 /// A file outside their views that two runs have written and read. Empty if there is none.
@@ -131,9 +131,10 @@ std::string RunBatch::sharedFile() const {
   return "";
 }
 
-json RunBatch::results(size_t run) const {
-  json parsed = json::parse(sim::readFile(folderOf(run) / resultsFile).value_or(""), nullptr, false);
-  return parsed.is_discarded() ? json() : parsed;
+std::optional<Results> RunBatch::results(size_t run) const {
+  const json parsed = json::parse(sim::readFile(folderOf(run) / resultsFile).value_or(""), nullptr, false);
+  if (parsed.is_discarded()) return std::nullopt;
+  return parsed.get<Results>();
 }
 
 /// Without the view's part of any path in it, which differs from run to run.

@@ -5,8 +5,7 @@
 #include "sim/core/options.h"
 #include "tools/parapet/files/shared_input.h"
 #include "tools/parapet/program.h"
-
-#include <nlohmann/json.hpp>
+#include "tools/parapet/results.h"
 
 namespace parapet::tools {
 
@@ -18,8 +17,8 @@ public:
   /// At most `jobs` at once. It starts no more after an interruption.
   void run(unsigned jobs);
 
-  /// Null if the run gave none.
-  nlohmann::json results(size_t run) const;
+  /// Nothing if the run gave none.
+  std::optional<Results> results(size_t run) const;
   std::filesystem::path session(size_t run) const { return folderOf(run) / "session"; }
   std::string output(size_t run) const;
   std::string errors(size_t run) const;

@@ -9,8 +9,6 @@
 namespace parapet::tools {
 namespace {
 
-using nlohmann::json;
-
 std::string share(uint64_t part, uint64_t whole) {
   return whole == 0 ? "unused" : fmt::format("{:.1f}%", 100.0 * double(part) / double(whole));
 }
@@ -19,24 +17,24 @@ std::string row(std::string_view label, const std::string &text) {
   return fmt::format("  {:<15} {}\n", label, text);
 }
 
-std::string hitRate(const json &results, const std::string &cache) {
-  const uint64_t hits = counter(results, cache + ".hits");
-  return share(hits, hits + counter(results, cache + ".misses"));
+std::string hitRate(const Results &results, const std::string &cache) {
+  const uint64_t hits = results.counter(cache + ".hits");
+  return share(hits, hits + results.counter(cache + ".misses"));
 }
 
-std::string dramTraffic(const json &results) {
-  return row("DRAM", fmt::format("{} read, {} written", sizeText(32 * counter(results, "dram.sectors_read")),
-                                 sizeText(32 * counter(results, "dram.sectors_written"))));
+std::string dramTraffic(const Results &results) {
+  return row("DRAM", fmt::format("{} read, {} written", sizeText(32 * results.counter("dram.sectors_read")),
+                                 sizeText(32 * results.counter("dram.sectors_written"))));
 }
 
-std::string cpuTiming(const json &results) {
-  const uint64_t cycles = results["cycles"];
-  const uint64_t instructions = counter(results, "cpu.instructions");
+std::string cpuTiming(const Results &results) {
+  const uint64_t cycles = results.cycles;
+  const uint64_t instructions = results.counter("cpu.instructions");
   if (instructions == 0) return "";
 
   std::string text =
       row("instructions", fmt::format("{}, and {} to code that is not timed", grouped(instructions),
-                                      counted(counter(results, "cpu.untimed_calls"), "call")));
+                                      counted(results.counter("cpu.untimed_calls"), "call")));
   text += row("cycles",
               fmt::format("{}, an IPC of {:.2f}", grouped(cycles), double(instructions) / double(cycles)));
   text += row("hit rates", fmt::format("L1 {}, L2 {}, L3 {}", hitRate(results, "cpu.l1"),
@@ -44,49 +42,48 @@ std::string cpuTiming(const json &results) {
   return text + dramTraffic(results);
 }
 
-std::string hostTiming(const json &results) {
-  if (counter(results, "cpu.instructions") == 0 || !results.contains("elapsed_split")) return "";
-  const auto part = [&](const char *name) {
-    return share(results["elapsed_split"][name], results["elapsed_cycles"]);
-  };
+std::string hostTiming(const Results &results) {
+  if (results.counter("cpu.instructions") == 0 || !results.elapsedSplit) return "";
+  const driver::ElapsedSplit &split = *results.elapsedSplit;
+  const auto part = [&](uint64_t cycles) { return share(cycles, results.elapsedCycles); };
   return row("host", fmt::format("{} instructions in {} of those cycles, L3 hit rate {}",
-                                 grouped(counter(results, "cpu.instructions")),
-                                 grouped(results["host_cycles"]), hitRate(results, "cpu.l3"))) +
-         row("elapsed", fmt::format("{} kernels, {} copies, {} host code alone, {} idle", part("kernels"),
-                                    part("copies"), part("host"), part("idle")));
+                                 grouped(results.counter("cpu.instructions")), grouped(results.hostCycles),
+                                 hitRate(results, "cpu.l3"))) +
+         row("elapsed", fmt::format("{} kernels, {} copies, {} host code alone, {} idle", part(split.kernels),
+                                    part(split.copies), part(split.host), part(split.idle)));
 }
 
-std::string timing(const json &results) {
-  const uint64_t cycles = results["cycles"];
-  const uint64_t timed = results["timed_thread_instructions"];
-  std::string text =
-      row("cycles", fmt::format("{} in kernels, {} in copies, {} elapsed", grouped(cycles),
-                                grouped(results["copy_cycles"]), grouped(results["elapsed_cycles"])));
+std::string timing(const Results &results) {
+  const uint64_t cycles = results.cycles;
+  const uint64_t timed = results.timedThreadInstructions;
+  std::string text = row("cycles", fmt::format("{} in kernels, {} in copies, {} elapsed", grouped(cycles),
+                                               grouped(results.copyCycles), grouped(results.elapsedCycles)));
   if (cycles == 0) return text;
 
   text += row("IPC", fmt::format("{:.1f} thread instructions a cycle{}", double(timed) / double(cycles),
-                                 results["configuration"]["options"]["run.timed_instructions"] == 0
+                                 results.configuration.options["run.timed_instructions"] == 0
                                      ? ""
                                      : fmt::format(", over the {} that were timed", grouped(timed))));
   text += row("hit rates", fmt::format("L1 {}, L2 {}, L1 TLB {}", hitRate(results, "l1"),
                                        hitRate(results, "l2"), hitRate(results, "tlb.l1")));
 
-  const uint64_t remote = counter(results, "link.remote_requests");
-  const uint64_t moved = counter(results, "migration.pages");
+  const uint64_t remote = results.counter("link.remote_requests");
+  const uint64_t moved = results.counter("migration.pages");
   if (remote + moved != 0)
     text +=
         row("links", fmt::format("{} carried, {:.1f} remote requests in 1,000 warp instructions, {} moved",
-                                 sizeText(counter(results, "link.bytes")),
-                                 1000.0 * double(remote) / results["timed_warp_instructions"].get<double>(),
+                                 sizeText(results.counter("link.bytes")),
+                                 1000.0 * double(remote) / double(results.timedWarpInstructions),
                                  counted(moved, "page")));
 
   return text + dramTraffic(results);
 }
 
 /// Each counter whose name has this prefix and that has counted something.
-std::vector<std::pair<std::string, uint64_t>> countersUnder(const json &results, const std::string &prefix) {
+std::vector<std::pair<std::string, uint64_t>> countersUnder(const Results &results,
+                                                            const std::string &prefix) {
   std::vector<std::pair<std::string, uint64_t>> found;
-  for (const auto &[name, count] : results["counters"].items())
+  for (const auto &[name, count] : results.counters)
     if (name.starts_with(prefix) && count != 0) {
       found.emplace_back(name.substr(prefix.size()), count);
       std::ranges::replace_if(found.back().first, [](char c) { return c == '_' || c == '.'; }, ' ');
@@ -94,7 +91,7 @@ std::vector<std::pair<std::string, uint64_t>> countersUnder(const json &results,
   return found;
 }
 
-std::string countersOf(const json &results, const std::string &protection) {
+std::string countersOf(const Results &results, const std::string &protection) {
   constexpr size_t width = 90;
   const std::string &prefix = driver::registeredProtections().at(protection).counters;
   std::string text;
@@ -112,47 +109,46 @@ std::string countersOf(const json &results, const std::string &protection) {
   return text;
 }
 
-std::string explanation(const json &results) {
+std::string explanation(const Results &results) {
   std::string text = "issue slots, while a scheduler had warps:\n";
   const auto slots = countersUnder(results, "slots.");
   uint64_t all = 0;
   for (const auto &[use, count] : slots) all += count;
   for (const auto &[use, count] : slots) text += row(use, fmt::format("{:>6}", share(count, all)));
 
-  json lines = results["lines"];
-  std::sort(lines.begin(), lines.end(),
-            [](const json &a, const json &b) { return a["requests"] > b["requests"]; });
+  std::vector<driver::LineRecord> lines = results.lines;
+  std::ranges::sort(lines, std::greater(), &driver::LineRecord::requests);
 
   text +=
       fmt::format("busiest source lines:\n  {:>13} {:>13} {:>13}\n", "requests", "L1 misses", "L2 misses");
   for (size_t i = 0; i < std::min<size_t>(lines.size(), 10); ++i) {
-    const json &line = lines[i];
-    const std::string file = line["file"];
-    text += fmt::format("  {:>13} {:>13} {:>13}  {}\n", grouped(line["requests"]), grouped(line["l1_misses"]),
-                        grouped(line["l2_misses"]),
-                        file.empty() ? "(no line information)" : file + ":" + line["line"].dump());
+    const driver::LineRecord &line = lines[i];
+    text +=
+        fmt::format("  {:>13} {:>13} {:>13}  {}\n", grouped(line.requests), grouped(line.l1Misses),
+                    grouped(line.l2Misses),
+                    line.file.empty() ? "(no line information)" : fmt::format("{}:{}", line.file, line.line));
   }
   return text;
 }
 
 /// Each way in which the run has covered less than the whole program.
-std::vector<std::string> gapsIn(const json &results) {
+std::vector<std::string> gapsIn(const Results &results) {
   std::vector<std::string> gaps;
-  const auto count = [&](const char *key, const char *noun, const char *ofOne, const char *ofSeveral) {
-    if (const uint64_t number = results[key]; number != 0)
+  const auto count = [&](uint64_t number, const char *noun, const char *ofOne, const char *ofSeveral) {
+    if (number != 0)
       gaps.push_back(fmt::format("{} {}", counted(number, noun), number == 1 ? ofOne : ofSeveral));
   };
-  count("refused_launches", "kernel", "was refused", "were refused");
-  count("faulted_launches", "kernel", "stopped at a fault", "stopped at a fault");
-  count("dropped_launches", "kernel", "was dropped", "were dropped");
+  count(results.refusedLaunches, "kernel", "was refused", "were refused");
+  count(results.faultedLaunches, "kernel", "stopped at a fault", "stopped at a fault");
+  count(results.droppedLaunches, "kernel", "was dropped", "were dropped");
 
-  if (results["partial"])
+  if (results.partial)
     gaps.emplace_back("the run is partial");
-  else if (!results["unsupported"].empty())
+  else if (!results.unsupported.empty())
     gaps.emplace_back("some of the work could not be simulated");
 
   constexpr size_t mostNamed = 8;
-  std::vector<std::string> unhidden = results["unhidden"];
+  std::vector<std::string> unhidden = results.unhidden;
   if (unhidden.size() > mostNamed) {
     const size_t more = unhidden.size() - mostNamed;
     unhidden.resize(mostNamed);
@@ -160,68 +156,66 @@ std::vector<std::string> gapsIn(const json &results) {
   }
   if (!unhidden.empty()) gaps.push_back(fmt::format("NOT HIDDEN: {}", fmt::join(unhidden, ", ")));
 
-  const std::vector<std::string> unchecked = results["unchecked"];
+  const std::vector<std::string> &unchecked = results.unchecked;
   if (!unchecked.empty()) gaps.push_back(fmt::format("not checked: {}", fmt::join(unchecked, ", and ")));
   return gaps;
 }
 
-std::string verdict(const json &results) {
+std::string verdict(const Results &results) {
   std::vector<std::string> gaps = gapsIn(results);
-  const auto protections = driver::findProtections(results["configuration"]["protect"]);
-  if (results["violations"].empty() && results["launches"] != 0 &&
+  const auto protections = driver::findProtections(results.configuration.protect);
+  if (results.violations.empty() && results.launches != 0 &&
       std::ranges::none_of(protections, &driver::ProtectionInfo::tracksPointers))
     gaps.emplace_back("these protections do not check bounds");
 
-  const std::string found = results["violations"].empty() ? "none" : grouped(results["violations"].size());
+  const std::string found = results.violations.empty() ? "none" : grouped(results.violations.size());
   if (gaps.empty()) return row("violations", found);
   return row("violations", fmt::format("{} in what was checked; {}", found, fmt::join(gaps, "; ")));
 }
 
-std::string figures(const json &results) {
-  const json &configuration = results["configuration"];
-  const bool timed = !configuration["functional"];
-  const bool onCpu = configuration["options"]["cpu.enabled"];
+std::string figures(const Results &results) {
+  const driver::ConfigurationRecord &configuration = results.configuration;
+  const bool timed = !configuration.functional;
+  const bool onCpu = configuration.options["cpu.enabled"];
 
   std::string text;
   if (!onCpu)
-    text +=
-        row("instructions", fmt::format("{} by warps, {} by threads", grouped(results["warp_instructions"]),
-                                        grouped(results["thread_instructions"])));
+    text += row("instructions", fmt::format("{} by warps, {} by threads", grouped(results.warpInstructions),
+                                            grouped(results.threadInstructions)));
   if (timed) text += onCpu ? cpuTiming(results) : timing(results);
-  if (timed && configuration["options"]["host"] != "none") text += hostTiming(results);
+  if (timed && configuration.options["host"] != "none") text += hostTiming(results);
   if (const std::string untimed = untimedShareText(results); !untimed.empty())
     text += row("untimed code", untimed + " of the run, by the host's clock");
-  for (const json &protection : configuration["protect"]) text += countersOf(results, protection);
+  for (const std::string &protection : configuration.protect) text += countersOf(results, protection);
   return text;
 }
 
 } // namespace
 
-std::string summarise(const json &results, bool explain) {
-  const json &configuration = results["configuration"];
-  const std::vector<std::string> protections = configuration["protect"];
-  const bool timed = !configuration["functional"];
-  const bool onCpu = configuration["options"]["cpu.enabled"];
+std::string summarise(const Results &results, bool explain) {
+  const driver::ConfigurationRecord &configuration = results.configuration;
+  const std::vector<std::string> &protections = configuration.protect;
+  const bool timed = !configuration.functional;
+  const bool onCpu = configuration.options["cpu.enabled"];
 
   std::string text =
-      fmt::format("parapet: {} on {}, {}{}\n", onCpu ? "a run" : counted(results["launches"], "kernel"),
-                  configuration["machine"].get<std::string>(),
+      fmt::format("parapet: {} on {}, {}{}\n", onCpu ? "a run" : counted(results.launches, "kernel"),
+                  configuration.machine,
                   protections.empty() ? "unprotected" : fmt::format("with {}", fmt::join(protections, ", ")),
                   timed ? "" : ", without timing");
 
-  if (results["partial"])
+  if (results.partial)
     text += "  These figures are partial: the program did not end normally, or its report was lost.\n";
 
-  const bool ran =
-      onCpu || results["launches"] != 0 || results["copy_cycles"] != 0 || results["host_cycles"] != 0;
+  const bool ran = onCpu || results.launches != 0 || results.copyCycles != 0 || results.hostCycles != 0;
   if (ran)
     text += figures(results);
-  else if (!results["partial"])
+  else if (!results.partial)
     text += "  The program ran nothing on a GPU.\n";
 
-  if (!protections.empty() && (ran || !results["violations"].empty() || !gapsIn(results).empty()))
+  if (!protections.empty() && (ran || !results.violations.empty() || !gapsIn(results).empty()))
     text += verdict(results);
-  for (const json &warning : results["warnings"]) text += row("warning", warning["message"]);
+  for (const driver::Warning &warning : results.warnings) text += row("warning", warning.message);
 
   if (explain && ran && timed && !onCpu) text += explanation(results);
   return text;

@@ -27,49 +27,58 @@ std::string untracedMessage(const Program &program, const driver::ProtectionInfo
                      protection.name, program.command().front());
 }
 
-bool hasCpu(const json &results) {
-  const json &options = results["configuration"]["options"];
+bool hasCpu(const Results &results) {
+  const json &options = results.configuration.options;
   return options["cpu.enabled"] || options["host"] != "none";
 }
 
-bool timedNoHostCode(const json &results) {
-  return hasCpu(results) && !results["configuration"]["functional"] && !results["partial"] &&
-         counter(results, "cpu.instructions") == 0;
+bool timedNoHostCode(const Results &results) {
+  return hasCpu(results) && !results.configuration.functional && !results.partial &&
+         results.counter("cpu.instructions") == 0;
 }
 
 /// Adds the warnings that only the totals of all processes can show.
-void review(json &results, const sim::Configuration &configuration) {
-  if (results["partial"]) return;
+void review(Results &results, const sim::Configuration &configuration) {
+  if (results.partial) return;
 
-  const auto totals = [&](const sim::Counter &each) { return counter(results, std::string(each.name)); };
+  const auto totals = [&](const sim::Counter &each) { return results.counter(std::string(each.name)); };
   for (const driver::ProtectionInfo *protection : driver::findProtections(configuration.protections))
     if (const auto warning = protection->review ? protection->review(configuration, totals) : std::nullopt)
-      addWarning(results, *warning);
+      results.addWarning(*warning);
 
   if (timedNoHostCode(results))
-    addWarning(results, {"nothing-timed", "no host code was timed. The program must be built with "
-                                          "-fparapet=cpu-trace or softvn"});
-  else if (!configuration.protections.empty() && !hasCpu(results) && results["launches"] == 0)
-    addWarning(results, {"no-kernel", "no kernel ran, so the protections had none to act on"});
+    results.addWarning({"nothing-timed", "no host code was timed. The program must be built with "
+                                         "-fparapet=cpu-trace or softvn"});
+  else if (!configuration.protections.empty() && !hasCpu(results) && results.launches == 0)
+    results.addWarning({"no-kernel", "no kernel ran, so the protections had none to act on"});
 }
 
-bool checksBounds(const json &results) {
-  return std::ranges::any_of(driver::findProtections(results["configuration"]["protect"]),
+uint64_t totalOrCounter(const Results &results, const std::string &name) {
+  uint64_t found = results.counter(name);
+  const auto match = [&](const char *key, uint64_t total) {
+    if (key == name) found = total;
+  };
+  driver::Totals::fields(match, results);
+  return found;
+}
+
+bool checksBounds(const Results &results) {
+  return std::ranges::any_of(driver::findProtections(results.configuration.protect),
                              &driver::ProtectionInfo::tracksPointers);
 }
 
 /// Why a run whose program has succeeded is no success. Empty if it is one.
-std::string objectionTo(const json &results) {
-  if (results["partial"])
+std::string objectionTo(const Results &results) {
+  if (results.partial)
     return "a process was killed, crashed or found the disk full before it had reported all its work";
-  if (const uint64_t count = results["deadlocked_launches"]; count != 0)
+  if (const uint64_t count = results.deadlockedLaunches; count != 0)
     return counted(count, "kernel") + " would never have ended on a card";
   return "";
 }
 
-int exitStatusFor(json &results, int waitStatus) {
-  if (!results["violations"].empty()) return abi::exitViolation;
-  if (!results["unsupported"].empty()) return abi::exitUnsupported;
+int exitStatusFor(Results &results, int waitStatus) {
+  if (!results.violations.empty()) return abi::exitViolation;
+  if (!results.unsupported.empty()) return abi::exitUnsupported;
   if (WIFSIGNALED(waitStatus)) return 128 + WTERMSIG(waitStatus);
   if (WEXITSTATUS(waitStatus) != 0) return WEXITSTATUS(waitStatus);
   if (interruption() != 0) return 128 + interruption();
@@ -77,11 +86,11 @@ int exitStatusFor(json &results, int waitStatus) {
   const std::string objection = objectionTo(results);
   if (!objection.empty()) {
     say(objection);
-    results["unsupported"].push_back(objection);
+    results.unsupported.push_back(objection);
     return abi::exitUnsupported;
   }
 
-  if (const uint64_t count = results["dropped_launches"]; count != 0 && checksBounds(results)) {
+  if (const uint64_t count = results.droppedLaunches; count != 0 && checksBounds(results)) {
     say(counted(count, "kernel") + " could not be checked, because an earlier one had stopped at a fault");
     return abi::exitUnsupported;
   }
@@ -104,11 +113,11 @@ void requireMeaningful(const Program &program, const sim::Configuration &configu
 
 void requestActivities(const fs::path &session) { sim::writeFile(session / driver::itemiseFile, ""); }
 
-json supervise(const Program &program, const sim::Configuration &configuration, const fs::path &session,
-               const RunFiles *files) {
+Results supervise(const Program &program, const sim::Configuration &configuration, const fs::path &session,
+                  const RunFiles *files) {
   requireMeaningful(program, configuration);
 
-  const json resolved = driver::toJson(configuration);
+  const auto resolved = driver::ConfigurationRecord::of(configuration);
   sim::writeFile(session / driver::configurationFile, driver::toText(resolved));
   sim::writeFile(session / driver::intactFile, "");
   const std::unique_ptr<FILE, int (*)(FILE *)> signpost(
@@ -119,32 +128,33 @@ json supervise(const Program &program, const sim::Configuration &configuration, 
     say(fmt::format("{} was ended by a signal: {}", program.command().front(),
                     strsignal(WTERMSIG(waitStatus))));
 
-  json results = mergeReports(session);
-  results["configuration"] = resolved;
-  results["command"] = program.command();
-  results["version"] = PARAPET_VERSION;
+  MergedReports merged = mergeReports(session);
+  Results results = std::move(merged.results);
+  results.configuration = resolved;
+  results.command = program.command();
+  results.version = PARAPET_VERSION;
   if (WIFSIGNALED(waitStatus) || interruption() != 0 || !fs::exists(session / driver::intactFile))
-    results["partial"] = true;
+    results.partial = true;
 
-  if (!resolved["options"]["cpu.enabled"])
-    results["estimated_joules"] = sim::estimateEnergy(
-        configuration, [&](const std::string &name) { return results.value(name, counter(results, name)); });
+  if (!resolved.options["cpu.enabled"])
+    results.estimatedJoules = sim::estimateEnergy(
+        configuration, [&](const std::string &name) { return totalOrCounter(results, name); });
 
-  addUntimedShare(results, configuration);
+  addUntimedShare(results, merged.untimedNanoseconds, configuration);
   review(results, configuration);
   for (const std::string &path : files ? files->use(session).stateFiles : std::set<std::string>())
-    addWarning(results,
-               {"shared-file", fmt::format("the program reads and changes '{}', which all runs share, so "
-                                           "each starts from what another has left there",
-                                           path)});
+    results.addWarning(
+        {"shared-file", fmt::format("the program reads and changes '{}', which all runs share, so "
+                                    "each starts from what another has left there",
+                                    path)});
 
-  results["exit_status"] = exitStatusFor(results, waitStatus);
+  results.exitStatus = exitStatusFor(results, waitStatus);
 
   // Behind a script, this shows only now.
   const driver::ProtectionInfo *protection = cpuProtectionOf(configuration);
-  if (protection && results["exit_status"] == 0 && timedNoHostCode(results)) {
+  if (protection && results.exitStatus == 0 && timedNoHostCode(results)) {
     say(untracedMessage(program, *protection));
-    results["exit_status"] = abi::exitBadUsage;
+    results.exitStatus = abi::exitBadUsage;
   }
   return results;
 }

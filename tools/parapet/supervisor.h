@@ -4,8 +4,7 @@
 #include "driver-shim/protection.h"
 #include "sim/core/options.h"
 #include "tools/parapet/program.h"
-
-#include <nlohmann/json_fwd.hpp>
+#include "tools/parapet/results.h"
 
 namespace parapet::tools {
 
@@ -17,8 +16,8 @@ void requireMeaningful(const Program &program, const sim::Configuration &configu
 
 /// Runs the program, and returns what --stats writes, but for the kernels and copies (results.h). The folder is new,
 /// but may hold requests to the program's processes (driver-shim/report/protocol.h). `files` may be null.
-nlohmann::json supervise(const Program &program, const sim::Configuration &configuration,
-                         const std::filesystem::path &session, const RunFiles *files = nullptr);
+Results supervise(const Program &program, const sim::Configuration &configuration,
+                  const std::filesystem::path &session, const RunFiles *files = nullptr);
 
 /// Asks the processes of a session for a record of each launch and copy, which costs more than a small kernel does.
 void requestActivities(const std::filesystem::path &session);

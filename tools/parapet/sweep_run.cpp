@@ -59,10 +59,10 @@ SweepRun::SweepRun(std::filesystem::path folder) : folder_(std::move(folder)) {
   if (!folder_.empty()) files_.emplace(folder_, RunFiles::View::Private).create();
 }
 
-void SweepRun::report(const nlohmann::json &results, const std::filesystem::path &session) const {
+void SweepRun::report(const Results &results, const std::filesystem::path &session) const {
   if (!files_) return;
   sim::writeFile(folder_ / filesFile, describe(files_->use(session), files_->written()));
-  sim::writeFile(folder_ / totalsFile, driver::toText(results));
+  sim::writeFile(folder_ / totalsFile, driver::toText(toJson(results)));
 }
 
 int track(const std::string &folder, const std::vector<std::string> &command) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tools/parapet/files/run_files.h"
+#include "tools/parapet/results.h"
 
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 
 namespace parapet::tools {
@@ -16,7 +16,7 @@ public:
   explicit SweepRun(std::filesystem::path folder);
 
   const RunFiles *files() const { return files_ ? &*files_ : nullptr; }
-  void report(const nlohmann::json &results, const std::filesystem::path &session) const;
+  void report(const Results &results, const std::filesystem::path &session) const;
 
 private:
   std::filesystem::path folder_;

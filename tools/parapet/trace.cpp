@@ -86,9 +86,9 @@ private:
 
 } // namespace
 
-void printTrace(FILE *file, const json &results, const std::filesystem::path &session) {
+void printTrace(FILE *file, const Results &results, const std::filesystem::path &session) {
   std::fputs(R"({"displayTimeUnit":"ns","format":1,"traceEvents":[)", file);
-  TracePrinter printer(file, results["configuration"]["options"]["gpu.clock_mhz"]);
+  TracePrinter printer(file, results.configuration.options["gpu.clock_mhz"]);
 
   for (const auto &[kind, category, nameKey] :
        {std::array{"kernel", "kernels", "name"}, std::array{"copy", "copies", "direction"}}) {

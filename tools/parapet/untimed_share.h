@@ -2,15 +2,14 @@
 #pragma once
 
 #include "sim/core/options.h"
-
-#include <nlohmann/json.hpp>
+#include "tools/parapet/results.h"
 
 namespace parapet::tools {
 
-/// Turns the reports' `untimed_nanoseconds` into `untimed_share`, and adds a warning unless that is 0.
-void addUntimedShare(nlohmann::json &results, const sim::Configuration &configuration);
+/// Works out the results' `untimedShare`, and adds a warning unless that is 0.
+void addUntimedShare(Results &results, uint64_t untimedNanoseconds, const sim::Configuration &configuration);
 
 /// Such as "about 40%". Empty if the share is 0.
-std::string untimedShareText(const nlohmann::json &results);
+std::string untimedShareText(const Results &results);
 
 } // namespace parapet::tools

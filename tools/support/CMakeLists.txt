@@ -4,4 +4,4 @@ target_compile_definitions(parapet-tools-support PRIVATE
   PARAPET_CUDA_ROOT="${PARAPET_CUDA_ROOT}"
   PARAPET_PYTHON="${PARAPET_PYTHON}"
   PARAPET_SANITIZER_RUNTIME="${PARAPET_SANITIZER_RUNTIME}")
-target_link_libraries(parapet-tools-support PUBLIC layer-tools fmt::fmt)
+target_link_libraries(parapet-tools-support PUBLIC layer-tools parapet-support fmt::fmt)

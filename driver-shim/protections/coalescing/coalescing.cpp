@@ -73,19 +73,19 @@ public:
     shapers_.at(&launch).drawSubwarps(seed);
   }
 
-  std::vector<Violation> kernelEnded(Launch &launch) override {
+  std::vector<Finding> kernelEnded(Launch &launch) override {
     const Shaper shaper = std::move(shapers_.extract(&launch).mapped());
     for (SecretMemory &memory : memories_) memory.kernelEnded();
     for (const sim::ptx::Provenance *load : shaper.scattered())
       reportUnhidden(
           fmt::format("the blocks of a scattered load at {}:{}", sourceOf(*load).file, sourceOf(*load).line));
 
-    std::vector<Violation> violations;
+    std::vector<Finding> violations;
     if (launch.fault && shaper.hasRefused()) {
       violations.push_back(
           violationAt(launch, *launch.fault->where, "uncovered-secret", launch.fault->message));
-      violations.back().block = launch.fault->block;
-      violations.back().thread = launch.fault->thread;
+      violations.back().place.block = launch.fault->block;
+      violations.back().place.thread = launch.fault->thread;
     }
     if (exact_) finishAudit(launch, violations);
     return violations;
@@ -142,7 +142,7 @@ private:
                                  sim::readableName(launch.program->name())));
   }
 
-  void finishAudit(const Launch &launch, std::vector<Violation> &violations) {
+  void finishAudit(const Launch &launch, std::vector<Finding> &violations) {
     exact_->kernelEnded(launch);
     const Audit::Tally tally = audit_.takeTally();
     system_.counters[taintedLoads] += tally.taintedLoads;
@@ -155,15 +155,15 @@ private:
                                        "a load's address held a secret that the pass had lost"));
   }
 
-  Violation violationAt(const Launch &launch, const sim::ptx::Provenance &load, const char *kind,
-                        std::string detail) const {
+  Finding violationAt(const Launch &launch, const sim::ptx::Provenance &load, const char *kind,
+                      std::string detail) const {
     return {.protection = scheme_ == Scheme::GhostLegKey ? "ghostleg-key" : "ghostleg-nd",
             .kind = kind,
-            .kernel = sim::readableName(launch.program->name()),
-            .source = sourceOf(load),
-            .location = describeLocation(load),
-            .block = {0, 0, 0},
-            .thread = {0, 0, 0},
+            .place = {.kernel = sim::readableName(launch.program->name()),
+                      .source = sourceOf(load),
+                      .location = describeLocation(load),
+                      .block = {0, 0, 0},
+                      .thread = {0, 0, 0}},
             .detail = std::move(detail)};
   }
 

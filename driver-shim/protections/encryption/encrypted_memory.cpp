@@ -54,7 +54,7 @@ public:
 
     for (unsigned device = 0; device < system.gpuCount(); ++device) {
       MemorySystem &memory = system.gpu(device).memory();
-      memory.attach(engines_.emplace_back(system, design, memory, surroundings(device)));
+      memory.attach(engines_.emplace_back(system, design, memory, hooksFor(device)));
     }
     system.pages.onNewFrame.emplace_back(std::bind_front(&EncryptedMemory::frameTaken, this));
   }
@@ -76,11 +76,11 @@ private:
     return page.value == 0 ? page : page + address.value % system_.pages.pageBytes();
   }
 
-  Surroundings surroundings(unsigned device) {
+  EngineHooks hooksFor(unsigned device) {
     return {.engine = device,
             .ownerOf =
                 [=, this](PhysicalAddress line) {
-                  return Surroundings::Owner{system_.pages.frameAt(device, line).context, line.value};
+                  return EngineHooks::Owner{system_.pages.frameAt(device, line).context, line.value};
                 },
             .plaintext =
                 [=, this](PhysicalAddress line, std::span<std::byte> bytes) {
@@ -92,11 +92,11 @@ private:
   }
 
   void raise(unsigned device, const Alarm &alarm) {
-    Violation violation{.protection = name_,
-                        .kind = alarm.kind,
-                        .bytes = lineBytes,
-                        .address = virtualAddressOf(device, alarm.address),
-                        .detail = alarm.detail};
+    Finding violation{.protection = name_,
+                      .kind = alarm.kind,
+                      .bytes = lineBytes,
+                      .address = virtualAddressOf(device, alarm.address),
+                      .detail = alarm.detail};
     if (const MemoryObject *object = system_.memory.owner(violation.address)) violation.object = *object;
     report(violation);
   }

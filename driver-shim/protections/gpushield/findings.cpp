@@ -63,16 +63,16 @@ std::string unorderedRelease(const std::string &work) {
   return fmt::format("the buffer was freed in a stream, and nothing orders this {} before that", work);
 }
 
-Violation violationAt(const Launch &launch, const Provenance &where, Dim3 block, Dim3 thread) {
+Finding violationAt(const Launch &launch, const Provenance &where, Dim3 block, Dim3 thread) {
   return {.protection = protection,
-          .kernel = sim::readableName(launch.program->name()),
-          .source = sourceOf(where),
-          .location = describeLocation(where),
-          .block = block,
-          .thread = thread};
+          .place = {.kernel = sim::readableName(launch.program->name()),
+                    .source = sourceOf(where),
+                    .location = describeLocation(where),
+                    .block = block,
+                    .thread = thread}};
 }
 
-const char *kindOfFree(const Violation &violation) {
+const char *kindOfFree(const Finding &violation) {
   return violation.object && !violation.object->live && violation.object->base == violation.address
              ? "double-free"
              : "invalid-free";
@@ -84,7 +84,7 @@ Referent Findings::referentAt(sim::VirtualAddress address) const {
   return referentOf(identityByValue(memory_, address.value));
 }
 
-void Findings::blame(Violation &violation, Referent referent) {
+void Findings::blame(Finding &violation, Referent referent) {
   if (referent.isNone()) return;
 
   if (referent.kind == Referent::Object) {
@@ -110,9 +110,9 @@ void Findings::blame(Violation &violation, Referent referent) {
   }
 }
 
-Violation Findings::ofAccess(const Launch &launch, const sim::gpushield::Extents &extents,
-                             const FailedAccess &failure) {
-  Violation violation = violationAt(launch, *failure.where, failure.block, failure.thread);
+Finding Findings::ofAccess(const Launch &launch, const sim::gpushield::Extents &extents,
+                           const FailedAccess &failure) {
+  Finding violation = violationAt(launch, *failure.where, failure.block, failure.thread);
   violation.access = nameOf(failure.kind);
   violation.bytes = failure.bytes;
   violation.address = failure.address;
@@ -163,8 +163,8 @@ Violation Findings::ofAccess(const Launch &launch, const sim::gpushield::Extents
   return violation;
 }
 
-Violation Findings::ofFault(const Launch &launch, const Fault &fault) {
-  Violation violation = violationAt(launch, *fault.where, fault.block, fault.thread);
+Finding Findings::ofFault(const Launch &launch, const Fault &fault) {
+  Finding violation = violationAt(launch, *fault.where, fault.block, fault.thread);
   violation.address = {fault.address};
   blame(violation, referentAt(violation.address));
   if (fault.access == "free") {
@@ -179,15 +179,15 @@ Violation Findings::ofFault(const Launch &launch, const Fault &fault) {
   return violation;
 }
 
-std::vector<Violation> Findings::ofKernel(Launch &launch, sim::gpushield::BoundsCheck &check) {
-  std::vector<Violation> violations;
+std::vector<Finding> Findings::ofKernel(Launch &launch, sim::gpushield::BoundsCheck &check) {
+  std::vector<Finding> violations;
   for (const auto &[instruction, failure] : check.finish()) {
-    Violation next = ofAccess(launch, check.extents(), failure);
-    const auto same = std::ranges::find_if(violations, [&](const Violation &other) {
+    Finding next = ofAccess(launch, check.extents(), failure);
+    const auto same = std::ranges::find_if(violations, [&](const Finding &other) {
       return other.kind == next.kind && other.access == next.access &&
-             other.source.line == next.source.line &&
-             (next.source.line != 0 ? other.source.file == next.source.file
-                                    : other.location == next.location);
+             other.place.source.line == next.place.source.line &&
+             (next.place.source.line != 0 ? other.place.source.file == next.place.source.file
+                                          : other.place.location == next.place.location);
     });
     if (same == violations.end())
       violations.push_back(std::move(next));
@@ -204,7 +204,7 @@ std::vector<Violation> Findings::ofKernel(Launch &launch, sim::gpushield::Bounds
   return violations;
 }
 
-std::optional<Violation> Findings::ofRequest(const HostRequest &request) {
+std::optional<Finding> Findings::ofRequest(const HostRequest &request) {
   const bool frees =
       request.kind == HostRequest::Kind::BadFree || request.kind == HostRequest::Kind::ReleasePiece;
   const sim::MemoryObject *whole = request.object ? request.object : memory_.owner(request.address);
@@ -225,10 +225,10 @@ std::optional<Violation> Findings::ofRequest(const HostRequest &request) {
   }
 
   const HostStack::Place place = HostStack::here().describe();
-  Violation violation{.protection = protection,
-                      .address = request.address,
-                      .source = place.source,
-                      .location = place.text.empty() ? "an unknown place" : place.text};
+  Finding violation{
+      .protection = protection,
+      .address = request.address,
+      .place = {.source = place.source, .location = place.text.empty() ? "an unknown place" : place.text}};
 
   blame(violation, referent);
   if (request.object) violation.object = *request.object;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "driver-shim/host_request.h"
+#include "driver-shim/report/finding.h"
 #include "driver-shim/report/host_stack.h"
-#include "driver-shim/report/violation.h"
 #include "sim/protections/gpushield/bounds_check.h"
 
 namespace parapet::driver {
@@ -17,20 +17,20 @@ public:
   void freed(sim::ptx::Referent referent) { histories_[referent].freed = HostStack::here(); }
 
   /// One for each kind and access at each line. Marks the launch's fault as reported, if it is among them.
-  std::vector<Violation> ofKernel(sim::ptx::Launch &launch, sim::gpushield::BoundsCheck &check);
+  std::vector<Finding> ofKernel(sim::ptx::Launch &launch, sim::gpushield::BoundsCheck &check);
   /// For a request that is not to declare a piece, or that cannot be granted.
-  std::optional<Violation> ofRequest(const HostRequest &request);
+  std::optional<Finding> ofRequest(const HostRequest &request);
 
 private:
   struct History {
     HostStack made, freed;
   };
 
-  Violation ofAccess(const sim::ptx::Launch &launch, const sim::gpushield::Extents &extents,
-                     const sim::gpushield::FailedAccess &failure);
-  Violation ofFault(const sim::ptx::Launch &launch, const sim::ptx::Fault &fault);
+  Finding ofAccess(const sim::ptx::Launch &launch, const sim::gpushield::Extents &extents,
+                   const sim::gpushield::FailedAccess &failure);
+  Finding ofFault(const sim::ptx::Launch &launch, const sim::ptx::Fault &fault);
   /// For an object or a piece.
-  void blame(Violation &violation, sim::ptx::Referent referent);
+  void blame(Finding &violation, sim::ptx::Referent referent);
   sim::ptx::Referent referentAt(sim::VirtualAddress address) const;
 
   const sim::AddressSpace &memory_;

@@ -81,7 +81,7 @@ public:
     }
 
     if (!system_.configuration[checksHost]) return;
-    if (const std::optional<Violation> violation = findings_.ofRequest(request)) report(*violation);
+    if (const std::optional<Finding> violation = findings_.ofRequest(request)) report(*violation);
   }
 
   void kernelStarting(unsigned index, Launch &launch) override {
@@ -109,7 +109,7 @@ public:
       for (const std::string &what : blindSpotsOf(*launch.program, extended_)) reportUnchecked(what);
   }
 
-  std::vector<Violation> kernelEnded(Launch &launch) override {
+  std::vector<Finding> kernelEnded(Launch &launch) override {
     const Running running = std::move(running_.extract(&launch).mapped());
     freeTables_.push_back(running.table);
     if (running.check->metUnknownPointers()) reportUnchecked("accesses through pointers of unknown origin");

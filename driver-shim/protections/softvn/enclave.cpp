@@ -38,7 +38,7 @@ public:
   Enclave(cpu::Cpu &cpu, bool softVn)
       : name_(softVn ? "softvn" : "sgx"),
         engine_(cpu.simulation(), designFrom(cpu.simulation().configuration), cpu.caches(),
-                surroundings(cpu, softVn)) {
+                hooksFor(cpu, softVn)) {
     cpu.caches().attach(engine_);
     if (softVn) {
       unit_.emplace(cpu.simulation(), cpu, engine_);
@@ -48,10 +48,10 @@ public:
 
 private:
   /// The SoftVN region has the enclave's own key. Its virtual addresses are its physical ones.
-  Surroundings surroundings(cpu::Cpu &cpu, bool softVn) {
+  EngineHooks hooksFor(cpu::Cpu &cpu, bool softVn) {
     return {.ownerOf =
                 [=](PhysicalAddress line) {
-                  return Surroundings::Owner{softVn && line.value >= cpu::regionBytes, line.value};
+                  return EngineHooks::Owner{softVn && line.value >= cpu::regionBytes, line.value};
                 },
             .plaintext = [&cpu](PhysicalAddress line,
                                 std::span<std::byte> bytes) { cpu.layout().read(line.value, bytes); },
@@ -72,8 +72,7 @@ private:
             .kind = exception.kind,
             .access = exception.access,
             .bytes = cpu::lineBytes,
-            .source = {.file = file, .line = line},
-            .location = fmt::format("{}:{}", file, line),
+            .place = {.source = {.file = file, .line = line}, .location = fmt::format("{}:{}", file, line)},
             .detail = exception.detail});
   }
 

@@ -71,7 +71,7 @@ struct Alarm {
 };
 
 /// What crypto.verify needs to know of the memory around the engine.
-struct Surroundings {
+struct EngineHooks {
   struct Owner {
     uint64_t key;     ///< Names the key.
     uint64_t address; ///< What goes into the pad and MAC with the counter.

@@ -10,10 +10,9 @@ constexpr uint64_t treeKey = ~uint64_t{0};
 
 } // namespace
 
-DramImage::DramImage(Simulation &simulation, const EngineDesign &design, Surroundings surroundings)
-    : design_(design), surroundings_(std::move(surroundings)), seed_(simulation.configuration.seed),
-      treeCipher_(seed_, surroundings_.engine, treeKey),
-      verified_(simulation.counters[design.counters->verified]),
+DramImage::DramImage(Simulation &simulation, const EngineDesign &design, EngineHooks hooks)
+    : design_(design), hooks_(std::move(hooks)), seed_(simulation.configuration.seed),
+      treeCipher_(seed_, hooks_.engine, treeKey), verified_(simulation.counters[design.counters->verified]),
       tamperedReads_(simulation.counters[design.counters->tamperedReads]),
       detected_(simulation.counters[design.counters->detected]) {}
 
@@ -22,7 +21,7 @@ std::span<std::byte> DramImage::bytesOf(LineBits &bits) const {
 }
 
 crypto::LineCipher &DramImage::cipher(uint64_t key) {
-  return ciphers_.try_emplace(key, seed_, surroundings_.engine, key).first->second;
+  return ciphers_.try_emplace(key, seed_, hooks_.engine, key).first->second;
 }
 
 uint64_t DramImage::macOf(crypto::LineCipher &cipher, uint64_t address, uint64_t counter,
@@ -32,7 +31,7 @@ uint64_t DramImage::macOf(crypto::LineCipher &cipher, uint64_t address, uint64_t
 }
 
 DramImage::Stored DramImage::sealLine(PhysicalAddress line, uint64_t counter, LineBits plaintext) {
-  const auto [key, address] = surroundings_.ownerOf(line);
+  const auto [key, address] = hooks_.ownerOf(line);
   cipher(key).applyPad(address, counter, bytesOf(plaintext));
   return {plaintext, macOf(cipher(key), address, counter, plaintext)};
 }
@@ -53,13 +52,12 @@ void DramImage::put(PhysicalAddress address, const Stored &stored) {
 
 /// Counters only rise, so a pad is new if its counter is above the last.
 void DramImage::usePad(PhysicalAddress line, uint64_t counter) {
-  const auto [key, address] = surroundings_.ownerOf(line);
+  const auto [key, address] = hooks_.ownerOf(line);
   const auto [last, added] = lastPads_[key].try_emplace(address, counter);
   if (!added && counter <= last->second)
-    surroundings_.alarm(
-        {"pad-reuse", line,
-         fmt::format("a line was encrypted with counter {}, and before under the same key with {}", counter,
-                     last->second)});
+    hooks_.alarm({"pad-reuse", line,
+                  fmt::format("a line was encrypted with counter {}, and before under the same key with {}",
+                              counter, last->second)});
   last->second = std::max(last->second, counter);
 }
 
@@ -73,7 +71,7 @@ void DramImage::noteRead(PhysicalAddress address, bool authentic) {
 void DramImage::write(PhysicalAddress line, uint64_t counter) {
   LineBits &plaintext = plaintexts_[line.value];
   plaintext = {};
-  surroundings_.plaintext(line, bytesOf(plaintext));
+  hooks_.plaintext(line, bytesOf(plaintext));
 
   usePad(line, counter);
   put(line, sealLine(line, counter, plaintext));
@@ -81,7 +79,7 @@ void DramImage::write(PhysicalAddress line, uint64_t counter) {
 
 void DramImage::read(PhysicalAddress line, uint64_t counter, uint64_t own) {
   auto [bits, mac] = lineAt(line, own);
-  const auto [key, address] = surroundings_.ownerOf(line);
+  const auto [key, address] = hooks_.ownerOf(line);
   const bool authentic = mac == macOf(cipher(key), address, counter, bits);
   noteRead(line, authentic);
 
@@ -91,11 +89,10 @@ void DramImage::read(PhysicalAddress line, uint64_t counter, uint64_t own) {
 
   put(line, sealLine(line, own, written));
   if (authentic)
-    surroundings_.alarm({"wrong-plaintext", line, "a line passed its MAC, but is not what was written"});
+    hooks_.alarm({"wrong-plaintext", line, "a line passed its MAC, but is not what was written"});
   else
-    surroundings_.alarm(
-        {"tampered-data", line,
-         fmt::format("a line's MAC does not match its data, address and counter {}", counter)});
+    hooks_.alarm({"tampered-data", line,
+                  fmt::format("a line's MAC does not match its data, address and counter {}", counter)});
 }
 
 void DramImage::reencrypt(PhysicalAddress line, uint64_t from, uint64_t to) {
@@ -139,17 +136,17 @@ bool DramImage::authenticate(const NodePlace &node) {
   if (authentic) return true;
 
   if (node.level == 0)
-    surroundings_.alarm({"tampered-counter", node.firstLine, "a block of counters does not match the tree"});
+    hooks_.alarm({"tampered-counter", node.firstLine, "a block of counters does not match the tree"});
   else
-    surroundings_.alarm({"tampered-tree", node.firstLine,
-                         fmt::format("a tree node of level {} does not match its parent", node.level)});
+    hooks_.alarm({"tampered-tree", node.firstLine,
+                  fmt::format("a tree node of level {} does not match its parent", node.level)});
   return false;
 }
 
 void DramImage::readNode(const NodePlace &node, const LineBits &bits) {
   if (authenticate(node)) {
     if (nodeAt(node).bits == bits) return;
-    surroundings_.alarm({"wrong-plaintext", node.firstLine, "a node passed, but is not what was written"});
+    hooks_.alarm({"wrong-plaintext", node.firstLine, "a node passed, but is not what was written"});
   }
   put(node.address, sealNode(node, bits));
 }

@@ -26,7 +26,7 @@ public:
     bool operator==(const Stored &) const = default;
   };
 
-  DramImage(Simulation &simulation, const EngineDesign &design, Surroundings surroundings);
+  DramImage(Simulation &simulation, const EngineDesign &design, EngineHooks hooks);
 
   /// Encrypts the line's present bytes.
   void write(PhysicalAddress line, uint64_t counter);
@@ -66,7 +66,7 @@ private:
   void noteRead(PhysicalAddress address, bool authentic);
 
   EngineDesign design_;
-  Surroundings surroundings_;
+  EngineHooks hooks_;
   uint64_t seed_;
   crypto::LineCipher treeCipher_;
   std::map<uint64_t, crypto::LineCipher> ciphers_;

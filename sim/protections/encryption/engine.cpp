@@ -14,11 +14,11 @@ PhysicalAddress macAddress(const EngineDesign &design, PhysicalAddress line) {
 
 } // namespace
 
-Engine::Engine(Simulation &simulation, const EngineDesign &design, DramPort &dram, Surroundings surroundings)
+Engine::Engine(Simulation &simulation, const EngineDesign &design, DramPort &dram, EngineHooks hooks)
     : simulation_(simulation), timeline_(simulation.timeline), design_(design),
       lineBytes_(design.format->lineBytes), tasks_(simulation.counters, dram),
       image_(simulation.configuration[crypto::verify]
-                 ? std::make_unique<DramImage>(simulation, design, std::move(surroundings))
+                 ? std::make_unique<DramImage>(simulation, design, std::move(hooks))
                  : nullptr),
       tree_(simulation, design_, {alignUp(macAddress(design, design.metadata).value, lineBytes_)}, tasks_,
             image_.get()),

@@ -11,7 +11,7 @@ namespace parapet::sim::encryption {
 class Engine final : public MemoryEngine {
 public:
   /// Throws ConfigurationError for an impossible design.
-  Engine(Simulation &simulation, const EngineDesign &design, DramPort &dram, Surroundings surroundings);
+  Engine(Simulation &simulation, const EngineDesign &design, DramPort &dram, EngineHooks hooks);
   Engine(const Engine &) = delete;
 
   void access(Request *request, Cycle at) override;

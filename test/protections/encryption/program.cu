@@ -22,7 +22,10 @@
 // Managed pages arrive during the first kernel, so only the second finds them scanned.
 // RUN: %{run} --protect common-counters -- %t managed 2>&1 | grep -E " 1[56],[0-9]{3} served read only"
 // A kernel leaves its last lines dirty in the L2, unless they are flushed.
-// RUN: %{run} --protect common-counters -- %t kernel 2>&1 | not grep " 16,384 served written"
+// The last 96 KiB then spoil at least one of the 16 segments of 128 KiB, and no more than a few.
+// RUN: rm -rf %t.runs && mkdir %t.runs && cd %t.runs
+// RUN: %{run} --protect common-counters --stats dirty.json -- %t kernel
+// RUN: %holds "16384 * 12 // 16 <= dirty['common-counters.served.written'] <= 16384 * 15 // 16"
 // RUN: %{run} --protect common-counters --set common-counters.flush_l2=true --stats %t.json \
 // RUN:   --set common-counters.profile=true -- %t kernel 2>&1 | grep -E " 1[56],[0-9]{3} served written"
 // RUN: FileCheck %s --check-prefix=PROFILE < %t.json

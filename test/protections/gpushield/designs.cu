@@ -10,7 +10,10 @@
 
 // 100 ints round up to 128. A read of the padding passes, a write is found at the end, and beyond it all is caught.
 // DEFINE: %{sized} = %{run} --set gpushield.size_pointers=true --set gpushield.proofs=off
-// RUN: %{sized} -- %t read 127 2>&1 | not grep "table fetches"
+// RUN: rm -rf %t.runs && mkdir %t.runs && cd %t.runs
+// RUN: %{sized} --stats sized.json -- %t read 127
+// RUN: %{run} --set gpushield.proofs=off --stats plain.json -- %t read 99
+// RUN: %holds "sized['gpushield.table_fetches'] == 0" "plain['gpushield.table_fetches'] == 1"
 // RUN: %exits 66 %{sized} -- %t write 127 2>&1 | grep "by the canary"
 // RUN: %exits 66 %{sized} -- %t read 128
 // RUN: %exits 66 %{run} -- %t read 100

@@ -26,7 +26,7 @@ public:
       : system_(configure(scheme, seed, options)), protections_(driver::createProtections(system_)),
         random_(seed) {
     for (const auto &protection : protections_)
-      protection->report = [this](const driver::Violation &violation) { alarms.push_back(violation.kind); };
+      protection->report = [this](const driver::Finding &violation) { alarms.push_back(violation.kind); };
     image_.add(module_);
   }
 

@@ -20,10 +20,10 @@ protected:
     dram.emplace(simulation->timeline);
     engine.emplace(
         *simulation, design, *dram,
-        Surroundings{.ownerOf = [](PhysicalAddress line) { return Surroundings::Owner{key, line.value}; },
-                     .plaintext = [](PhysicalAddress line,
-                                     std::span<std::byte> bytes) { bytes[5] = std::byte(line.value >> 7); },
-                     .alarm = [this](const Alarm &alarm) { alarms.push_back(alarm.kind); }});
+        EngineHooks{.ownerOf = [](PhysicalAddress line) { return EngineHooks::Owner{key, line.value}; },
+                    .plaintext = [](PhysicalAddress line,
+                                    std::span<std::byte> bytes) { bytes[5] = std::byte(line.value >> 7); },
+                    .alarm = [this](const Alarm &alarm) { alarms.push_back(alarm.kind); }});
     front = &*engine;
     if (!common) return;
     // Frames 0 to 3 are one context's, and 4 to 7 another's.

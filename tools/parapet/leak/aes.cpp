@@ -28,7 +28,7 @@ void readAesRecords(int descriptor, AesKey &key, KeyRecovery &attack) {
 }
 
 /// Gives the attack each sample as the program records it, and returns the run's results.
-nlohmann::json runVictim(const LeakRun &run, AesKey &key, KeyRecovery &attack) {
+Results runVictim(const LeakRun &run, AesKey &key, KeyRecovery &attack) {
   std::array<int, 2> pipeEnds{};
   if (pipe2(pipeEnds.data(), O_CLOEXEC) != 0 || fcntl(pipeEnds[1], F_SETFD, 0) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
@@ -59,13 +59,13 @@ KeyRanks ranksOf(const AesKey &key, const Correlations &correlations) {
 
 } // namespace
 
-nlohmann::json attackAes(const LeakRun &run) {
+Results attackAes(const LeakRun &run) {
   const auto valueOf = [&](const char *option) {
     return std::get<uint64_t>(run.configuration.valueOf(*sim::Option::all().at(option)));
   };
   KeyRecovery attack(valueOf("lsu.coalescing_bytes"), valueOf("gpu.clock_mhz"));
   AesKey key{};
-  nlohmann::json results = runVictim(run, key, attack);
+  Results results = runVictim(run, key, attack);
   if (attack.samples() < 2)
     throw sim::ConfigurationError("the program recorded no samples; --aes takes a build of examples/aes.cu");
 
@@ -79,7 +79,8 @@ nlohmann::json attackAes(const LeakRun &run) {
 
   // Chance puts two bytes first in one run of 570, and more in one of 31,000.
   constexpr long byChance = 2;
-  results["leak"] = {{"found", bytesFound > byChance}, {"complete", true}, {"key_bytes_found", bytesFound},
+  results.leak =
+      nlohmann::json{{"found", bytesFound > byChance}, {"complete", true}, {"key_bytes_found", bytesFound},
                      {"samples", attack.samples()},    {"key", key},       {"ranks", ranks},
                      {"correlations", correlations}};
   return results;

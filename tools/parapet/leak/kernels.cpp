@@ -38,15 +38,15 @@ std::vector<std::vector<json>> readLaunches(const fs::path &session) {
 }
 
 /// The kernels that did not run may have had secrets.
-bool ranAllKernels(const json &results) {
-  return !results["partial"] && results["refused_launches"] == 0 && results["dropped_launches"] == 0;
+bool ranAllKernels(const Results &results) {
+  return !results.partial && results.refusedLaunches == 0 && results.droppedLaunches == 0;
 }
 
 } // namespace
 
-json testKernels(const LeakRun &run) {
+Results testKernels(const LeakRun &run) {
   OutputFile(run.session / driver::replayRequestFile).write(std::to_string(run.samples));
-  json results = supervise(Program(run.command), run.configuration, run.session, run.files);
+  Results results = supervise(Program(run.command), run.configuration, run.session, run.files);
 
   json kernels = json::array();
   for (const std::vector<json> &launches : readLaunches(run.session)) {
@@ -56,16 +56,16 @@ json testKernels(const LeakRun &run) {
 
   if (!ranAllKernels(results))
     say("not every kernel that the program launched has run, so not every one could be tested");
-  else if (kernels.empty() && results["exit_status"] == 0)
+  else if (kernels.empty() && results.exitStatus == 0)
     throw sim::ConfigurationError(
         "no kernel had a secret. Mark one with PARAPET_SECRET, and build with parapet-cc");
 
   const auto anyKernel = [&](std::string_view verdict) {
     return std::ranges::any_of(kernels, [&](const json &kernel) { return kernel["verdict"] == verdict; });
   };
-  results["leak"] = {{"found", anyKernel("leaks")},
-                     {"complete", !anyKernel("untested") && ranAllKernels(results)},
-                     {"kernels", kernels}};
+  results.leak = json{{"found", anyKernel("leaks")},
+                      {"complete", !anyKernel("untested") && ranAllKernels(results)},
+                      {"kernels", kernels}};
   return results;
 }
 

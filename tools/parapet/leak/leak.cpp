@@ -17,12 +17,13 @@ uint64_t sampleCountFor(const LeakArguments &leak) {
   return leak.aes ? 1000000 : 200;
 }
 
-int leakStatusOf(const nlohmann::json &results, const LeakArguments &leak) {
-  const int status = results["exit_status"];
+int leakStatusOf(const Results &results, const LeakArguments &leak) {
+  const int status = results.exitStatus;
   if (!leak.fails) return status;
 
-  if (results["leak"]["found"] || status == abi::exitViolation) return abi::exitViolation;
-  if (!results["leak"]["complete"]) return abi::exitUnsupported;
+  const nlohmann::json &verdict = results.leak.value();
+  if (verdict["found"] || status == abi::exitViolation) return abi::exitViolation;
+  if (!verdict["complete"]) return abi::exitUnsupported;
   return status;
 }
 
@@ -41,15 +42,14 @@ int leak(const RunArguments &arguments, const LeakArguments &leak) {
   const SweepRun forSweep(arguments.sweepFolder);
 
   const LeakRun run{configuration, arguments.command, session.path(), forSweep.files(), sampleCountFor(leak)};
-  const nlohmann::json results = leak.aes ? attackAes(run) : testKernels(run);
+  const Results results = leak.aes ? attackAes(run) : testKernels(run);
 
-  for (const nlohmann::json &warning : results["warnings"])
-    say("warning: " + warning["message"].get<std::string>());
+  for (const driver::Warning &warning : results.warnings) say("warning: " + warning.message);
   if (stats.wanted()) stats.write([&](FILE *file) { printResults(file, results, session.path()); });
   forSweep.report(results, session.path());
 
   // It comes last, so that a host without matplotlib loses no results.
-  if (plot.wanted()) plot.write(drawLeak(results["leak"], session.path()));
+  if (plot.wanted()) plot.write(drawLeak(results.leak.value(), session.path()));
   return leakStatusOf(results, leak);
 }
 

@@ -3,8 +3,7 @@
 
 #include "sim/core/options.h"
 #include "tools/parapet/program.h"
-
-#include <nlohmann/json.hpp>
+#include "tools/parapet/results.h"
 
 namespace parapet::tools {
 
@@ -16,12 +15,12 @@ struct LeakRun {
   uint64_t samples;
 };
 
-/// Both run the program, describe what they find on standard error, and return its results with a key "leak". That
+/// Both run the program, describe what they find on standard error, and return its results with their `leak`. That
 /// has "found", which says whether anything leaked, and "complete", which says whether all could be tested.
 
 /// Repeats each kernel that has secrets, with those fixed and varied.
-nlohmann::json testKernels(const LeakRun &run);
+Results testKernels(const LeakRun &run);
 /// Tries to recover the key of examples/aes.cu from its ciphertexts and times.
-nlohmann::json attackAes(const LeakRun &run);
+Results attackAes(const LeakRun &run);
 
 } // namespace parapet::tools

@@ -1,9 +1,9 @@
 #include "tools/parapet/leak/plot.h"
 
-#include "driver-shim/process.h"
 #include "driver-shim/report/protocol.h"
 #include "sim/core/error.h"
 #include "sim/core/files.h"
+#include "support/process.h"
 #include "tools/support/installation.h"
 
 namespace parapet::tools {
@@ -14,7 +14,7 @@ std::string drawLeak(const nlohmann::json &leak, const std::filesystem::path &sc
   sim::writeFile(input, driver::toText(leak));
 
   // LD_PRELOAD still names the libraries that were meant for the user's program.
-  const driver::ToolResult result = driver::runTool(
+  const support::ToolResult result = support::runTool(
       {"/usr/bin/env", "-u", "LD_PRELOAD", python(), findOwnFile("plot_leak.py"), input, output});
   if (!result.succeeded)
     throw sim::ConfigurationError(

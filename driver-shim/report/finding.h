@@ -1,4 +1,4 @@
-// What a protection reports.
+// What a protection or a checker reports. The results list each as a violation.
 #pragma once
 
 #include "sim/memory/address_space.h"
@@ -6,16 +6,28 @@
 
 namespace parapet::driver {
 
-struct Violation {
+/// Where something happened, and in which thread.
+struct CodePlace {
+  std::string kernel; ///< Empty if no kernel's thread is to blame.
+  sim::ptx::SourceLocation source;
+  std::string location; ///< The same for people; failing that, a place in the PTX.
+  sim::ptx::Dim3 block, thread;
+};
+
+/// A further place that has a part in a finding, such as a race's second access.
+struct RelatedPlace {
+  std::string role; ///< What happened there: "the other access".
+  CodePlace place;
+};
+
+struct Finding {
   std::string protection;
   std::string kind;   ///< "out-of-bounds", "use-after-free", ...
   std::string access; ///< "load", "store" or "atomic". Empty for anything else.
   uint64_t bytes = 0;
   sim::VirtualAddress address;
-  std::string kernel; ///< Empty if no kernel's thread is to blame.
-  sim::ptx::SourceLocation source;
-  std::string location; ///< The same for people; failing that, a place in the PTX.
-  sim::ptx::Dim3 block, thread;
+  CodePlace place;
+  std::vector<RelatedPlace> related;
   std::optional<sim::MemoryObject> object;
   std::string pointer; ///< How the kernel knows the object: "argument 2, 'y'".
   std::string allocatedAt, freedAt;

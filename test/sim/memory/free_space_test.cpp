@@ -1,9 +1,9 @@
-#include "sim/cpu/free_space.h"
+#include "sim/memory/free_space.h"
 
 #include <gtest/gtest.h>
 #include <random>
 
-namespace parapet::sim::cpu {
+namespace parapet::sim {
 namespace {
 
 TEST(FreeSpace, TakesTheSmallestHoleThatFits) {
@@ -45,4 +45,4 @@ TEST(FreeSpace, NeverOverlapsAndRefusesOnlyWhatCannotFit) {
 }
 
 } // namespace
-} // namespace parapet::sim::cpu
+} // namespace parapet::sim

@@ -1,17 +1,20 @@
-// Hands out the addresses of one region of the CPU's memory.
+// Hands out the addresses of one region of memory.
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <optional>
-#include <set>
 
-namespace parapet::sim::cpu {
+namespace parapet::sim {
 
 /// Best fit, at the lowest address among equals. Neighbouring holes merge, so freed memory serves any size.
 class FreeSpace {
 public:
   FreeSpace(uint64_t start, uint64_t bytes);
+  ~FreeSpace();
+
+  /// The start of the hole that take() would use. Nothing if no hole is large enough.
+  std::optional<uint64_t> bestFit(uint64_t bytes) const;
 
   struct Range {
     uint64_t address;
@@ -24,14 +27,10 @@ public:
   void giveBack(uint64_t address, uint64_t bytes);
 
 private:
-  using Holes = std::map<uint64_t, uint64_t>;
+  struct Holes; ///< Hidden, so that those who include this need not parse Boost.
 
-  void addHole(uint64_t address, uint64_t bytes);
-  void removeHole(Holes::iterator hole);
-
-  Holes holes_;                                    ///< Each one's size, by its address.
-  std::set<std::pair<uint64_t, uint64_t>> bySize_; ///< Each one's size and address.
+  std::unique_ptr<Holes> holes_;
   uint64_t untouchedFrom_;
 };
 
-} // namespace parapet::sim::cpu
+} // namespace parapet::sim

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace parapet::sim {
+namespace parapet::support {
 
 /// It points into the words, and ends with a null.
 inline std::vector<char *> argvOf(const std::vector<std::string> &words) {
@@ -13,4 +13,4 @@ inline std::vector<char *> argvOf(const std::vector<std::string> &words) {
   return pointers;
 }
 
-} // namespace parapet::sim
+} // namespace parapet::support

@@ -1,5 +1,5 @@
 // Overlapping kernels and copies count once.
-#include "driver-shim/report/coverage.h"
+#include "driver-shim/report/busy_time.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -8,13 +8,13 @@
 namespace parapet::driver {
 namespace {
 
-TEST(Coverage, CountsEachCycleOnceInAnyOrder) {
+TEST(BusyTime, CountsEachCycleOnceInAnyOrder) {
   EXPECT_TRUE(rc::check([](const std::vector<std::pair<uint8_t, uint8_t>> &spans) {
-    Coverage coverage;
+    BusyTime busy;
     std::set<unsigned> cycles;
     sim::Cycle total = 0;
     for (const auto &[start, length] : spans) {
-      total += coverage.add(start, start + length % 16);
+      total += busy.add(start, start + length % 16);
       for (unsigned i = 0; i < length % 16; ++i) cycles.insert(start + i);
       RC_ASSERT(total == cycles.size());
     }
