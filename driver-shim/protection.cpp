@@ -56,15 +56,19 @@ std::vector<const ProtectionInfo *> findProtections(const std::vector<std::strin
     if (found == registry().end()) {
       std::vector<std::string> known;
       for (const auto &[each, info] : registry()) known.push_back(each);
-      throw sim::ConfigurationError(sim::unknownName("protection", name, known));
+      throw sim::ConfigurationError(sim::unknownName("protection", name, known) +
+                                    " One of your own needs --plugin.");
     }
 
-    const auto rival = std::ranges::find(chosen, found->second.group, &ProtectionInfo::group);
-    if (rival == chosen.end())
-      chosen.push_back(&found->second);
-    else if (*rival != &found->second)
+    const ProtectionInfo &info = found->second;
+    if (std::ranges::count(chosen, &info) != 0) continue;
+
+    const auto rival = std::ranges::find(chosen, info.group, &ProtectionInfo::group);
+    if (rival != chosen.end() && !info.group.empty())
       throw sim::ConfigurationError(
-          fmt::format("{} and {} cannot be combined", (*rival)->name, found->first));
+          fmt::format("{} and {} cannot be combined, because both are in the group {}", (*rival)->name,
+                      info.name, info.group));
+    chosen.push_back(&info);
   }
 
   putBasesFirst(chosen);

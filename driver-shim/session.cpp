@@ -257,7 +257,8 @@ void Session::State::kernelEnded(uint64_t serial) {
   }
 
   const std::optional<Fault> &fault = launch.fault;
-  if (!launch.hasFaulted() || fault->kind == Fault::Kind::Refused || fault->reported) return;
+  if (!launch.hasFaulted() || fault->reported) return;
+  if (fault->kind == Fault::Kind::Refused && !violations.empty()) return;
   if (fault->kind == Fault::Kind::Unsupported) current().stopUnsupported(describe(*fault, launch));
 
   reporter.say(describe(*fault, launch));

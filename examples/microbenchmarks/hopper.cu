@@ -39,7 +39,7 @@ struct MemoryBarrier {
   }
   __device__ void wait() {
     uint32_t hasEnded = 0;
-    while (hasEnded == 0)
+    while (hasEnded == 0) // NOLINT(bugprone-infinite-loop): the assembly sets it.
       asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                    : "=r"(hasEnded)
                    : "r"(barrier), "r"(phase)
@@ -136,7 +136,8 @@ void measureCluster() {
                "}, %0, %0, 1, 1, 1, 0, 0;" ::"l"(descriptor))
 
 /// A warpgroup multiplies 64 x 16 halves by 16 x `Columns`, both in shared memory, `Batch` times before it waits.
-template <int Columns, int Batch> __global__ void timeWarpgroup(double *cycles, float *sums) {
+template <int Columns, int Batch>
+__global__ void timeWarpgroup([[maybe_unused]] double *cycles, [[maybe_unused]] float *sums) {
   const uint32_t ones = 0x3c003c00;
   for (uint32_t offset = 4 * threadIdx.x; offset < tileBytes; offset += 4 * blockDim.x)
     asm volatile("st.shared.u32 [%0], %1;" ::"r"(tileAddress() + offset), "r"(ones) : "memory");

@@ -10,7 +10,7 @@ constexpr size_t lineBytes = 128;
 template <bool ThroughL1> struct GlobalChase {
   __device__ void start(const char *first, int /*chain*/) { address = reinterpret_cast<uint64_t>(first); }
   __device__ void advance() {
-    if (ThroughL1)
+    if constexpr (ThroughL1) // NOLINT(bugprone-branch-clone): it does not compare the text of assembly.
       asm volatile("ld.global.ca.u64 %0, [%0];" : "+l"(address));
     else
       asm volatile("ld.global.cg.u64 %0, [%0];" : "+l"(address));

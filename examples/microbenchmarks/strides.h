@@ -53,7 +53,8 @@ template <class Element> struct SharedLoad {
 };
 
 template <class Element> void measureLoads(std::initializer_list<uint32_t> strides) {
-  constexpr uint32_t wordsInElement = sizeof(Element) / sizeof(uint32_t);
+  constexpr uint32_t wordBytes = 4;
+  constexpr uint32_t wordsInElement = sizeof(Element) / wordBytes;
   std::vector<uint32_t> words(tableWords);
   for (uint32_t i = 0; i < tableWords; i += wordsInElement) words[i] = i / wordsInElement;
   const DeviceArray<uint32_t> table(words);

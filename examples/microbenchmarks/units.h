@@ -26,6 +26,7 @@ template <class T> struct Recurrence {
 };
 
 // In `code`, %0 is the result, %1 and %2 are the two results before it, and %3 is the constant.
+// NOLINTBEGIN(bugprone-macro-parentheses): assembly takes only bare string literals.
 #define OPERATION(Name, T, kind, code)                                                                       \
   struct Name : Recurrence<T> {                                                                              \
     __device__ void advance() {                                                                              \
@@ -34,6 +35,7 @@ template <class T> struct Recurrence {
       push(next);                                                                                            \
     }                                                                                                        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 OPERATION(FloatAdd, float, "f", "add.rn.f32 %0, %1, %2;");
 OPERATION(FloatFma, float, "f", "fma.rn.f32 %0, %1, %2, %3;");

@@ -173,6 +173,7 @@ bool Gpu::runFunctionally(ResidentKernel &kernel) {
                            sharing_ == Sharing::Leftover ? reserved_ : BlockFootprint{});
   work.othersWait = gpus_.runningLaunches() > 1;
   work.progress = [&](uint64_t blocks) { return gpus_.reportProgress(launch, blocks); };
+  gpus_.counters.charge(launch.account);
   if (gpus_.functional.run(work, gpus_.spinWatch)) return true;
 
   kernel.reserved = block * std::min(work.room, work.started.size() + (work.endBlock - work.nextBlock));

@@ -66,6 +66,7 @@ bool Multiprocessor::hasRoomFor(const ptx::Launch &launch) const {
 
 void Multiprocessor::startBlock(ResidentKernel &kernel) {
   const ptx::Launch &launch = kernel.launch();
+  counters_.charge(launch.account);
 
   // L1s are not coherent, so a new kernel must not see what they hold.
   if (kernel.grid.id > latestKernel_) loadStore_.invalidateL1();

@@ -119,7 +119,8 @@ def test_machine_file(parapet):
 
 
 def test_quoted_code_is_the_examples():
-    source = " ".join((ROOT / "examples/xts/xts.cpp").read_text().split())
+    examples = ("examples/xts/xts.cpp", "examples/double-write/double_write.cpp")
+    source = " ".join(word for example in examples for word in (ROOT / example).read_text().split())
     for text in blocks(ROOT / "docs/extending.md", "cpp"):
         assert " ".join(text.split()) in source
 

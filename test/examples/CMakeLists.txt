@@ -1,6 +1,11 @@
-# test/package builds it against an installed Parapet. This build is for the warnings, the linter and the test of its cycles.
-add_library(example-xts MODULE ${PROJECT_SOURCE_DIR}/examples/xts/xts.cpp)
-set_target_properties(example-xts PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(example-xts PRIVATE parapet interface-version)
+# test/package builds a plug-in against an installed Parapet. These builds are for the warnings, the linter and the
+# tests of what they count.
+function(example_plugin name source)
+  add_library(example-${name} MODULE ${PROJECT_SOURCE_DIR}/examples/${name}/${source})
+  set_target_properties(example-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(example-${name} PRIVATE parapet interface-version)
+endfunction()
+example_plugin(xts xts.cpp)
+example_plugin(double-write double_write.cpp)
 
 parapet_lit_tests(examples)

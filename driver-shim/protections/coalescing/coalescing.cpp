@@ -1,5 +1,6 @@
 // GhostLeg and its baselines: each launch gets a shaper for its loads' requests, and its secrets resolved.
 #include "driver-shim/protection.h"
+#include "driver-shim/report/places.h"
 #include "driver-shim/secrets/launch_inputs.h"
 #include "driver-shim/secrets/repeat.h"
 #include "sim/core/error.h"
@@ -159,11 +160,7 @@ private:
                       std::string detail) const {
     return {.protection = scheme_ == Scheme::GhostLegKey ? "ghostleg-key" : "ghostleg-nd",
             .kind = kind,
-            .place = {.kernel = sim::readableName(launch.program->name()),
-                      .source = sourceOf(load),
-                      .location = describeLocation(load),
-                      .block = {0, 0, 0},
-                      .thread = {0, 0, 0}},
+            .place = placeOf(launch, load, {0, 0, 0}, {0, 0, 0}),
             .detail = std::move(detail)};
   }
 

@@ -1,5 +1,6 @@
 #include "driver-shim/protections/gpushield/findings.h"
 
+#include "driver-shim/report/places.h"
 #include "sim/core/text.h"
 #include "sim/ptx/exec/compiler_table.h"
 
@@ -64,12 +65,7 @@ std::string unorderedRelease(const std::string &work) {
 }
 
 Finding violationAt(const Launch &launch, const Provenance &where, Dim3 block, Dim3 thread) {
-  return {.protection = protection,
-          .place = {.kernel = sim::readableName(launch.program->name()),
-                    .source = sourceOf(where),
-                    .location = describeLocation(where),
-                    .block = block,
-                    .thread = thread}};
+  return {.protection = protection, .place = placeOf(launch, where, block, thread)};
 }
 
 const char *kindOfFree(const Finding &violation) {

@@ -39,6 +39,8 @@ template <bool local> int align(size_t n) {
         const int best = local ? std::max(most, 0) : most;
 
         row[j] = best;
+        // As an if-chain it would compile to other branches, which the CPU model would time differently.
+        // NOLINTNEXTLINE(readability-avoid-nested-conditional-operator)
         moves[i * n + j] = best == diagonal ? Diagonal : best == up ? Up : best == left ? Left : Start;
         highest = std::max(highest, best);
       }

@@ -119,8 +119,12 @@ Context &boundContext() {
     require(thread.api == Api::Runtime, cudaErrorDeviceUninitialized);
     thread.context = primaryHandle(thread.defaultDevice);
   }
-  return isPrimary(thread.context) ? primaryContext(deviceOfPrimary(thread.context))
-                                   : contextOf(thread.context);
+  if (!isPrimary(thread.context)) return contextOf(thread.context);
+
+  // After a reset, the runtime API starts it again, but the driver API must retain it first.
+  Context &primary = primaryContext(deviceOfPrimary(thread.context));
+  require(primary.isActive, cudaErrorContextIsDestroyed);
+  return primary;
 }
 
 Context &currentContext() {

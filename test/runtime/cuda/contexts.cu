@@ -110,6 +110,7 @@ void lastReleaseResets() {
   OK(cuDevicePrimaryCtxRelease(0));
   EXPECT(!primaryIsActive());
   EQUAL(cuMemGetAddressRange(nullptr, nullptr, memory), CUDA_ERROR_NOT_FOUND);
+  EQUAL(cuMemAlloc(&memory, 4), CUDA_ERROR_CONTEXT_IS_DESTROYED);
   OK(cuCtxPopCurrent(nullptr));
 }
 
