@@ -31,6 +31,7 @@ UNREADABLE = (
     "test/tools/parapet-cc/macros.cu",
     "test/tools/parapet-cc/nvcc_dialect.cu",
     "test/tools/parapet-cc/odd_paths.cu",
+    "test/tools/parapet-cc/respelling.cu",
 )
 
 

@@ -1,4 +1,5 @@
 // Instructions whose lanes see each other's values: shfl, vote, match, redux, elect and activemask.
+#include "sim/ptx/exec/block.h"
 #include "sim/ptx/instructions/compute.h"
 
 #include <algorithm>
