@@ -28,6 +28,20 @@ def root():
     return ROOT
 
 
+@pytest.fixture(scope="session")
+def toolkit():
+    """The folder of the CUDA toolkit that parapet-cc uses."""
+    return subprocess.check_output([BUILD / "bin/parapet-cc", "--print-cuda-path"], text=True).strip()
+
+
+@pytest.fixture
+def nvcc(toolkit, monkeypatch):
+    """Puts nvcc on the PATH."""
+    if not Path(toolkit, "bin/nvcc").exists():
+        pytest.skip("the toolkit has no nvcc")
+    monkeypatch.setenv("PATH", f"{toolkit}/bin:{os.environ['PATH']}")
+
+
 @pytest.fixture
 def parapet():
     def run(*arguments, status=0):

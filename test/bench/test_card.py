@@ -35,14 +35,6 @@ def card(build, root):
     return run
 
 
-@pytest.fixture
-def nvcc(monkeypatch):
-    toolkit = subprocess.check_output(["parapet-cc", "--print-cuda-path"], text=True).strip()
-    if not Path(toolkit, "bin/nvcc").exists():
-        pytest.skip("the toolkit has no nvcc")
-    monkeypatch.setenv("PATH", f"{toolkit}/bin:{os.environ['PATH']}")
-
-
 def table(name):
     return list(csv.DictReader(Path(f"record/{name}.csv").read_text().splitlines()))
 

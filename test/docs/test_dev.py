@@ -16,7 +16,7 @@ def write_fake(path):
 
 
 @pytest.fixture
-def dev(root, build, tmp_path):
+def dev(root, build, toolkit, tmp_path):
     """Runs a command on a machine that has no package yet. Returns its output, and the tools' command lines."""
     for name in FAKES:
         write_fake(Path("tools", name))
@@ -28,7 +28,6 @@ def dev(root, build, tmp_path):
 
     Path("build/test").mkdir(parents=True)
     Path("build/bin").symlink_to(build / "bin")
-    toolkit = subprocess.check_output(["parapet-cc", "--print-cuda-path"], text=True).strip()
 
     def run(*arguments, failing="", status=0):
         log = tmp_path / "log"

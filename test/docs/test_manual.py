@@ -50,7 +50,7 @@ def app(tmp_path_factory, build):
 
 @pytest.fixture
 def checkout(build, app, monkeypatch):
-    for name in ("examples", "dev", "driver-shim", "scripts", "cmake"):
+    for name in ("examples", "dev", "scripts", "cmake"):
         Path(name).symlink_to(ROOT / name)
     Path("build").symlink_to(build)
     shutil.copy(app, "app")

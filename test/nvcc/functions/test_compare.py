@@ -1,6 +1,5 @@
 """The quick part of the comparison with nvcc: the families in which Clang's headers go wrong, and one of each other."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -20,12 +19,7 @@ QUICK = [
 
 
 @pytest.fixture
-def compare(monkeypatch):
-    toolkit = subprocess.check_output(["parapet-cc", "--print-cuda-path"], text=True).strip()
-    if not Path(toolkit, "bin/nvcc").exists():
-        pytest.skip("the toolkit has no nvcc")
-    monkeypatch.setenv("PATH", f"{toolkit}/bin:{os.environ['PATH']}")
-
+def compare(nvcc):
     def run(*arguments):
         command = [sys.executable, "-B", Path(__file__).with_name("compare.py"), *arguments]
         return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=900)
