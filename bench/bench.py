@@ -15,6 +15,7 @@ from checks import check
 from growth import report_growth
 from harness import CORES, ROOT, Parapet, measure, report
 from native import native
+from sampling import sampling
 
 LIKE_GPGPU_SIM = ["--machine", str(ROOT / "examples/machines/gpgpu-sim-titanx.toml")]
 SCALING = "bench/programs/scaling.cu"
@@ -22,6 +23,8 @@ SCALING = "bench/programs/scaling.cu"
 GPGPU_SIM_YARDSTICK_SECONDS = 4.3
 OCLGRIND_YARDSTICK_SECONDS = 3.5
 OCLGRIND_SECONDS = 26.4  # Oclgrind 21.10 on opencl_product.c, one thread.
+# The CPU model's rate against which its target is set, and what the yardstick took then.
+CPU_MILLIONS, CPU_YARDSTICK_SECONDS = 18.5, 3.9
 # Cycles, rates and GB/s of a Volta card. docs/validation.md has the source of each.
 PUBLISHED_V100 = {
     "float latency": 4.13,
@@ -83,10 +86,26 @@ def speed(parapet: Parapet, args: argparse.Namespace) -> None:
         ratios.append(seconds / ours)
         report(f"timed {name}", f"{ours:.3f} s, {ratios[-1]:.0f}x", ">= 100x", ratios[-1] >= 100)
     mean = statistics.geometric_mean(ratios)
-    report("timed, geometric mean", f"{mean:.0f}x", ">= 300x", mean >= 300)
+    report("timed, geometric mean", f"{mean:.0f}x", ">= 700x", mean >= 700)
     plain = parapet.time("--functional", source_of("sgemm")).seconds
     ratio = peer["sgemm"] / plain
     report("functional sgemm", f"{plain:.3f} s, {ratio:.0f}x", ">= 1500x", ratio >= 1500)
+
+
+def threads(parapet: Parapet, _: argparse.Namespace) -> None:
+    """A timed run on two cores, against one"""
+    if len(CORES) < 2:
+        report("two cores", "this machine has one")
+        return
+
+    gains = []
+    for name in recorded():
+        one, two = (parapet.time(LIKE_GPGPU_SIM, source_of(name), cores=n) for n in (1, 2))
+        is_same = re.findall("cycles .*", one.output) == re.findall("cycles .*", two.output) != []
+        gains.append(one.seconds / two.seconds)
+        report(name, f"{two.seconds:.3f} s, {gains[-1]:.2f}x", "same cycles", is_same)
+    mean = statistics.geometric_mean(gains)
+    report("geometric mean", f"{mean:.2f}x", ">= 1.5x", mean >= 1.5)
 
 
 def oclgrind(parapet: Parapet, args: argparse.Namespace) -> None:
@@ -110,7 +129,7 @@ def scaling(parapet: Parapet, _: argparse.Namespace) -> None:
     report("timed, ten times the data", f"{growth:.1f}x the time", "<= 11x", growth <= 11)
     report("memory beyond 100 MB of data", f"{extra:.0f} MB", "< 200 MB", extra < 200)
     start = parapet.time("", SCALING, "launch", 1).seconds * 1e3
-    report("start-up, one launch and exit", f"{start:.0f} ms", "< 100 ms", start < 100)
+    report("start-up, one launch and exit", f"{start:.0f} ms", "< 50 ms", start < 50)
     for options in ("--set gpu.sms=28", "--set gpu.sms=1024", "--protect gpushield"):
         few, many = (parapet.time(options, SCALING, "launch", n).seconds for n in (2000, 22000))
         each = (many - few) / 20000 * 1e6
@@ -196,7 +215,8 @@ def cpu(parapet: Parapet, _: argparse.Namespace) -> None:
         rates.append(json.loads(stats.read_text())["counters"]["cpu.instructions"] / seconds / 1e6)
         report(path.stem, f"{rates[-1]:.1f} million")
     mean = statistics.geometric_mean(rates)
-    report("geometric mean", f"{mean:.1f} million", ">= 20", mean >= 20)
+    gain = mean / (CPU_MILLIONS * CPU_YARDSTICK_SECONDS / yardstick_seconds())
+    report("geometric mean", f"{mean:.1f} million, {gain:.2f}x the record", ">= 2x", gain >= 2)
 
 
 def report_against_card(parapet: Parapet, record: Path) -> None:
@@ -263,9 +283,11 @@ def instructions(parapet: Parapet, _: argparse.Namespace) -> None:
 def main() -> None:
     every = (
         speed,
+        threads,
         oclgrind,
         check,
         native,
+        sampling,
         scaling,
         protections,
         proofs,

@@ -18,8 +18,7 @@ PROGRAMS["only streaming"] = ["bench/programs/scaling.cu", "fill", str(STREAMED_
 
 
 def checked(parapet: Parapet, source: str, *arguments: object, options: Sequence[str] = ()) -> Measurement:
-    command = [str(parapet.tools / "parapet"), "check", *options, "--"]
-    return measure([*command, parapet.program(source), *map(str, arguments)], parapet.repeats)
+    return measure(parapet.command(list(options), source, *arguments, verb="check"), parapet.repeats)
 
 
 def check(parapet: Parapet, args: argparse.Namespace) -> None:

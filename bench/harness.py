@@ -67,9 +67,11 @@ class Parapet:
             self.built.add(source)
         return binary
 
-    def command(self, options: str | list[str], source: str, *arguments: object) -> list[str]:
+    def command(
+        self, options: str | list[str], source: str, *arguments: object, verb: str = "run"
+    ) -> list[str]:
         words = options.split() if isinstance(options, str) else options
-        return [str(self.tools / "parapet"), "run", *words, "--", self.program(source), *map(str, arguments)]
+        return [str(self.tools / "parapet"), verb, *words, "--", self.program(source), *map(str, arguments)]
 
     def time(self, options: str | list[str], source: str, *arguments: object, cores: int = 1) -> Measurement:
         return measure(self.command(options, source, *arguments), self.repeats, cores)

@@ -36,8 +36,12 @@ constexpr unsigned stepsPerLook = 1U << 10;
 /// How many of the running callbacks are on this thread's own stack.
 thread_local unsigned ownCallbacks = 0;
 
+/// Before the driver or the program may touch a device's memory.
+void settleRecorder() { Session::current().system().recorder.settle(); }
+
 /// Lets the program's other threads into the driver for a moment.
 void yieldLock(GpuState gpus = GpuState::Waiting) {
+  settleRecorder();
   const Unlock unlock;
   yieldToTracedThreads(gpus);
   std::this_thread::sleep_for(std::chrono::microseconds(100));
@@ -63,13 +67,22 @@ private:
   int &count_;
 };
 
-/// Tells the host's observers that queued work may run, while it lives.
-class Simulating {
+/// Queued work may run from this call until the next.
+void resumeSimulation() { tellHostObservers<&HostObserver::simulationResumes>(); }
+void pauseSimulation() {
+  settleRecorder();
+  tellHostObservers<&HostObserver::simulationPauses>();
+}
+
+/// Calls one function when it is made, and another when it ends.
+template <void (*Enter)(), void (*Leave)()> class Scope {
 public:
-  Simulating() { tellHostObservers<&HostObserver::simulationResumes>(); }
-  Simulating(const Simulating &) = delete;
-  ~Simulating() { tellHostObservers<&HostObserver::simulationPauses>(); }
+  Scope() { Enter(); }
+  Scope(const Scope &) = delete;
+  ~Scope() { Leave(); }
 };
+using Simulating = Scope<resumeSimulation, pauseSimulation>;
+using SimulationPaused = Scope<pauseSimulation, resumeSimulation>;
 
 bool endsContext(const sim::ptx::Launch &launch, const sim::Configuration &configuration) {
   using enum sim::ptx::Fault::Kind;
@@ -178,6 +191,7 @@ void Scheduler::noteOrigin(Command &command) {
 }
 
 void Scheduler::runCallbacks() {
+  settleRecorder();
   while (!callbacks_.empty()) {
     const auto callback = std::move(callbacks_.front());
     callbacks_.pop_front();
@@ -331,6 +345,7 @@ void Scheduler::observe(Command &command, std::function<void()> observer) {
 }
 
 void Scheduler::end(Command &command, bool failed) {
+  settleRecorder();
   command.state_ = failed ? Command::State::Failed : Command::State::Complete;
   command.endedAt = session_.timeline().now();
   tellHostObservers<&HostObserver::commandEnded>(command);
@@ -358,6 +373,7 @@ void Scheduler::end(Command &command, bool failed) {
 
 void Scheduler::start(const Event &command) {
   assert(command->blockers_ == 0);
+  settleRecorder();
   command->state_ = Command::State::Running;
   command->startedAt = session_.timeline().now();
   command->doomed_ = command->doomed_ || command->context_->fault;
@@ -435,10 +451,11 @@ void Scheduler::start(const Event &command, const HostCall &call) {
   callbacks_.emplace_back([this, command, &call] {
     --expectedCallbacks_;
     tellHostObservers<&HostObserver::hostLearns>(*command);
-    tellHostObservers<&HostObserver::simulationPauses>();
-    tellHostObservers<&HostObserver::programResumes>();
-    callOut([&] { call.function(command->doomed_); });
-    tellHostObservers<&HostObserver::simulationResumes>();
+    {
+      const SimulationPaused paused;
+      tellHostObservers<&HostObserver::programResumes>();
+      callOut([&] { call.function(command->doomed_); });
+    }
     end(*command, command->doomed_);
   });
 }
@@ -455,6 +472,7 @@ void Scheduler::move(const Event &command, const Move &work, std::optional<sim::
   session_.transfer(
       command->context_->device(), *transfer,
       [this, command, &work] {
+        settleRecorder();
         checkReleaseOrder(*command, work);
         // At exit the program's buffers may be gone.
         const bool isSkipped = exiting_ && !work.to.device;

@@ -72,7 +72,7 @@ struct Session::State {
     limits.memoryBytes *= system.gpusPerDevice();
     limits.l2Bytes *= system.gpusPerDevice();
 
-    system.functional.findCode = nativeCodeFinder(system.configuration, folder);
+    system.findCode = nativeCodeFinder(system.configuration, folder);
     managed::startWatching(system);
     system.links().onTraffic = [this](const sim::Links::Traffic &traffic) {
       reporter.traffic(traffic.start, traffic.from, traffic.to, traffic.messages);
@@ -166,6 +166,7 @@ void Session::beforeFork() {
 }
 
 void Session::afterFork(bool leavesWorkToParent) {
+  system().recorder.forgetHelper();
   if (leavesWorkToParent) {
     for (auto &[serial, kernel] : state_->running) {
       kernel.inherited = true;
@@ -214,6 +215,7 @@ void Session::State::reportAll() {
 }
 
 void Session::reportRunningKernels() {
+  system().recorder.settle();
   for (sim::ptx::Block *block : system().residentBlocks()) {
     sim::ptx::Launch &launch = block->grid().launch;
     block->takeCounts(launch.warpInstructions, launch.threadInstructions);

@@ -17,7 +17,7 @@ using sim::ptx::Program;
 
 const sim::ChoiceOption
     compiledKernels("run.compile", {"hot", "all", "none"},
-                    "Which kernels a functional run compiles for the host: those that run for "
+                    "Which kernels a run compiles for the host: those that run for "
                     "long, while it goes on; all, before they start; or none. Results are the same.");
 
 /// LLVM would take minutes over a larger one.
@@ -113,12 +113,10 @@ private:
 } // namespace
 
 bool usesNativeCode(const sim::Configuration &configuration) {
-  return configuration.functional && configuration[compiledKernels] != "none" &&
-         sim::ptx::native::isSupportedHost();
+  return configuration[compiledKernels] != "none" && sim::ptx::native::isSupportedHost();
 }
 
-sim::ptx::FunctionalRunner::CodeFinder nativeCodeFinder(const sim::Configuration &configuration,
-                                                        const fs::path &session) {
+sim::ptx::CodeFinder nativeCodeFinder(const sim::Configuration &configuration, const fs::path &session) {
   if (session.empty() || !usesNativeCode(configuration)) return nullptr;
   return Requests(session / nativeFolder, configuration[compiledKernels] == "all");
 }

@@ -19,7 +19,7 @@ constexpr char lookUpRequest = 'l', compileRequest = 'c';
 bool usesNativeCode(const sim::Configuration &configuration);
 
 /// Null if the run has no use for one.
-sim::ptx::FunctionalRunner::CodeFinder nativeCodeFinder(const sim::Configuration &configuration,
-                                                        const std::filesystem::path &session);
+sim::ptx::CodeFinder nativeCodeFinder(const sim::Configuration &configuration,
+                                      const std::filesystem::path &session);
 
 } // namespace parapet::driver

@@ -193,6 +193,18 @@ struct ConfigurationRecord {
 };
 
 /// All but the kernels and copies, of which a run may have millions.
+/// What `--sample` has estimated.
+struct Sampling {
+  double timedShare = 1; ///< Of the warp instructions. The counters cover only those.
+  uint64_t estimatedCycles = 0, errorCycles = 0;
+
+  static void fields(auto &&visit, auto &...each) {
+    visit("timed_share", each.timedShare...);
+    visit("estimated_cycles", each.estimatedCycles...);
+    visit("error_cycles", each.errorCycles...);
+  }
+};
+
 struct Results : Totals {
   /// 0 if the run had no such counter.
   uint64_t counter(const std::string &name) const;
@@ -208,6 +220,7 @@ struct Results : Totals {
   std::string launchDigest; ///< In hexadecimal, since many readers of JSON would round a number of 64 bits.
   std::optional<ElapsedSplit> elapsedSplit;
   double untimedShare = 0;
+  std::optional<Sampling> sampled;
   std::optional<double> estimatedJoules;
   std::map<std::string, uint64_t> counters;
   std::vector<TrafficRecord> traffic;
@@ -230,6 +243,7 @@ struct Results : Totals {
     visit("launch_digest", each.launchDigest...);
     visit("elapsed_split", each.elapsedSplit...);
     visit("untimed_share", each.untimedShare...);
+    visit("sampled", each.sampled...);
     visit("estimated_joules", each.estimatedJoules...);
     visit("counters", each.counters...);
     visit("traffic", each.traffic...);

@@ -33,6 +33,7 @@ public:
   bool acceptsWrites() override { return true; }
   void overwritten(PhysicalAddress /*start*/, uint64_t /*bytes*/) override {}
   void scrub(PhysicalAddress /*start*/, uint64_t /*bytes*/) override {}
+  void warm(PhysicalAddress /*line*/, bool /*writes*/) override {}
 
 private:
   void completed(Request *read, Cycle at) override {

@@ -46,14 +46,19 @@ bool Timeline::step(Cycle limit) {
   }
 
   const unsigned slot = now_ % slots;
-  std::vector<Event> &events = wheel_[slot];
-  // NOLINTNEXTLINE(modernize-loop-convert): an event may add more to this cycle.
-  for (size_t i = 0; i < events.size(); ++i) {
-    const Event event = events[i];
+  LinkedQueue<Event> &events = wheel_[slot];
+  while (!events.empty()) {
+    const Event event = *events.front();
+    events_.giveBack(events.pop());
+
+    // The host has long forgotten the events that are next, and what they are about.
+    if (const Event *next = event.next ? event.next : wheel_[(slot + 1) % slots].front()) {
+      __builtin_prefetch(next->argument ? next->argument : next->target);
+      __builtin_prefetch(next->next ? next->next : next);
+    }
     event.call(event.target, event.argument);
   }
 
-  events.clear();
   occupied_[slot / 64] &= ~(uint64_t{1} << slot % 64);
   return true;
 }

@@ -1,6 +1,7 @@
 // The one simulated timeline. Components sleep until an event wakes them, so idle time costs nothing.
 #pragma once
 
+#include "sim/core/pool.h"
 #include "sim/core/units.h"
 
 #include <array>
@@ -37,6 +38,7 @@ private:
   struct Event {
     void (*call)(void *target, void *argument);
     void *target, *argument;
+    Event *next = nullptr;
   };
   struct DistantEvent {
     Cycle when;
@@ -48,21 +50,22 @@ private:
   };
   static constexpr unsigned slots = 1024;
 
-  void push(Cycle when, Event event) {
+  [[gnu::always_inline]] void push(Cycle when, Event event) {
     if (when - now_ >= slots) [[unlikely]] {
       pushDistant(when, event);
       return;
     }
 
     const unsigned slot = when % slots;
-    wheel_[slot].push_back(event);
+    wheel_[slot].push(events_.copyOf(event));
     occupied_[slot / 64] |= uint64_t{1} << slot % 64;
   }
   void pushDistant(Cycle when, Event event);
   Cycle nextOnWheel() const;
 
   Cycle now_ = 0;
-  std::array<std::vector<Event>, slots> wheel_;
+  Pool<Event> events_;
+  std::array<LinkedQueue<Event>, slots> wheel_;
   std::array<uint64_t, slots / 64> occupied_{}; ///< A bit for each slot that has events.
   std::priority_queue<DistantEvent> distant_;
   uint64_t distantCount_ = 0;

@@ -53,7 +53,7 @@ WordMask wholeWords(uint64_t line, uint64_t bytes) {
   return words << (line * lineBytes % sim::lineBytes / 4);
 }
 
-template <class Line> TagArray<uint32_t, Line> tagsOf(const Configuration &c, unsigned level) {
+template <class Tags> Tags tagsOf(const Configuration &c, unsigned level) {
   return {"cpu.l" + std::to_string(level + 1), c[levels[level].size] / lineBytes, c[levels[level].ways]};
 }
 
@@ -61,9 +61,9 @@ template <class Line> TagArray<uint32_t, Line> tagsOf(const Configuration &c, un
 
 Caches::Caches(Simulation &simulation, Graph &graph, unsigned clockMegahertz)
     : timeline_(simulation.timeline), graph_(graph), configuration_(simulation.configuration),
-      l3_(tagsOf<Line>(simulation.configuration, 2)), freeWrites_(simulation.configuration[writeBuffers]),
-      fetched_(simulation.counters[fetched]), flushes_(simulation.counters[flushes]),
-      streamed_(simulation.counters[streamed]) {
+      l3_(tagsOf<decltype(l3_)>(simulation.configuration, 2)),
+      freeWrites_(simulation.configuration[writeBuffers]), fetched_(simulation.counters[fetched]),
+      flushes_(simulation.counters[flushes]), streamed_(simulation.counters[streamed]) {
   select(0);
 
   Cycle latency = 0;
@@ -85,7 +85,7 @@ Caches::Caches(Simulation &simulation, Graph &graph, unsigned clockMegahertz)
 
 void Caches::select(unsigned core) {
   while (cores_.size() <= core)
-    cores_.push_back({tagsOf<PrivateLine>(configuration_, 0), tagsOf<PrivateLine>(configuration_, 1),
+    cores_.push_back({tagsOf<PrivateTags>(configuration_, 0), tagsOf<PrivateTags>(configuration_, 1),
                       configuration_[missRegisters]});
   own_ = &cores_[core];
 }
@@ -115,8 +115,10 @@ bool Caches::holdsDirty(uint64_t line) {
   return held && held->dirty;
 }
 
-void Caches::accessBeyondL1(const LineAccess &access, const PrivateLine *inL1) {
+void Caches::accessBeyondL1(const LineAccess &access, PrivateLine *inL1) {
   const uint32_t key = access.line;
+  l3_.prefetch(key);
+
   const bool writes = access.use == LineAccess::Write || access.use == LineAccess::WriteWhole;
   const PrivateLine *inL2 = inL1 ? nullptr : own_->l2.find(key);
   unsigned level = 0; // Of the nearest cache that has the line, or else the L3's.
@@ -136,12 +138,13 @@ void Caches::accessBeyondL1(const LineAccess &access, const PrivateLine *inL1) {
 
   Line line = inL3 ? *inL3 : static_cast<const Line &>(*inL2);
   line.dirty = writes;
+  await(access, line, latencies_[level]);
+
   if (level == 2) own_->l2.replace(*own_->l2.victim(key), key) = {line};
   if (access.use != LineAccess::ReadIntoL2) {
     PrivateLine &copy = inL1 ? *own_->l1.find(key) : own_->l1.replace(*own_->l1.victim(key), key);
     copy = {line};
   }
-  await(access, line, latencies_[level]);
 }
 
 Request Caches::requestFor(uint64_t line, Request::Kind kind, void *cookie) {
@@ -172,8 +175,10 @@ Caches::Line &Caches::allocate(const LineAccess &access) {
 
   ++fetched_;
   Fill *fill = fills_.take();
-  line.fill = fill;
-  line.serial = fill->serial;
+  line.isArriving = true;
+  fill->line = access.line;
+  fill->nextInBucket = nullptr;
+  linkTo(access.line) = fill;
   fill->tag = access.tag;
   fill->owner = own_;
   fill->request = requestFor(access.line, Request::Kind::Read, fill);
@@ -213,8 +218,13 @@ void Caches::evict(uint64_t line, Cycle now, bool stays) {
   if (!held) return;
 
   snoop(line, !stays, nullptr);
-  const bool dirty = std::exchange(held->dirty, false);
-  if (!stays) l3_.erase(*held);
+  const bool dirty = held->dirty;
+  held->dirty = false;
+  if (!stays) {
+    if (Fill *&link = linkTo(line)) link = link->nextInBucket;
+    held->isArriving = false;
+    l3_.erase(*held);
+  }
   if (dirty) writeToMemory(line, allBytes, now, own_);
 }
 
@@ -306,8 +316,13 @@ void Caches::completed(Request *request, Cycle at) {
 
   auto *fill = static_cast<Fill *>(request->cookie);
   CoreCaches &owner = *fill->owner;
-  ++fill->serial; // So the lines that point to it are no longer arriving.
   ++owner.freeMisses;
+
+  // A flush may have taken the line out meanwhile.
+  if (Fill *&link = linkTo(fill->line); link == fill) {
+    link = fill->nextInBucket;
+    l3_.peek(fill->line)->isArriving = false;
+  }
 
   graph_.supply(fill->arrived, at);
   fills_.giveBack(fill);

@@ -31,7 +31,7 @@ public:
 
   /// It may step the timeline.
   [[gnu::always_inline]] void access(const LineAccess &access) {
-    const PrivateLine *hit = own_->l1.find(access.line);
+    PrivateLine *hit = own_->l1.find(access.line, own_->l1Hints[access.line % own_->l1Hints.size()]);
     if (!hit || (access.use != LineAccess::Read && !hit->dirty)) {
       accessBeyondL1(access, hit);
       return;
@@ -68,41 +68,53 @@ public:
 private:
   struct CoreCaches;
   struct Fill {
-    Fill *next = nullptr;
+    Fill *next = nullptr, *nextInBucket = nullptr;
     CoreCaches *owner = nullptr;
+    uint32_t line = 0;
     Node wanted, arrived;
     Request request;
     uint64_t tag = 0;
-    uint32_t serial = 0;
   };
+  /// It is one byte, so that the host's caches can hold those of a large L3.
   struct Line {
-    Fill *fill = nullptr;
-    uint32_t serial = 0;
-    bool dirty = false;
-    bool arriving() const { return fill && fill->serial == serial; }
-    bool pinned() const { return arriving(); }
+    bool dirty : 1 = false;
+    bool isArriving : 1 = false; ///< An L1 or an L2 learns that it has arrived only at its next use.
+    bool pinned() const { return isArriving; }
   };
   /// In an L1 or an L2.
   struct PrivateLine : Line {
     static bool pinned() { return false; } // NOLINT(bugprone-derived-method-shadowing-base-method)
   };
+  using PrivateTags = TagArray<uint32_t, PrivateLine, 8>;
   struct CombiningBuffer {
     uint64_t line;
     uint64_t bytes; ///< A bit for each that has been written.
   };
   struct CoreCaches {
-    TagArray<uint32_t, PrivateLine> l1, l2;
+    PrivateTags l1, l2;
     uint64_t freeMisses;
     LinkedQueue<Fill> waiting;
     std::vector<CombiningBuffer> combining; ///< The oldest first.
     Node posted;
+    std::array<uint32_t, 1024> l1Hints{};
   };
 
-  [[gnu::always_inline]] void await(const LineAccess &access, const Line &line, Cycle latency) {
+  [[gnu::always_inline]] void await(const LineAccess &access, Line &line, Cycle latency) {
     graph_.follow(*access.result, *access.address, latency);
-    if (line.arriving()) graph_.follow(*access.result, line.fill->arrived, 0);
+    if (!line.isArriving) return;
+
+    if (Fill *fill = linkTo(access.line))
+      graph_.follow(*access.result, fill->arrived, 0);
+    else
+      line.isArriving = false;
   }
-  void accessBeyondL1(const LineAccess &access, const PrivateLine *inL1);
+  /// What points to the fill that the L3 awaits for this line. Null if it awaits none.
+  Fill *&linkTo(uint32_t line) {
+    Fill **link = &arriving_[scramble(line) % arriving_.size()];
+    while (*link && (*link)->line != line) link = &(*link)->nextInBucket;
+    return *link;
+  }
+  void accessBeyondL1(const LineAccess &access, PrivateLine *inL1);
   void snoop(uint32_t key, bool invalidates, const CoreCaches *except);
   Line &allocate(const LineAccess &access);
   void evict(uint64_t line, Cycle now, bool stays);
@@ -125,6 +137,7 @@ private:
   std::deque<DramChannel> channels_;
   MemoryEngine *engine_ = nullptr;
   Pool<Fill> fills_;
+  std::array<Fill *, 512> arriving_{}; ///< A hash table, by line.
   Pool<Request> writes_;
   uint64_t freeWrites_;
   std::array<uint64_t *, 3> hits_, misses_;

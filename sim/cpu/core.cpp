@@ -15,8 +15,6 @@ const IntegerOption penalty("cpu.mispredict_penalty", 16, 0, 1000,
                             "Cycles from a wrongly predicted branch to the next instruction.");
 const Counter mispredictions("cpu.mispredictions", "Conditional branches that were predicted wrongly.");
 
-constexpr unsigned predictorEntries = 1 << 14;
-
 } // namespace
 
 Core::Core(Simulation &simulation, uint64_t misses)
@@ -26,20 +24,6 @@ Core::Core(Simulation &simulation, uint64_t misses)
       stores_{std::vector<Node>(simulation.configuration[storeQueue])},
       prefetches_{std::vector<Node>(misses)}, loads_(simulation.configuration[loadQueue]),
       predictions_(predictorEntries, 2), mispredictions_(simulation.counters[mispredictions]) {}
-
-/// McFarling's gshare, with counters of two bits.
-void Core::predict(uint16_t branch, bool taken) {
-  constexpr unsigned goldenRatioHash = 0x9E37; // Spreads the branches' numbers, which are consecutive.
-  uint8_t &counter = predictions_[((branch * goldenRatioHash) ^ history_) % predictorEntries];
-  const bool predictedTaken = counter >= 2;
-  if (predictedTaken != taken) {
-    ++mispredictions_;
-    waitFor(*resultOf(serial_), penalty_);
-  }
-
-  counter = std::clamp(counter + (taken ? 1 : -1), 0, 3);
-  history_ = history_ << 1 | unsigned(taken);
-}
 
 void Core::await(const Node &node) {
   awaited_ = &node;
@@ -56,12 +40,6 @@ void Core::fence(const Node &also) {
   for (const Entry &entry : ring_) waitFor(entry.result, 0);
   for (const Node &store : stores_.places) waitFor(store, 0);
   waitFor(also, 0);
-}
-
-void Core::synchronise() {
-  constexpr Cycle longestLead = 256;
-  stallUntil(timeline_.now());
-  if (!yield && cycle_ - timeline_.now() > longestLead) timeline_.advanceTo(cycle_ - 1);
 }
 
 void Core::drain() {

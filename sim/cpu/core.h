@@ -26,26 +26,23 @@ public:
   }
 
   /// The next instruction, which so far ends `latency` cycles from now.
-  Entry &dispatch(Cycle latency) {
+  [[gnu::always_inline]] Entry &dispatch(Cycle latency) {
     ++serial_;
     waitFor(ring_[(serial_ - window_) & mask_].result, 1); // For room in the reorder buffer.
 
-    ++used_;
-    if (used_ > width_) {
-      ++cycle_;
-      used_ = 1;
-    }
+    const bool isFull = used_ == width_;
+    cycle_ += isFull;
+    used_ = (used_ & allOnesIf(!isFull)) + 1;
 
     Entry &entry = ring_[serial_ & mask_];
     entry.result.at = cycle_ + latency;
     return entry;
   }
   /// The next instruction is a load. It gets the place in the load queue of the oldest one, once that has its value.
-  void queueLoad() {
+  [[gnu::always_inline]] void queueLoad() {
     if (loads_.empty()) return;
 
-    ++newestLoad_;
-    if (newestLoad_ == loads_.size()) newestLoad_ = 0;
+    newestLoad_ = (newestLoad_ + 1) & allOnesIf(newestLoad_ + 1 != loads_.size());
     if (const Node *oldest = resultOf(loads_[newestLoad_])) waitFor(*oldest, 0);
     loads_[newestLoad_] = serial_ + 1;
   }
@@ -56,9 +53,25 @@ public:
   /// No further instruction enters until all so far, their stores and `also` are done.
   void fence(const Node &also);
   /// For the last instruction, a conditional branch.
-  void predict(uint16_t branch, bool taken);
+  /// It is McFarling's gshare, with counters of two bits.
+  [[gnu::always_inline]] void predict(uint16_t branch, bool taken) {
+    constexpr unsigned goldenRatioHash = 0x9E37; // Spreads the branches' numbers, which are consecutive.
+    uint8_t &counter = predictions_[((branch * goldenRatioHash) ^ history_) % predictorEntries];
+    const bool predictedTaken = counter >= 2;
+    if (predictedTaken != taken) {
+      ++mispredictions_;
+      waitFor(*resultOf(serial_), penalty_);
+    }
+
+    counter = std::clamp(counter + 2 * int(taken) - 1, 0, 3);
+    history_ = history_ << 1 | unsigned(taken);
+  }
   /// Lets background work keep up, and the core with any steps that others have made.
-  void synchronise();
+  void synchronise() {
+    constexpr Cycle longestLead = 256;
+    stallUntil(timeline_.now());
+    if (cycle_ - timeline_.now() > longestLead && !yield) timeline_.advanceTo(cycle_ - 1);
+  }
   /// Waits for all instructions, stores and prefetches.
   void drain();
   void skipTo(Cycle cycle) { cycle_ = std::max(cycle_, cycle); }
@@ -72,28 +85,31 @@ public:
   std::function<void()> yield;
 
 private:
+  /// For choosing without a branch, which the host could not predict.
+  static uint64_t allOnesIf(bool condition) { return -uint64_t{condition}; }
+
+  static constexpr unsigned predictorEntries = 1 << 14;
+
   struct Queue {
     std::vector<Node> places;
     size_t newest = 0;
   };
 
   Node &enqueue(Queue &queue) {
-    ++queue.newest;
-    if (queue.newest == queue.places.size()) queue.newest = 0;
-
+    queue.newest = (queue.newest + 1) & allOnesIf(queue.newest + 1 != queue.places.size());
     Node &node = queue.places[queue.newest];
     waitFor(node, 0);
     return node;
   }
   void await(const Node &node);
-  void waitFor(const Node &node, Cycle delay) {
-    if (node.inputs != 0) await(node);
+  [[gnu::always_inline]] void waitFor(const Node &node, Cycle delay) {
+    if (node.inputs != 0) [[unlikely]]
+      await(node);
     stallUntil(node.at + delay);
   }
   void stallUntil(Cycle cycle) {
-    if (cycle <= cycle_) return;
-    cycle_ = cycle;
-    used_ = 0;
+    used_ &= allOnesIf(cycle <= cycle_);
+    cycle_ = std::max(cycle_, cycle);
   }
 
   Timeline &timeline_;

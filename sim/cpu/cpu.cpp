@@ -184,18 +184,12 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
   const bool callsOut = segment.end == abi::SegmentEnd::ForeignCall;
   if (callsOut) words += abi::traceCallWords;
 
-  for (const TraceOp &op : ops.first(seesAccesses() ? ops.size() : 0)) {
-    if (op.kind >= TraceKind::Load) {
-      words = runAccess(op, values, words);
-    } else if (op.kind == TraceKind::Move) {
-      values[op.result] = values[op.sources[0]];
-    } else if (timed_) {
-      const Cycle latency = latencies_[unsigned(op.kind)];
-      dependOnSources(own_->core.dispatch(latency).result, op, values, latency);
-      values[op.result] = own_->core.serial();
-      if (op.kind != TraceKind::Branch) continue;
-      if (segment.id == 0) segment.id = ++segments_;
-      own_->core.predict(segment.id, taken);
+  if (timed_) {
+    runTimed(segment, values, words, taken);
+  } else if (filter) {
+    for (const TraceOp &op : ops) {
+      if (op.kind >= TraceKind::Load) words = runAccess(op, values, words);
+      if (op.kind == TraceKind::Move) values[op.result] = values[op.sources[0]];
     }
   }
 
@@ -214,8 +208,42 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
   return segmentsInTurn_ >= segmentsPerTurn;
 }
 
-[[gnu::always_inline]] inline const uint64_t *Cpu::runAccess(const TraceOp &op, uint64_t *values,
-                                                             const uint64_t *words) {
+[[gnu::always_inline]] inline void Cpu::runTimed(abi::TraceSegment &segment, uint64_t *values,
+                                                 const uint64_t *words, bool taken) {
+  Thread &own = *own_;
+  Core &core = own.core;
+  for (const TraceOp &op : std::span(segment.ops, segment.count)) {
+    if (op.kind == TraceKind::Move) {
+      values[op.result] = values[op.sources[0]];
+      continue;
+    }
+
+    if (op.kind < TraceKind::Load) {
+      const Cycle latency = latencies_[unsigned(op.kind)];
+      dependOnSources(core, core.dispatch(latency).result, op, values, latency);
+      values[op.result] = core.serial();
+      if (op.kind != TraceKind::Branch) continue;
+
+      if (segment.id == 0) segment.id = ++segments_;
+      core.predict(segment.id, taken);
+      continue;
+    }
+
+    // Nearly all accesses are loads of a part of one ordinary line.
+    if (op.kind == TraceKind::Load) {
+      const uint64_t address = layout_.translate(*words);
+      if (op.bytes - 1U < lineBytes - address % lineBytes && !isFiltered(address)) [[likely]] {
+        own.op = &op;
+        caches_.access(dispatchAccess(own, op, values, address, LineAccess::Read, 0));
+        ++words;
+        continue;
+      }
+    }
+    words = runAccess(op, values, words);
+  }
+}
+
+const uint64_t *Cpu::runAccess(const TraceOp &op, uint64_t *values, const uint64_t *words) {
   own_->op = &op;
   if (op.kind > TraceKind::Update) [[unlikely]]
     return runSpecial(op, values, words);
@@ -225,35 +253,39 @@ bool Cpu::run(abi::TraceSegment &segment, const uint64_t *words, bool taken) {
   return words + 1;
 }
 
+/// The instruction's part in the core. It returns what is left to do in the first line.
+[[gnu::always_inline]] inline LineAccess Cpu::dispatchAccess(Thread &own, const TraceOp &op, uint64_t *values,
+                                                             uint64_t address, LineAccess::Use use,
+                                                             uint64_t after) {
+  Core &core = own.core;
+  const bool writes = use != LineAccess::Read;
+  Node *queued = writes ? &core.queueStore() : nullptr;
+  if (!writes) core.queueLoad();
+
+  Core::Entry &entry = core.dispatch(1);
+  entry.address.at = core.now();
+  dependOnSources(core, entry.address, op, values, 0);
+
+  // A load waits for the last store to its address.
+  RecentStore &recent = own.recentStores[address / 4 % own.recentStores.size()];
+  if (!writes && recent.address == address) after = recent.serial;
+  if (Node *earlier = core.resultOf(after)) graph_.follow(entry.address, *earlier, 0);
+  if (writes) {
+    recent = {address, core.serial()};
+    graph_.follow(entry.result, entry.address, 1);
+  }
+
+  values[op.result] = core.serial();
+  return {address / lineBytes, use, core.now(), &entry.address, writes ? queued : &entry.result};
+}
+
 void Cpu::accessAt(const TraceOp &op, uint64_t *values, uint64_t address, uint64_t bytes, LineAccess::Use use,
                    uint64_t after) {
   const bool filtered = isFiltered(address);
-  const bool writes = use != LineAccess::Read;
-  LineAccess each{address / lineBytes, use};
-  if (timed_) {
-    Node *queued = writes ? &own_->core.queueStore() : nullptr;
-    if (!writes) own_->core.queueLoad();
-    Core::Entry &entry = own_->core.dispatch(1);
-    entry.address.at = own_->core.now();
-    each.now = entry.address.at;
-    dependOnSources(entry.address, op, values, 0);
+  if (!timed_ && !filtered) return;
 
-    // A load waits for the last store to its address.
-    RecentStore &recent = own_->recentStores[address / 4 % own_->recentStores.size()];
-    if (!writes && recent.address == address) after = recent.serial;
-    if (Node *earlier = own_->core.resultOf(after)) graph_.follow(entry.address, *earlier, 0);
-    if (writes) {
-      recent = {address, own_->core.serial()};
-      graph_.follow(entry.result, entry.address, 1);
-    }
-
-    values[op.result] = own_->core.serial();
-    each.address = &entry.address;
-    each.result = writes ? queued : &entry.result;
-  } else if (!filtered) {
-    return;
-  }
-
+  LineAccess each =
+      timed_ ? dispatchAccess(*own_, op, values, address, use, after) : LineAccess{address / lineBytes, use};
   for (; each.line * lineBytes < address + bytes; ++each.line) {
     if (filtered)
       filter->access(each);

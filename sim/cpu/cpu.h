@@ -142,13 +142,19 @@ private:
   Cycle latest() const;
   unsigned awakeCores() const;
   void interrupt();
-  [[gnu::always_inline]] void dependOnSources(Node &node, const abi::TraceOp &op, const uint64_t *values,
-                                              Cycle latency) {
+  [[gnu::always_inline]] void dependOnSources(Core &core, Node &node, const abi::TraceOp &op,
+                                              const uint64_t *values, Cycle latency) {
     for (const uint16_t source : op.sources) {
       if (source == 0) break;
-      if (Node *made = own_->core.resultOf(values[source])) graph_.follow(node, *made, latency);
+      if (Node *made = core.resultOf(values[source])) graph_.follow(node, *made, latency);
     }
   }
+  void dependOnSources(Node &node, const abi::TraceOp &op, const uint64_t *values, Cycle latency) {
+    dependOnSources(own_->core, node, op, values, latency);
+  }
+  LineAccess dispatchAccess(Thread &own, const abi::TraceOp &op, uint64_t *values, uint64_t address,
+                            LineAccess::Use use, uint64_t after);
+  void runTimed(abi::TraceSegment &segment, uint64_t *values, const uint64_t *words, bool taken);
   bool isFiltered(uint64_t address) const { return filter && address >= regionBytes; }
   static LineAccess::Use useOfStore(uint64_t address, uint64_t bytes) {
     return bytes == lineBytes && address % lineBytes == 0 ? LineAccess::WriteWhole : LineAccess::Write;

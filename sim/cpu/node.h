@@ -26,7 +26,7 @@ struct Node {
 class Graph {
 public:
   /// Holds `to` until `delay` cycles after `from`.
-  void follow(Node &to, Node &from, Cycle delay) {
+  [[gnu::always_inline]] void follow(Node &to, Node &from, Cycle delay) {
     if (from.inputs == 0) [[likely]] {
       to.at = std::max(to.at, from.at + delay);
     } else {
@@ -36,11 +36,16 @@ public:
   }
 
   /// One of its inputs has come.
-  void supply(Node &node, Cycle at) {
+  [[gnu::always_inline]] void supply(Node &node, Cycle at) {
     node.at = std::max(node.at, at);
     --node.inputs;
-    if (node.inputs != 0) return;
+    if (node.inputs == 0 && (node.dependents || node.watcher)) passOn(node);
+  }
 
+  std::function<void(void *watcher)> onReady;
+
+private:
+  void passOn(Node &node) {
     if (node.watcher) onReady(node.watcher);
     while (Node::Edge *edge = node.dependents) {
       node.dependents = edge->next;
@@ -49,9 +54,6 @@ public:
     }
   }
 
-  std::function<void(void *watcher)> onReady;
-
-private:
   Pool<Node::Edge> edges_;
 };
 

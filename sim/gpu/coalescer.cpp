@@ -64,28 +64,38 @@ void coalesceRange(uint64_t from, uint64_t to, unsigned blockBytes, Transactions
   }
 }
 
+/// Without those lanes whose address, after this shift, is that of the active lane just before.
+ptx::LaneMask withoutRepeats(const WarpAccess &access, unsigned shift) {
+  ptx::LaneMask repeating = 0;
+  for (unsigned lane = 1; lane < warpLanes; ++lane)
+    repeating |= ptx::LaneMask{(access.address[lane] ^ access.address[lane - 1]) >> shift == 0} << lane;
+  return access.lanes & ~(repeating & access.lanes << 1);
+}
+
 void coalesceScattered(const WarpAccess &access, unsigned blockBytes, Transactions &result) {
   Transaction *items = result.items + result.count;
   ptx::LaneMask members[warpLanes];
   uint8_t byHash[256] = {}; // One more than the index of the latest transaction with this hash.
   unsigned count = 0;
 
-  forEachLane(access.lanes, [&](unsigned lane) {
-    const VirtualAddress block{startOfBlock(access.address[lane], blockBytes)};
-    uint8_t hash = scramble(block.value) >> 16;
-    while (byHash[hash] != 0 && items[byHash[hash] - 1].block != block) ++hash;
-    if (byHash[hash] == 0) {
-      members[count] = 0;
-      items[count] = {block, 0, 0, 1};
-      ++count;
-      byHash[hash] = count;
-    }
+  const bool loads = access.kind == ptx::AccessKind::Load;
+  forEachLane(loads ? withoutRepeats(access, std::countr_zero(sectorBytes)) : access.lanes,
+              [&](unsigned lane) {
+                const VirtualAddress block{startOfBlock(access.address[lane], blockBytes)};
+                uint8_t hash = scramble(block.value) >> 16;
+                while (byHash[hash] != 0 && items[byHash[hash] - 1].block != block) ++hash;
+                if (byHash[hash] == 0) {
+                  members[count] = 0;
+                  items[count] = {block, 0, 0, 1};
+                  ++count;
+                  byHash[hash] = count;
+                }
 
-    items[byHash[hash] - 1].sectors |= sectorOf(access.address[lane]);
-    members[byHash[hash] - 1] |= 1U << lane;
-  });
+                items[byHash[hash] - 1].sectors |= sectorOf(access.address[lane]);
+                members[byHash[hash] - 1] |= 1U << lane;
+              });
   result.count += count;
-  if (access.kind == ptx::AccessKind::Load) return;
+  if (loads) return;
 
   for (unsigned i = 0; i < count; ++i) {
     if (access.kind == ptx::AccessKind::Atomic) items[i].repeats = mostRepeats(access, members[i]);
@@ -142,11 +152,7 @@ unsigned bankPasses(const WarpAccess &access) {
   unsigned passes = 1;
 
   // A lane that reads what the one before it reads adds nothing, and most broadcasts are of that kind.
-  ptx::LaneMask repeating = 0;
-  for (unsigned lane = 1; lane < warpLanes && !atomic; ++lane)
-    repeating |= ptx::LaneMask{access.address[lane] == access.address[lane - 1]} << lane;
-
-  forEachLane(access.lanes & ~(repeating & access.lanes << 1), [&](unsigned lane) {
+  forEachLane(atomic ? access.lanes : withoutRepeats(access, 0), [&](unsigned lane) {
     const uint32_t word = access.address[lane] / wordBytes;
     const uint32_t bank = word % bankCount;
     if (!atomic && std::find(seen[bank], seen[bank] + depth[bank], word) != seen[bank] + depth[bank]) return;

@@ -32,6 +32,35 @@ struct Transactions {
   Transaction items[most];
 };
 
+/// What the load/store unit must know of a global or local access, besides its transactions.
+struct AccessSummary {
+  static AccessSummary of(const ptx::WarpAccess &access, unsigned bankPasses) {
+    return {access.kind, uint8_t(access.bytes), uint8_t(bankPasses), access.space == ptx::Space::Local,
+            access.coherent};
+  }
+
+  ptx::AccessKind kind;
+  uint8_t bytes;
+  uint8_t bankPasses; ///< 0 unless it reads the L1's banks.
+  bool isLocal, isCoherent;
+};
+
+/// Whether it goes through the L1, and not to the SM's own memories.
+inline bool goesToL1(const ptx::WarpAccess &access) {
+  return access.lanes != 0 && access.space != ptx::Space::Shared && access.space != ptx::Space::Param;
+}
+/// If the L1 has any.
+inline bool readsL1Banks(const ptx::WarpAccess &access) {
+  return access.kind == ptx::AccessKind::Load && access.space != ptx::Space::Local;
+}
+
+/// What a machine's load/store units make of accesses.
+struct Coalescing {
+  unsigned blockBytes;
+  uint64_t localStride; ///< As coalesceLocal() takes it.
+  bool hasBanks;
+};
+
 /// Appends one transaction for each aligned block of `blockBytes` (32, 64 or 128) that the lanes touch.
 void coalesce(const ptx::WarpAccess &access, unsigned blockBytes, Transactions &result);
 

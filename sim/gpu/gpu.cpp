@@ -35,6 +35,11 @@ Gpu::Gpu(GpuSet &gpus, Iommu &iommu, unsigned index)
       mmu_(gpus, iommu, memory_, index, limits_.multiprocessors), sharing_(sharingIn(gpus.configuration)),
       instructionLimit_(gpus.configuration[timedInstructions]) {
   for (unsigned sm = 0; sm < limits_.multiprocessors; ++sm) sms_.emplace_back(gpus, *this, memory_, mmu_, sm);
+  if (!Sampler::wanted(gpus.configuration)) return;
+
+  if (instructionLimit_ != 0)
+    throw ConfigurationError("--sample cannot be combined with run.timed_instructions");
+  sampler_.emplace(gpus, memory_, mmu_);
 }
 
 Gpu::Sharing Gpu::sharingIn(const Configuration &configuration) {
@@ -73,7 +78,8 @@ void Gpu::begin(ResidentKernel &kernel) {
   launch.finishedAt = timeline_.now();
   gpus_.spinWatch.progressed();
 
-  if (!gpus_.timing || launch.fault) {
+  const uint64_t blocksPerWave = limits_.room(kernel.footprint, limits_.multiprocessors, {});
+  if (!gpus_.timing || launch.fault || (sampler_ && sampler_->begin(kernel, blocksPerWave))) {
     kernel.stopped = true;
     finish(kernel);
     return;
@@ -82,6 +88,8 @@ void Gpu::begin(ResidentKernel &kernel) {
   kernel.blocksFrom = timeline_.now() + gpus_.configuration[setupLatency];
   starting_.push_back(&kernel);
   if (kernel.work.nextBlock == 0) launch.sites.assign(launch.program->instructionCount, {});
+  if (instructionLimit_ == 0 && RecordedKernel::suits(gpus_, launch))
+    kernel.recording.emplace(gpus_, kernel, sms_.front().coalescing(), blocksPerWave);
 
   // Kernels that arrive together share from the start.
   if (sharing_ == Sharing::Leftover)
@@ -122,6 +130,7 @@ bool Gpu::startBlockOn(Multiprocessor &sm) {
   const Cycle dueAt = std::max(timeline_.now(), kernel->blocksFrom);
   sm.startBlock(*kernel, blockDispatcher_.reserve(dueAt, gpus_.configuration[blockInterval]) - dueAt);
   if (!kernel->hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, kernel));
+  if (sampler_) sampler_->blockStarted(*kernel);
   return true;
 }
 
@@ -141,6 +150,7 @@ void Gpu::blockRetired(Multiprocessor &sm, ResidentKernel &kernel) {
 }
 
 void Gpu::stop(ResidentKernel &kernel, bool keepBlocks) {
+  gpus_.recorder.settle();
   if (kernel.hasBlocksToStart()) starting_.erase(std::ranges::find(starting_, &kernel));
   kernel.stopped = true;
   Cycle &end = kernel.launch().finishedAt;
@@ -168,9 +178,17 @@ void Gpu::finish(ResidentKernel &kernel) {
     return;
   }
 
+  ptx::Launch &launch = kernel.launch();
+  const Cycle estimated = sampler_ ? sampler_->end(kernel) : 0;
   const std::function<void()> done = std::move(kernel.done);
   kernels_.erase(kernel.place);
-  done();
+  if (estimated == 0) {
+    done();
+    return;
+  }
+
+  launch.finishedAt = timeline_.now() + estimated;
+  timeline_.at(launch.finishedAt, done);
 }
 
 /// It holds no more blocks at once than the SMs could, so a kernel that would wait for ever on them does so here too.
@@ -185,7 +203,7 @@ bool Gpu::runFunctionally(ResidentKernel &kernel) {
   work.othersWait = gpus_.runningLaunches() > 1;
   work.progress = [&](uint64_t blocks) { return gpus_.reportProgress(launch, blocks); };
   gpus_.counters.charge(launch.account);
-  if (gpus_.functional.run(work, gpus_.spinWatch)) return true;
+  if (gpus_.functional.run(work, gpus_.spinWatch, gpus_.findCode)) return true;
 
   kernel.reserved =
       kernel.footprint * std::min(work.room, work.started.size() + (work.endBlock - work.nextBlock));

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "sim/gpu/multiprocessor.h"
+#include "sim/gpu/sampling/sampler.h"
 #include "sim/ptx/exec/functional.h"
 
 #include <list>
@@ -43,6 +44,8 @@ public:
   const std::list<ResidentKernel> &kernels() const { return kernels_; }
   /// Adds the blocks that have been started and have not retired.
   void listBlocks(std::vector<ptx::Block *> &blocks) const;
+  /// Whether some warp is timed from a recording. Its block is not listed.
+  bool isReplaying() const { return std::ranges::any_of(sms_, &Multiprocessor::isReplaying); }
   /// Returns the end of a copy that reads or writes this many bytes of its DRAM.
   Cycle copyLocally(uint64_t bytes);
   /// Holds up its SMs' accesses to memory until restart(), and empties its caches. `done` follows the write-backs.
@@ -77,6 +80,7 @@ private:
   MemorySystem memory_;
   Mmu mmu_;
   std::deque<Multiprocessor> sms_;
+  std::optional<Sampler> sampler_;
   unsigned nextSm_ = 0;
   std::list<ResidentKernel> arriving_, kernels_;
   /// Those of kernels_ that have blocks to start on the SMs, in order.

@@ -1,5 +1,6 @@
 #include "sim/gpu/gpu_set.h"
 
+#include "sim/core/host_cores.h"
 #include "sim/core/join.h"
 #include "sim/gpu/gpu.h"
 
@@ -9,8 +10,9 @@
 namespace parapet::sim {
 namespace {
 
-const IntegerOption hostThreads("run.threads", 0, 0, 1024,
-                                "Host threads for functional execution; 0 for one on each core.");
+const IntegerOption
+    hostThreads("run.threads", 0, 0, 1024,
+                "Host threads, of which a timed run uses two at most; 0 for one on each core.");
 const IntegerOption
     kernelLimit("run.kernel_limit", 0, 0, uint64_t{1} << 62,
                 "End the run when one launch has executed about this many warp instructions; 0 for never.");
@@ -20,11 +22,16 @@ Configuration checked(Configuration configuration) {
   return configuration;
 }
 
+unsigned hostThreadsIn(const Configuration &configuration) {
+  return configuration[hostThreads] != 0 ? configuration[hostThreads] : usableCores();
+}
+
 } // namespace
 
 GpuSet::GpuSet(Configuration wanted)
     : Simulation(checked(std::move(wanted))), pages(configuration, memory),
-      functional(configuration[hostThreads]), timing(!configuration.functional) {}
+      functional(hostThreadsIn(configuration)), recorder(hostThreadsIn(configuration) > 1),
+      timing(!configuration.functional) {}
 
 GpuSet::~GpuSet() = default;
 
@@ -35,6 +42,7 @@ void GpuSet::buildGpus(Iommu &iommu) {
 
 void GpuSet::launch(unsigned device, ptx::Launch &launch, std::function<void()> done) {
   if (launch.instructionLimit == 0) launch.instructionLimit = configuration[kernelLimit];
+  recorder.settle();
   ++runningLaunches_;
   counters.charge(launch.account);
   launch.subscribers.tell<&ptx::Observer::gridStarted>(launch);
@@ -78,7 +86,7 @@ std::vector<ptx::Block *> GpuSet::residentBlocks() {
 }
 
 bool GpuSet::allLaunchesSpin() {
-  if (!spinWatch.confirm(residentBlocks())) return false;
+  if (!spinWatch.confirm(residentBlocks(), std::ranges::any_of(gpus_, &Gpu::isReplaying))) return false;
 
   bool moreCanStart = false;
   std::set<const ptx::Launch *> begun;

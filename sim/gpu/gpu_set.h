@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/core/simulation.h"
+#include "sim/gpu/recording/recorder.h"
 #include "sim/memory/driver_memory.h"
 #include "sim/memory/page_table.h"
 #include "sim/ptx/exec/functional.h"
@@ -43,7 +44,11 @@ public:
   DriverMemory driverMemory;
   ptx::PointerShadow shadow;
   ptx::FunctionalRunner functional;
+  Recorder recorder;
+  ptx::CodeFinder findCode;
   ptx::SpinWatch spinWatch;
+  /// For whatever reads or changes memory's contents while a timed kernel runs. No block is then executed ahead.
+  bool executesInStep = false;
   bool timing; ///< Off from the start in a functional run, and from its limit on in a timed one.
   uint64_t launches = 0;
   uint64_t launchesInPreparation = 0; ///< The driver is still at work on them, and will launch them.

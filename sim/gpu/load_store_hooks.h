@@ -56,6 +56,7 @@ protected:
 struct LoadStoreHooks {
   /// Add to them before the launch goes to its device.
   static LoadStoreHooks &of(ptx::Launch &launch);
+  bool isEmpty() const { return !shaper && observers.empty() && checks.empty() && sharedChecks.empty(); }
 
   RequestShaper *shaper = nullptr; ///< One at most, since each replaces the requests.
   std::vector<RequestObserver *> observers;

@@ -83,8 +83,8 @@ LoadStoreUnit::LoadStoreUnit(Simulation &simulation, Multiprocessor &owner, Memo
       backlog_(simulation.configuration[sim::backlog]),
       localStart_(localMemory + gpu * localMemoryPerGpu + uint64_t{sm} * warpSlots * lineBytes),
       localStride_(uint64_t{multiprocessors} * warpSlots * lineBytes),
-      l1_(makeCacheTags("the L1 (l1.size, l1.ways)", simulation.configuration[size],
-                        simulation.configuration[ways], l1Index.in(simulation.configuration))),
+      l1_(makeCacheTags<Line>("the L1 (l1.size, l1.ways)", simulation.configuration[size],
+                              simulation.configuration[ways], l1Index.in(simulation.configuration))),
       missRegisters_(simulation.configuration[missRegisters]), hits_(simulation.counters[l1Hits]),
       misses_(simulation.counters[l1Misses]), requests_(simulation.counters[requests]) {
   if (!std::has_single_bit(blockBytes_))
@@ -113,6 +113,28 @@ void LoadStoreUnit::start(ResidentWarp &warp, std::span<const ptx::WarpAccess> a
 
   for (const ptx::WarpAccess &access : accesses)
     if (goesToL1(access)) startAccess(ticket, access, warp.block->kernel->hooks, now);
+  settle(ticket, now);
+}
+
+void LoadStoreUnit::startRecorded(ResidentWarp &warp, unsigned count, Cycle now) {
+  Ticket *ticket = tickets_.take();
+  *ticket = {.warp = &warp, .instruction = warp.next, .remaining = 1};
+
+  for (unsigned i = 0; i < count; ++i) {
+    auto access = warp.leg.take<AccessSummary>();
+    if (isSampled(*ticket)) access.bankPasses = 0;
+
+    Transactions transactions;
+    transactions.count = warp.leg.take<uint8_t>();
+    const uint64_t start = access.isLocal ? localStartOf(warp).value : 0;
+    for (Transaction &transaction : std::span(transactions.items, transactions.count)) {
+      transaction = warp.leg.take<Transaction>();
+      transaction.block.value += start;
+    }
+
+    freeAt_ = std::max(freeAt_, now);
+    request(ticket, access, transactions, {});
+  }
   settle(ticket, now);
 }
 
@@ -165,38 +187,47 @@ LoadStoreUnit::SharedVerdict LoadStoreUnit::checkShared(const LoadStoreHooks &ho
 
 void LoadStoreUnit::startAccess(Ticket *ticket, const ptx::WarpAccess &access, const LoadStoreHooks &hooks,
                                 Cycle now) {
-  const ResidentWarp &warp = *ticket->warp;
-  const ResidentKernel &kernel = *warp.block->kernel;
-  const bool local = access.space == ptx::Space::Local;
-  const bool loads = access.kind == ptx::AccessKind::Load;
-
   Transactions transactions;
-  if (local)
-    coalesceLocal(access, localStart_ + warp.slot * lineBytes, localStride_, blockBytes_, transactions);
+  if (access.space == ptx::Space::Local)
+    coalesceLocal(access, localStartOf(*ticket->warp), localStride_, blockBytes_, transactions);
   else
     coalesce(access, blockBytes_, transactions);
-  if (hooks.shaper && loads) hooks.shaper->shape(access, blockBytes_, transactions);
+  if (hooks.shaper && access.kind == ptx::AccessKind::Load)
+    hooks.shaper->shape(access, blockBytes_, transactions);
+
   const std::span<const Transaction> sent = transactions.all();
   const unsigned passes = bankPassesOf(*ticket, access, transactions);
   for (RequestObserver *observer : hooks.observers) observer->requested(*access.op, sent, passes);
 
-  const unsigned count = sent.size();
-  SiteCounts &site = kernel.launch().sites[ticket->instruction->opIndex];
-  site.requests += count;
-  requests_ += count;
-
   freeAt_ = std::max(freeAt_, now);
-  const CheckTiming::Lookup verdict = lookUpChecks(hooks.checks, access, freeAt_);
-  ticket->remaining += count;
+  request(ticket, AccessSummary::of(access, passes), transactions,
+          lookUpChecks(hooks.checks, access, freeAt_));
+
+  const unsigned count = sent.size();
+  const Cycle stall = stallOf(hooks.checks, {count, ticket->hits == count});
+  freeAt_ += stall;
+  ticket->endsAt += stall;
+}
+
+void LoadStoreUnit::request(Ticket *ticket, AccessSummary access, const Transactions &transactions,
+                            const CheckTiming::Lookup &verdict) {
+  ptx::Launch &launch = *ticket->warp->launch;
+  const bool loads = access.kind == ptx::AccessKind::Load;
+  const std::span<const Transaction> sent = transactions.all();
+
+  SiteCounts &site = launch.sites[ticket->instruction->opIndex];
+  site.requests += sent.size();
+  requests_ += sent.size();
+  ticket->remaining += sent.size();
   ticket->hits = 0;
   ticket->endsAt = std::max(ticket->endsAt, freeAt_ + verdict.latency);
 
   const bool usesL1 =
-      !access.coherent && !transactions.bypassCaches && (local || (loads && design_.cachesGlobal));
+      !access.isCoherent && !transactions.bypassCaches && (access.isLocal || (loads && design_.cachesGlobal));
   const Request common{.requester = this,
                        .cookie = ticket,
                        .site = &site,
-                       .account = kernel.launch().account,
+                       .account = launch.account,
                        .port = uint16_t(sm_),
                        .kind = Request::Kind(access.kind),
                        .usesL1 = usesL1,
@@ -221,11 +252,7 @@ void LoadStoreUnit::startAccess(Ticket *ticket, const ptx::WarpAccess &access, c
   const Cycle startedAt = freeAt_;
   advance();
   counters_.charge(common.account); // It may have served another kernel's requests.
-  if (loads) chargeDataStage(ticket, access, passes, startedAt);
-
-  const Cycle stall = stallOf(hooks.checks, {count, ticket->hits == count});
-  freeAt_ += stall;
-  ticket->endsAt += stall;
+  if (loads) chargeDataStage(ticket, access, startedAt);
 }
 
 bool LoadStoreUnit::isSampled(const Ticket &ticket) const {
@@ -235,9 +262,7 @@ bool LoadStoreUnit::isSampled(const Ticket &ticket) const {
 /// 0 for an access that does not read the L1's banks.
 unsigned LoadStoreUnit::bankPassesOf(const Ticket &ticket, const ptx::WarpAccess &access,
                                      const Transactions &transactions) const {
-  const bool readsBanks =
-      design_.hasBanks && access.kind == ptx::AccessKind::Load && access.space != ptx::Space::Local;
-  if (!readsBanks || isSampled(ticket)) return 0;
+  if (!design_.hasBanks || !readsL1Banks(access) || isSampled(ticket)) return 0;
 
   // Each request can have one word in a bank, so that many passes are enough for whichever words are the real ones.
   return transactions.isPadded ? std::min<unsigned>(transactions.all().size(), ptx::warpLanes)
@@ -245,8 +270,8 @@ unsigned LoadStoreUnit::bankPassesOf(const Ticket &ticket, const ptx::WarpAccess
 }
 
 /// What a load takes beyond the look-ups of its lines, which go on meanwhile.
-void LoadStoreUnit::chargeDataStage(Ticket *ticket, const ptx::WarpAccess &access, unsigned passes,
-                                    Cycle startedAt) {
+void LoadStoreUnit::chargeDataStage(Ticket *ticket, AccessSummary access, Cycle startedAt) {
+  const unsigned passes = access.bankPasses;
   if (isSampled(*ticket)) {
     const Cycle sampledAt = textureUnit_.reserve(startedAt, design_.textureInterval);
     ticket->endsAt = std::max(ticket->endsAt, sampledAt + design_.textureLatency);
@@ -285,13 +310,13 @@ bool LoadStoreUnit::serve(Request *request, Cycle at) {
   const uint32_t key = keyOf(*request, mmu_);
   const bool reads = request->kind == Request::Kind::Read;
   const bool dropsLine = request->kind == Request::Kind::Atomic || (!reads && design_.evictsOnWrite);
-  CacheLine *line = request->usesL1 || dropsLine ? l1_.find(key) : nullptr;
+  Line *line = request->usesL1 || dropsLine ? l1_.find(key) : nullptr;
   if (reads && line && line->has(request->wanted)) {
     serveHit(request, *line, at);
     return true;
   }
 
-  CacheLine *victim = !line && request->usesL1 ? l1_.victim(key) : nullptr;
+  Line *victim = !line && request->usesL1 ? l1_.victim(key) : nullptr;
   const bool fills = reads && (line || victim);
   if (reads && request->usesL1 && !fills && design_.stallsOnFullSet) return false;
   if (fills && design_.mostMerged != 0 && line && line->pinned() && line->merged == design_.mostMerged)
@@ -325,7 +350,7 @@ bool LoadStoreUnit::serve(Request *request, Cycle at) {
 }
 
 /// A line that is still on its way counts as a miss, though its time is known.
-void LoadStoreUnit::serveHit(Request *request, CacheLine &line, Cycle at) {
+void LoadStoreUnit::serveHit(Request *request, Line &line, Cycle at) {
   const bool hit = line.filledAt <= at + hitLatency_;
   if (!hit && design_.mostMerged != 0) {
     if (line.merged == design_.mostMerged)
@@ -342,7 +367,7 @@ void LoadStoreUnit::serveHit(Request *request, CacheLine &line, Cycle at) {
 }
 
 /// What a store or an atomic does to its line on the way through.
-void LoadStoreUnit::update(CacheLine &line, const Request &store) const {
+void LoadStoreUnit::update(Line &line, const Request &store) const {
   if (store.kind == Request::Kind::Write && store.usesL1)
     line.valid |= sectorsCoveredBy(store.words);
   else if (!line.pinned())
@@ -360,7 +385,7 @@ void LoadStoreUnit::completed(Request *request, Cycle at) {
   registersFor(request->usesL1).push_back(at);
   const Cycle ready = at + (request->kind == Request::Kind::Write ? 0 : hitLatency_);
   if (request->usesL1) {
-    CacheLine &line = *l1_.find(keyOf(*request, mmu_));
+    Line &line = *l1_.find(keyOf(*request, mmu_));
     line.fill(request->sectors);
     line.filledAt = ready;
     line.waiting.push(request);

@@ -10,11 +10,6 @@ namespace parapet::sim {
 
 class Multiprocessor;
 
-/// Whether it goes through the L1, and not to the SM's own memories.
-inline bool goesToL1(const ptx::WarpAccess &access) {
-  return access.lanes != 0 && access.space != ptx::Space::Shared && access.space != ptx::Space::Param;
-}
-
 /// The L1 writes through, and allocates on reads and on writes to local memory.
 class LoadStoreUnit final : public Requester {
 public:
@@ -25,6 +20,7 @@ public:
   Cycle acceptsAt() const { return queue_.empty() ? std::max(freeAt_, backlog_) - backlog_ : never; }
   /// How far ahead of acceptsAt() its work may reach.
   Cycle backlog() const { return backlog_; }
+  Coalescing coalescing() const { return {blockBytes_, localStride_, design_.hasBanks}; }
 
   /// Takes the pipeline for an access to shared or constant memory. Returns the cycle of the last pass.
   Cycle occupy(Cycle now, unsigned passes) {
@@ -41,6 +37,8 @@ public:
   /// `sharedLatency`. Multiprocessor::accessEnded() is called once, when the time of all is known.
   void start(ResidentWarp &warp, std::span<const ptx::WarpAccess> accesses, Cycle now,
              Gate *sharedGate = nullptr, Cycle sharedLatency = 0);
+  /// The same for the next `count` accesses of its leg.
+  void startRecorded(ResidentWarp &warp, unsigned count, Cycle now);
   /// The same for the warp's next machine instruction, which spills or reloads a register. No hook sees it.
   void startSpill(ResidentWarp &warp, Cycle now);
   void invalidateL1() { l1_.clear(); }
@@ -61,6 +59,9 @@ private:
     bool hasBanks;
     uint64_t bytes, ways;
     Cycle textureLatency, textureInterval;
+  };
+  struct Line : CacheLine {
+    Cycle filledAt = 0; ///< It learns of a fill before that arrives.
   };
   /// When each of some miss registers became free, earliest first.
   using MissRegisters = std::deque<Cycle>;
@@ -88,14 +89,17 @@ private:
   bool isSampled(const Ticket &ticket) const;
   unsigned bankPassesOf(const Ticket &ticket, const ptx::WarpAccess &access,
                         const Transactions &transactions) const;
-  void chargeDataStage(Ticket *ticket, const ptx::WarpAccess &access, unsigned passes, Cycle startedAt);
+  void request(Ticket *ticket, AccessSummary access, const Transactions &transactions,
+               const CheckTiming::Lookup &verdict);
+  void chargeDataStage(Ticket *ticket, AccessSummary access, Cycle startedAt);
+  VirtualAddress localStartOf(const ResidentWarp &warp) const { return localStart_ + warp.slot * lineBytes; }
   CheckTiming::Lookup lookUpChecks(std::span<CheckTiming *const> checks, const ptx::WarpAccess &access,
                                    Cycle now);
   Cycle stallOf(std::span<CheckTiming *const> checks, const CheckTiming::Outcome &outcome);
   void advance();
   bool serve(Request *request, Cycle at);
-  void serveHit(Request *request, CacheLine &line, Cycle at);
-  void update(CacheLine &line, const Request &store) const;
+  void serveHit(Request *request, Line &line, Cycle at);
+  void update(Line &line, const Request &store) const;
   MissRegisters &registersFor(bool fillsL1) {
     return fillsL1 || !uncachedRegisters_ ? missRegisters_ : *uncachedRegisters_;
   }
@@ -116,7 +120,7 @@ private:
   Port textureUnit_;
   VirtualAddress localStart_;
   uint64_t localStride_;
-  CacheTags l1_;
+  TagArray<uint32_t, Line> l1_;
   LinkedQueue<Request> queue_;
   MissRegisters missRegisters_;
   std::optional<MissRegisters>

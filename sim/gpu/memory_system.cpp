@@ -108,6 +108,7 @@ bool L2Slice::lookUp(Request *request) {
   if (cleaned)
     writeDown(tags_.keyOf(*cleaned), std::exchange(cleaned->dirty, 0), wordsOf(cleaned->valid), at);
   if (victim) line = &tags_.replace(*victim, key);
+  allocations_ += victim != nullptr;
   // An engine needs the rest of a forwarded write's line, but does not read it again: the slice is fetching it.
   if (forwards) writeDown(key, request->sectors, system_.engine() ? wordsOf(allSectors) : request->words, at);
   if (missing != 0) fetch(key, missing, *line, at);
@@ -192,6 +193,40 @@ void L2Slice::writeDown(uint32_t key, SectorMask sectors, WordMask words, Cycle 
                                               .kind = Request::Kind::Write,
                                               .sectors = sectors}),
                    at);
+}
+
+void L2Slice::warm(uint32_t key, Request::Kind kind, SectorMask sectors, WordMask words) {
+  const auto tellEngine = [&](uint32_t line, bool writes) {
+    if (system_.engine()) system_.engine()->warm(system_.map().addressOf({index_, line}), writes);
+  };
+  const auto writeBack = [&](CacheLine &line) {
+    if (std::exchange(line.dirty, 0) != 0) tellEngine(tags_.keyOf(line), true);
+  };
+
+  CacheLine *line = tags_.find(key);
+  if (!line) {
+    CacheLine *victim = tags_.victim(key);
+    if (!victim) return;
+    writeBack(*victim);
+    line = &tags_.replace(*victim, key);
+  }
+
+  const bool writes = kind == Request::Kind::Write;
+  const bool misses = !line->has(sectors);
+  const bool forwards = writes && misses && forwardsWrites_;
+  if (forwards) tellEngine(key, true);
+  if (misses && (!writes || forwards) && !line->pinned()) {
+    tellEngine(key, false);
+    line->valid |= system_.fillsWholeLines() ? allSectors : sectors;
+  }
+  if (kind == Request::Kind::Read || forwards) return;
+
+  const auto isDirty = [](const CacheLine &each) { return each.dirty != 0; };
+  if (mostDirty_ != 0 && line->dirty == 0)
+    if (CacheLine *oldest = tags_.oldestOfMany(key, mostDirty_, isDirty)) writeBack(*oldest);
+  line->written |= words;
+  line->valid |= sectorsCoveredBy(line->written);
+  line->dirty |= sectors;
 }
 
 void L2Slice::clean() {
@@ -412,6 +447,12 @@ Cycle MemorySystem::deliver(Request *request) {
   const Cycle latency = answerLatency_ + (request->kind == Request::Kind::Atomic ? atomicLatency_ : 0);
   request->requester->completed(request, end - 1 + latency);
   return std::max(read + bufferedCycles_, end) - bufferedCycles_;
+}
+
+uint64_t MemorySystem::allocations() const {
+  uint64_t sum = 0;
+  for (const L2Slice &slice : slices_) sum += slice.allocations();
+  return sum;
 }
 
 void MemorySystem::evict(PhysicalAddress line) {

@@ -26,10 +26,13 @@ public:
   void completed(Request *fill, Cycle at) override;
   /// The host has overwritten this line, either through the cache or behind its back.
   void overwritten(uint32_t key, bool throughCache);
+  /// Changes the tags as a request would, in no time. `words` are those that it writes.
+  void warm(uint32_t key, Request::Kind kind, SectorMask sectors, WordMask words);
   /// Writes back all dirty lines, which stay in the cache.
   void clean();
   /// Forgets all lines that are not on their way. None may be dirty.
   void invalidate() { tags_.clear(); }
+  uint64_t allocations() const { return allocations_; }
 
 private:
   bool lookUp(Request *request);
@@ -53,6 +56,7 @@ private:
   bool forwardsWrites_;
   Port lookups_;
   uint64_t carriedOver_ = 0;
+  uint64_t allocations_ = 0;
   Cycle mayAnswerAt_ = 0;
   LinkedQueue<Request> blocked_, answers_;
   uint64_t &hits_, &misses_, &sectors_;
@@ -74,6 +78,14 @@ public:
   void read(PhysicalAddress address, unsigned port, Requester &requester, void *cookie, Cycle at);
   /// A copy has written these bytes of one page.
   void overwritten(PhysicalAddress start, uint64_t bytes);
+  /// For an access that is not timed: see L2Slice::warm().
+  void warm(PhysicalAddress address, Request::Kind kind, SectorMask sectors, WordMask words) {
+    const Location location = map_.locate(address);
+    used_ = true;
+    slices_[location.slice].warm(location.line, kind, sectors, words);
+  }
+  /// How often timed requests have put a new line in the L2.
+  uint64_t allocations() const;
   /// Drops a line that is not dirty from the L2.
   void evict(PhysicalAddress line);
   /// Writes back all dirty lines, and calls `done` when no write-back is under way any more.

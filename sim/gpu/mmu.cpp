@@ -79,6 +79,18 @@ Gate *Mmu::translate(Request &request, unsigned sm, Cycle now) {
   return nullptr;
 }
 
+std::optional<PhysicalAddress> Mmu::warm(VirtualAddress address) {
+  const uint64_t page = pages_.pageOf(address);
+  if (const Entry *entry = shared_.find(page)) return entry->frame + pages_.offsetInPage(address);
+
+  const PageTable::Mapping mapping = pages_.map(page, device_);
+  if (mapping.device != device_) return std::nullopt;
+
+  // A walk that is under way will enter it.
+  if (!walks_.contains(page)) shared_.replace(*shared_.victim(page), page) = {mapping.frame};
+  return mapping.frame + pages_.offsetInPage(address);
+}
+
 void Mmu::restart() {
   halted_ = false;
   restarted_.open(earliestAnswer());

@@ -6,6 +6,7 @@
 #include "sim/gpu/iommu.h"
 #include "sim/gpu/memory_system.h"
 
+#include <optional>
 #include <unordered_map>
 
 namespace parapet::sim {
@@ -20,6 +21,8 @@ public:
   /// Sets the physical address, and `notBefore` if that takes time. Returns a gate if the request must wait. It
   /// comes again after that, unless it has been marked as translated.
   Gate *translate(Request &request, unsigned sm, Cycle now);
+  /// For an access that is not timed. It leaves the page in the shared TLB. Nothing if the page is not on this GPU.
+  std::optional<PhysicalAddress> warm(VirtualAddress address);
   /// All translations wait until restart().
   void halt() { halted_ = true; }
   void restart();

@@ -13,8 +13,9 @@ namespace parapet::sim {
 
 class Gpu;
 
-/// Two kinds of running ahead keep it fast.
-/// - A warp executes instructions before their cycles, up to the next one that is Op::Ordered.
+/// Three kinds of running ahead keep it fast.
+/// - Whole blocks are executed before they start, if nothing could tell. The SM then replays their recordings.
+/// - Any other warp executes instructions before their cycles, up to the next one that is Op::Ordered.
 /// - The SM simulates many cycles in one event, as many as the memory system gives notice of its answers.
 class Multiprocessor {
 public:
@@ -29,6 +30,8 @@ public:
   /// Issues nothing more of the kernel. With `keepBlocks`, hands its unfinished blocks back to it.
   void stop(ResidentKernel &kernel, bool keepBlocks);
   void listBlocks(std::vector<ptx::Block *> &blocks) const;
+  bool isReplaying() const;
+  Coalescing coalescing() const { return loadStore_.coalescing(); }
   void invalidateL1() { loadStore_.invalidateL1(); }
 
   /// The latest cycle simulated here, which may be ahead of the timeline.
@@ -39,26 +42,40 @@ public:
   void loadStoreUnitFreed();
 
 private:
+  // In multiprocessor.cpp.
+  void startWarp(ResidentBlock &block, Cycle start);
   void noteAccounts();
+  void end(ResidentWarp &warp);
+  void leaveIfDrained(ResidentWarp &warp);
+  void retire(ResidentBlock *block);
+
+  // In issue.cpp.
   void requestWake(Cycle when);
   void wake();
   void runCycles();
   void issueFrom(WarpScheduler &scheduler);
   Pipeline issue(ResidentWarp &warp);
+  void release(ResidentWarp &warp, uint32_t warps);
+
+  // In scoreboard.h.
+  void account(ResidentWarp &warp, const ResidentWarp::Executed &executed);
+  Cycle operandsAt(const ResidentWarp &warp) const;
+  void offer(ResidentWarp &warp, bool afterMemory = false);
+
+  // In execution.cpp.
   ResidentWarp::Executed execute(ResidentWarp &warp);
-  unsigned countPasses(const ptx::Op &op);
   Gate *checkShared(ResidentWarp &warp, std::span<const ptx::WarpAccess> accesses);
   void startAccesses(ResidentWarp &warp);
   void executeOrdered(ResidentWarp &warp);
-  void account(ResidentWarp &warp, const ResidentWarp::Executed &executed);
-  void awaitAccess(ResidentWarp &warp);
-  void queueSkipped(ResidentWarp &warp, const ptx::Op &branch);
   unsigned runAhead(ResidentWarp &warp);
-  Cycle operandsAt(const ResidentWarp &warp) const;
-  void offer(ResidentWarp &warp, bool afterMemory = false);
-  void end(ResidentWarp &warp);
-  void leaveIfDrained(ResidentWarp &warp);
-  void retire(ResidentBlock *block);
+
+  // In replay.cpp.
+  bool hasRecordedOp(ResidentWarp &warp) { return !warp.leg.hasEnded() || takeNextLeg(warp); }
+  bool takeNextLeg(ResidentWarp &warp);
+  void advanceLeg(ResidentWarp &warp);
+  void endLeg(ResidentWarp &warp);
+  void replayOrdered(ResidentWarp &warp);
+  void replayAhead(ResidentWarp &warp);
 
   Timeline &timeline_;
   Counters &counters_;
@@ -90,7 +107,8 @@ private:
   std::vector<Cycle> nextRetirements_;
   BlockFootprint used_;
 
-  std::array<uint64_t *, unsigned(SlotUse::Empty)> slots_;
+  std::array<uint64_t *, unsigned(SlotUse::Empty) + 1> slots_;
+  uint64_t emptySlots_ = 0; ///< No counter shows them.
   uint64_t &sharedAccesses_, &sharedPasses_;
 };
 

@@ -3,8 +3,9 @@
 
 #include "sim/gpu/limits.h"
 #include "sim/gpu/load_store_hooks.h"
-#include "sim/ptx/exec/functional.h"
+#include "sim/gpu/recording/recorded_kernel.h"
 
+#include <cassert>
 #include <list>
 
 namespace parapet::sim {
@@ -20,6 +21,9 @@ struct ResidentKernel {
   const LoadStoreHooks hooks;
   /// This GPU's share of the grid, with the blocks that the SMs have handed back.
   ptx::FunctionalWork work{grid};
+  /// Blocks that a sampled run has taken from the middle of the work. The later ones' indexes are that much higher.
+  uint64_t skippedBlocks = 0;
+  std::optional<RecordedKernel> recording;
   std::list<ResidentKernel>::iterator place; ///< In its GPU's list.
   unsigned residentBlocks = 0;
   BlockFootprint footprint; ///< Of one block.
@@ -33,47 +37,106 @@ struct ResidentKernel {
 struct ResidentBlock;
 class WarpScheduler;
 
-struct ResidentWarp {
+/// What every instruction needs comes first, since thousands of warps take turns in the host's caches.
+struct alignas(64) ResidentWarp {
   /// An op that has run, and whose machine instructions have yet to issue.
   struct Executed {
     const ptx::MachineInstruction *code;
-    uint16_t passes = 0; ///< Over shared or constant memory. A Unit::Memory instruction may make none.
+    Passes passes;
     uint8_t lanes = 0;
-    bool hasRun = false; ///< If not, every lane has branched round it, where machine code has a guard.
+    /// Whether issuing it counts an instruction. Not if a leg's totals have it, or if every lane has branched round it,
+    /// where machine code has a guard.
+    bool counts = false;
     bool hasJumped = false;
-    bool isPaired = false; ///< See readsInPairs().
   };
   static constexpr unsigned maxRunAhead = 48;
 
+  /// It is timed from its legs, and `warp` is not to be used.
+  bool isReplayed() const { return leg.op() != nullptr; }
+  bool hasExited() const { return isReplayed() ? meeting == Meeting::Exits : warp->finished(); }
+
+  /// Whether the op must wait for its own cycle, though those before it have run ahead.
+  bool endsRunAhead(const ptx::Op &op) const {
+    if (op.flags & orderedFlags) return true;
+    return executedEarlier + executed >= maxRunAhead &&
+           (!(op.flags & ptx::Op::Folded) || op.predicatedGroups != 0);
+  }
+  /// Machine code has guards in the place of this branch, so what all lanes have skipped still issues.
+  void queueSkipped(const ptx::Op &branch) {
+    const ptx::Op *op = &branch + branch.length;
+    for (unsigned group = 0; group < branch.predicatedGroups; ++group, op += op->length) {
+      if (op->flags & ptx::Op::Folded) continue;
+      assert(executed < std::size(runAhead));
+      runAhead[executed++] = {op->code};
+    }
+  }
+  /// The instruction that is issuing will end when the load/store unit says so.
+  void awaitAccess() {
+    for (unsigned i = 0; i < next->writes; ++i) scoreboard[next->scoreboard[i]] = never;
+    pendingLoads += next->writes != 0;
+    ++pendingAccesses;
+  }
+
+  void forgetRunAhead() {
+    issued = 0;
+    executed = 0;
+    executedEarlier = 0;
+    hasFurtherBatch = false;
+  }
   /// For when the code of one op has all issued.
   [[gnu::always_inline]] void findNext() {
     if (issued < executed)
       next = runAhead[issued].code;
+    else if (isReplayed())
+      next = meeting == Meeting::None ? leg.op()->code : nullptr;
     else
       next = warp->runnable() ? warp->next().code : nullptr;
   }
 
   const ptx::MachineInstruction *next = nullptr; ///< Null while it has nothing to issue.
-  ptx::Warp *warp = nullptr;
-  ResidentBlock *block = nullptr;
-  ptx::Launch *launch = nullptr; ///< Its block's, which every instruction needs.
+  ptx::Launch *launch = nullptr;                 ///< Its block's.
   WarpScheduler *scheduler = nullptr;
-  std::vector<Cycle> scoreboard; ///< When each register's value arrives.
+  Cycle *scoreboard = nullptr; ///< When each register's value arrives.
   Cycle notBefore = 0;
   Cycle resultsAt = 0, accessesAt = 0; ///< When all results, and all accesses, that have a time are done.
-  uint16_t pendingLoads = 0, pendingAccesses = 0;
-  uint8_t issued = 0, executed = 0; ///< How many of `runAhead`.
-  uint8_t position = 0;             ///< In its scheduler, by age.
+  uint8_t issued = 0, executed = 0;    ///< How many of `runAhead`.
+  /// A replayed warp takes the ops that run ahead a few at a time. This counts those of its earlier batches.
+  uint8_t executedEarlier = 0;
+  bool hasFurtherBatch = false;
+  uint8_t position = 0;            ///< In its scheduler, by age.
+  Meeting meeting = Meeting::None; ///< While it is replayed.
   bool ended = false;
   uint8_t orderedFlags = 0; ///< An op with any of these does not run ahead of its cycle.
-  uint16_t slot = 0;        ///< In its SM.
+
+  LegReader leg;
+  ptx::Warp *warp = nullptr;
+  ResidentBlock *block = nullptr;
+  uint16_t pendingLoads = 0, pendingAccesses = 0;
+  uint16_t slot = 0; ///< In its SM.
+  uint8_t index = 0; ///< In its block.
   /// The last op to run ahead may be a branch that brings those that it has skipped.
   Executed runAhead[maxRunAhead + 16];
 };
 
 struct ResidentBlock {
+  /// A replayed warp has come to the block's barrier, or has exited. Returns the warps that go on.
+  uint32_t replayMeeting(const ResidentWarp &warp) {
+    if (warp.meeting == Meeting::Exits)
+      replayedLive &= ~(1U << warp.index);
+    else
+      replayedWaiting |= 1U << warp.index;
+    if (replayedWaiting != replayedLive) return 0;
+
+    ptx::forEachLane(replayedWaiting, [&](unsigned index) { warps[index]->meeting = Meeting::None; });
+    return std::exchange(replayedWaiting, 0);
+  }
+
   ResidentKernel *kernel = nullptr;
-  std::unique_ptr<ptx::Block> block;
+  std::unique_ptr<ptx::Block> block; ///< Only spare storage, while the recorder has the block.
+  RecordedBlock *recorded = nullptr;
+  bool isWithRecorder = false;
+  uint32_t replayedLive = 0, replayedWaiting = 0; ///< A bit for each warp, as of the replay.
+  std::vector<Cycle> scoreboards;
   std::vector<ResidentWarp *> warps;
   unsigned busyWarps = 0;
   Cycle exitedAt = 0; ///< When its last warp did.

@@ -23,6 +23,7 @@ public:
     assert(count_ < maxWarps);
     warp.scheduler = this;
     warp.position = count_;
+    scoreboards_[count_] = warp.scoreboard;
     warps_[count_++] = &warp;
   }
 
@@ -40,6 +41,7 @@ public:
     for (unsigned i = gone; i + 1 < count_; ++i) {
       warps_[i] = warps_[i + 1];
       warps_[i]->position = i;
+      scoreboards_[i] = scoreboards_[i + 1];
       readyAt_[i] = readyAt_[i + 1];
       pipeline_[i] = pipeline_[i + 1];
     }
@@ -92,6 +94,8 @@ public:
     const Mask preferred = able & (greedy_ ? last_ : youngerThan(last_));
     const unsigned position = std::countr_zero(preferred != 0 ? preferred : able);
 
+    if (last_ != Mask{1} << position) prefetchAfter(position);
+
     last_ = Mask{1} << position;
     ready_ &= ~last_;
     wants_[pipeline_[position]] &= ~last_;
@@ -114,6 +118,16 @@ private:
   static Mask oldestOf(Mask warps) { return warps & -warps; }
   /// For choosing without a branch, which the host could not predict. As a cycle, it is later than any other.
   static uint64_t allOnesIf(bool condition) { return -uint64_t{condition}; }
+
+  /// Only for the host's sake: the next younger warp that is ready is likely to issue soon.
+  void prefetchAfter(unsigned position) const {
+    const Mask younger = ready_ & youngerThan(Mask{1} << position);
+    const unsigned likely = std::countr_zero(younger != 0 ? younger : ready_);
+    for (size_t line = 0; line < 3; ++line) {
+      __builtin_prefetch(reinterpret_cast<const std::byte *>(warps_[likely]) + 64 * line);
+      __builtin_prefetch(scoreboards_[likely] + 8 * line);
+    }
+  }
 
   /// Makes ready the timed warps whose operands have come.
   void promote(Cycle now) {
@@ -159,6 +173,7 @@ private:
   std::array<Pipeline, maxWarps> pipeline_{};
   std::array<Cycle, maxWarps> readyAt_{};
   std::array<ResidentWarp *, maxWarps> warps_{};
+  std::array<const Cycle *, maxWarps> scoreboards_{};
 };
 
 } // namespace parapet::sim

@@ -7,8 +7,7 @@
 namespace parapet::sim {
 
 struct CacheLine {
-  LinkedQueue<Request> waiting;
-  Cycle filledAt = 0;   ///< An L1 learns of a fill before it arrives.
+  CompactQueue<Request> waiting;
   WordMask written = 0; ///< An L2 merges writes.
   SectorMask valid = 0, dirty = 0, pending = 0;
   uint8_t merged = 0; ///< The requests that have shared its latest miss, where their number is limited.
@@ -26,7 +25,8 @@ struct CacheLine {
 using CacheTags = TagArray<uint32_t, CacheLine>;
 
 /// Throws ConfigurationError unless the bytes divide into sets of lines.
-inline CacheTags makeCacheTags(const std::string &name, uint64_t bytes, uint64_t ways, Index index) {
+template <class Line = CacheLine>
+TagArray<uint32_t, Line> makeCacheTags(const std::string &name, uint64_t bytes, uint64_t ways, Index index) {
   if (bytes % (lineBytes * ways) != 0)
     throw ConfigurationError(name + " has " + std::to_string(bytes) +
                              " bytes, which do not divide into sets of " + std::to_string(ways) +

@@ -92,7 +92,6 @@ DramChannel::DramChannel(Simulation &simulation, unsigned timelineMegahertz)
   hashesBanks_ = bankIndex.in(c) == Index::Hashed;
   returnLatency_ = c[latency];
   banks_.resize(c[banks]);
-  gates_.resize(firstColumnGate + 2 * groups_);
   refreshAt_ = timings_.refi != 0 ? timings_.refi : never;
 
   if (!std::has_single_bit(c[banks]) || !std::has_single_bit(c[rowSize]) || c[banks] % groups_ != 0)
@@ -117,7 +116,7 @@ void DramChannel::enqueue(Request *request, uint64_t line, Cycle arrival) {
 
   const Tick tick = clock_.tickAt(arrival) + 1;
   Bank &bank = banks_[index];
-  bank.queue.push_back({request, row, arrivals_++, tick});
+  bank.queue.push_back({request, row, tick, arrivals_++, request->kind == Request::Kind::Write});
   ++queued_;
 
   // A hit on the open row overtakes a miss, as long as the precharge has not begun.
@@ -126,7 +125,7 @@ void DramChannel::enqueue(Request *request, uint64_t line, Cycle arrival) {
 
   busyBanks_ |= uint64_t{1} << index;
   plan(index, tick);
-  const Tick at = std::max(plans_[index].earliest, gates_[plans_[index].gate]);
+  const Tick at = timeOf(plans_[index]);
   if (index == nextBank_) {
     chooseNext();
   } else if (at < nextAt_) {
@@ -141,11 +140,10 @@ void DramChannel::plan(unsigned index, Tick now) {
   Bank &bank = banks_[index];
   const auto hit = std::ranges::find(bank.queue, bank.openRow, &Entry::row);
   if (hit != bank.queue.end()) {
-    std::rotate(bank.queue.begin(), hit, hit + 1);
+    if (hit != bank.queue.begin()) std::rotate(bank.queue.begin(), hit, hit + 1);
     const Entry &entry = bank.queue.front();
-    const bool writes = entry.request->kind == Request::Kind::Write;
-    const unsigned gate = firstColumnGate + 2 * groupOf(index) + writes;
-    plans_[index] = {std::max(bank.mayAccess, entry.arrival), uint32_t(entry.age), uint16_t(gate)};
+    plans_[index] = {std::max(bank.mayAccess, entry.arrival), entry.age,
+                     uint8_t(entry.writes ? writeGate : readGate), uint8_t(firstGroupGate + groupOf(index))};
     return;
   }
 
@@ -155,7 +153,7 @@ void DramChannel::plan(unsigned index, Tick now) {
     bank.mayPrecharge = std::max(bank.mayPrecharge, earliest);
     earliest = bank.mayPrecharge + timings_.rp;
   }
-  plans_[index] = {std::max(earliest, bank.mayActivate), uint32_t(entry.age), activateGate};
+  plans_[index] = {std::max(earliest, bank.mayActivate), entry.age, activateGate, activateGate};
 }
 
 /// The command that can be issued first. Among equals, the one for the oldest request.
@@ -167,9 +165,8 @@ void DramChannel::chooseNext() {
   for (uint64_t busy = busyBanks_; busy != 0; busy &= busy - 1) {
     const unsigned index = std::countr_zero(busy);
     const Plan &plan = plans_[index];
-    const uint64_t youth = (1 << ageBits) - std::min<uint32_t>(uint32_t(arrivals_) - plan.age, 1 << ageBits);
-    const Tick at = std::max(plan.earliest, gates_[plan.gate]);
-    const uint64_t key = (at << ageBits | youth) << bankBits | index;
+    const uint64_t youth = (1 << ageBits) - std::min<uint32_t>(arrivals_ - plan.age, 1 << ageBits);
+    const uint64_t key = (timeOf(plan) << ageBits | youth) << bankBits | index;
     best = std::min(best, key);
   }
 
@@ -266,20 +263,17 @@ void DramChannel::access(unsigned index, Tick at) {
   const Tick nextRead = writes ? dataEnd + t.wtr : busFree;
   const Tick nextWrite = writes ? busFree : std::max(dataEnd + busTurnaround, busFree + t.wl) - t.wl;
 
-  for (unsigned group = 0; group < groups_; ++group) {
-    const Tick groupFree = group == groupOf(index) ? lastCommand + t.ccdl : 0;
-    Tick &readGate = gates_[firstColumnGate + 2 * group];
-    Tick &writeGate = gates_[firstColumnGate + 2 * group + 1];
-    readGate = std::max({readGate, nextRead, groupFree});
-    writeGate = std::max({writeGate, nextWrite, groupFree});
-  }
-
+  gates_[readGate] = std::max(gates_[readGate], nextRead);
+  gates_[writeGate] = std::max(gates_[writeGate], nextWrite);
+  gates_[firstGroupGate + groupOf(index)] = lastCommand + t.ccdl;
   bank.mayPrecharge = std::max(bank.mayPrecharge, writes ? dataEnd + t.wr : lastCommand + t.rtp);
 
   if (bank.queue.empty())
     busyBanks_ &= ~(uint64_t{1} << index);
   else
     plan(index, at);
+
+  if (request->cookie) __builtin_prefetch(request->cookie); // The requester will soon need it.
   timeline_.at<&DramChannel::complete>(clock_.cycleAt(dataEnd) + returnLatency_, this, request);
 }
 

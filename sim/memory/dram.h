@@ -47,8 +47,9 @@ private:
   struct Entry {
     Request *request;
     uint64_t row;
-    uint64_t age; ///< Its place in the order of arrival.
     Tick arrival;
+    uint32_t age; ///< Its place in the order of arrival.
+    bool writes;
   };
   struct Waiting {
     Request *request;
@@ -64,14 +65,18 @@ private:
   struct Plan {
     Tick earliest = never; ///< As far as the bank itself is concerned.
     uint32_t age = 0;
-    uint16_t gate = 0; ///< Index into gates_.
+    uint8_t gate = 0, groupGate = 0; ///< Indexes into gates_.
   };
-  // What banks share. Each bank group has a gate for reads and one for writes.
-  static constexpr unsigned activateGate = 0, firstColumnGate = 1;
+  // What banks share. A read or a write must pass its own gate, and that of its bank group.
+  static constexpr unsigned activateGate = 0, readGate = 1, writeGate = 2, firstGroupGate = 3;
+  static constexpr unsigned maxGroups = 16;
   static constexpr unsigned maxBanks = 64;
 
   /// The groups divide the banks, and so are a power of two as well.
   unsigned groupOf(unsigned bank) const { return bank & (groups_ - 1); }
+  Tick timeOf(const Plan &plan) const {
+    return std::max({plan.earliest, gates_[plan.gate], gates_[plan.groupGate]});
+  }
   void plan(unsigned bank, Tick now);
   void chooseNext();
   void requestWake();
@@ -93,9 +98,9 @@ private:
   std::vector<Bank> banks_;
   std::deque<Waiting> waiting_;
   std::array<Plan, maxBanks> plans_;
-  std::vector<Tick> gates_; ///< When each kind of command may next be issued.
-  uint64_t busyBanks_ = 0;  ///< A bit for each bank that has a request.
-  uint64_t arrivals_ = 0;
+  std::array<Tick, firstGroupGate + maxGroups> gates_{}; ///< When each kind of command may next be issued.
+  uint64_t busyBanks_ = 0;                               ///< A bit for each bank that has a request.
+  uint32_t arrivals_ = 0;
   unsigned queued_ = 0;
   unsigned nextBank_ = 0; ///< Whose command is next.
   Tick nextAt_ = never;   ///< When that can be issued.

@@ -1,6 +1,7 @@
 // The seam between a last-level cache and its DRAM.
 #pragma once
 
+#include "sim/core/error.h"
 #include "sim/memory/request.h"
 
 #include <functional>
@@ -38,6 +39,12 @@ public:
 
   /// These lines have gone to an owner with another key, and hold zeros.
   virtual void scrub(PhysicalAddress start, uint64_t bytes) = 0;
+
+  /// In a sampled run, a fill or a write-back that is not timed. It changes the engine's state as access() would, and
+  /// makes no request.
+  virtual void warm(PhysicalAddress /*line*/, bool /*writes*/) {
+    throw Unsupported("--sample needs MemoryEngine::warm(), which this protection's engine lacks");
+  }
 
   /// An attacker flips a bit of what DRAM holds, counted from a line's start. False if the engine does not keep that.
   virtual bool flipBit(PhysicalAddress /*line*/, unsigned /*bit*/) { return false; }

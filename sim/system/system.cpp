@@ -10,6 +10,8 @@ namespace parapet::sim {
 System::System(Configuration wanted) : GpuSet(std::move(wanted)) {
   if (cpu::Cpu::wanted(configuration)) cpu_ = std::make_unique<cpu::Cpu>(*this);
   if (cpu_ && configuration.gpus > 1) throw ConfigurationError("--gpus needs a machine that is a GPU");
+  if (cpu_ && Sampler::wanted(configuration))
+    throw ConfigurationError("--sample needs a machine that is a GPU");
 
   const unsigned megahertz = DeviceLimits(configuration).clockMegahertz;
   host_ = cpu::Host::ifWanted(configuration, megahertz);

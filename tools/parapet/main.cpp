@@ -67,6 +67,12 @@ void declareRun(CLI::App &command, RunArguments &arguments) {
   command.prefix_command();
 }
 
+void declareSampling(CLI::App &command, RunArguments &arguments) {
+  command.add_flag_callback(
+      "--sample", [&arguments] { arguments.settings.emplace_back("sample.enabled=true"); },
+      "Time only some of a long program's launches and blocks, and estimate the rest");
+}
+
 void declareRunOutputs(CLI::App &command, RunArguments &arguments) {
   command.add_option("--trace", arguments.traceFile, "Write a timeline for Perfetto")
       ->check(named)
@@ -151,6 +157,7 @@ int dispatch(int argc, char **argv) {
   RunArguments arguments{.machine = std::string(sim::defaultMachine)};
   CLI::App &runCommand = *app.add_subcommand("run", "Run a program, and report its cycles and violations");
   declareRun(runCommand, arguments);
+  declareSampling(runCommand, arguments);
   declareRunOutputs(runCommand, arguments);
 
   CheckArguments checkArguments;
@@ -165,6 +172,7 @@ int dispatch(int argc, char **argv) {
   CLI::App &compareCommand = *app.add_subcommand(
       "compare", "Run a program unprotected and under each --protect, and print the costs");
   declareRun(compareCommand, arguments);
+  declareSampling(compareCommand, arguments);
   compareCommand.add_option("--jobs", jobs, "Runs at a time; one for each core by default")
       ->transform(decimal)
       ->type_name("N");

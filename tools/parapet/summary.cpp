@@ -168,6 +168,7 @@ std::string describeSetUp(const driver::ConfigurationRecord &configuration) {
   const std::vector<std::string> &protections = configuration.protect;
   const std::string with =
       protections.empty() ? "unprotected" : fmt::format("with {}", fmt::join(protections, ", "));
+  if (configuration.options["sample.enabled"] == true) return with + ", sampled";
   return with + (configuration.functional ? ", without timing" : "");
 }
 

@@ -10,6 +10,7 @@
 #include "tools/parapet/compile_service.h"
 #include "tools/parapet/numbers.h"
 #include "tools/parapet/results.h"
+#include "tools/parapet/sampling.h"
 #include "tools/parapet/signals.h"
 #include "tools/parapet/untimed_share.h"
 
@@ -149,6 +150,7 @@ Results supervise(const Program &program, const sim::Configuration &configuratio
         configuration, [&](const std::string &name) { return totalOrCounter(results, name); });
 
   addUntimedShare(results, merged.untimedNanoseconds, configuration);
+  noteSampling(results);
   review(results, configuration);
   for (const std::string &path : files ? files->use(session).stateFiles : std::set<std::string>())
     results.addWarning(

@@ -2,6 +2,7 @@
 #include "driver-shim/protection.h"
 #include "sim/core/join.h"
 #include "sim/gpu/gpu.h"
+#include "sim/protections/crypto/verify.h"
 #include "sim/protections/encryption/engine.h"
 
 #include <cstring>
@@ -43,6 +44,8 @@ public:
   EncryptedMemory(System &system, std::string name, const CounterFormat &format, bool hashTree)
       : system_(system), name_(std::move(name)) {
     const Configuration &options = system.configuration;
+    system.executesInStep |= options[crypto::verify];
+
     const EngineDesign design{
         .counters = &counters,
         .format = &format,

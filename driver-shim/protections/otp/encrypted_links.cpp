@@ -1,5 +1,6 @@
 // The otp schemes and batching: AES-GCM on all links, settled before a kernel or copy counts as complete.
 #include "driver-shim/protection.h"
+#include "sim/protections/crypto/verify.h"
 #include "sim/protections/otp/guard.h"
 
 #include <fmt/format.h>
@@ -15,6 +16,7 @@ public:
   EncryptedLinks(System &system, const std::string &name, Scheme scheme)
       : guard_(system, system.links(), scheme,
                std::ranges::count(system.configuration.protections, "batching") != 0) {
+    system.executesInStep |= system.configuration[crypto::verify];
     guard_.onAlarm = [this, name, cpu = system.links().cpu()](Node from, Node to,
                                                               const otp::Guard::Alarm &alarm) {
       const auto nameOf = [&](Node node) { return node == cpu ? "the CPU" : fmt::format("GPU {}", node); };

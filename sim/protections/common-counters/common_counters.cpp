@@ -128,6 +128,25 @@ void CommonCounters::access(Request *request, Cycle at) {
   tasks_.start(known, at);
 }
 
+void CommonCounters::warm(PhysicalAddress line, bool writes) {
+  if (line >= PageTable::hiddenMemory) {
+    base_.warm(line, writes);
+    return;
+  }
+
+  if (writes) {
+    invalidate(line, untimed);
+    segmentOf(line).written = true;
+  } else {
+    lookUp(line, false, untimed);
+  }
+
+  if (segmentOf(line).status)
+    base_.warmMac(line, writes);
+  else
+    base_.warm(line, writes);
+}
+
 void CommonCounters::resolve(Task *read, Cycle at) {
   const Segment &segment = segmentOf(read->line);
   if (!segment.status) {

@@ -22,6 +22,7 @@ public:
   bool acceptsWrites() override { return base_.acceptsWrites(); }
   void overwritten(PhysicalAddress start, uint64_t bytes) override;
   void scrub(PhysicalAddress start, uint64_t bytes) override;
+  void warm(PhysicalAddress line, bool writes) override;
   bool flipBit(PhysicalAddress line, unsigned bit) override { return base_.flipBit(line, bit); }
 
   /// Reads the counters of the regions that have been written since the last scan, a block each cycle, and

@@ -58,6 +58,19 @@ void Engine::access(Request *request, Cycle at) {
   endRead(beginRead(request, at), request->address, at);
 }
 
+void Engine::warm(PhysicalAddress line, bool writes) {
+  if (writes)
+    tree_.modify(line, untimed, [&](LineBits &block) { advance(block, line); });
+  else
+    tree_.read(line, untimed);
+  warmMac(line, writes);
+}
+
+void Engine::warmMac(PhysicalAddress line, bool writes) {
+  if (macCache_ && !design_.freeMacs)
+    macCache_->access(macAddress(design_, line), writes, macCounts_, untimed);
+}
+
 void Engine::moveLine(Task *task, Request::Kind kind, PhysicalAddress line, const Traffic &traffic,
                       Cycle at) {
   tasks_.access(task, kind, line, lineBytes_, traffic.line, at);
@@ -82,7 +95,11 @@ void Engine::protect(MetadataCache &cache) {
 }
 
 void Engine::writeOwn(PhysicalAddress line, uint64_t &traffic, Cycle at) {
-  if (!isTimed(at)) {
+  if (at == untimed) {
+    warm(line, true);
+    return;
+  }
+  if (at == deferred) {
     copies_.add(Request::Kind::Write, line, lineBytes_);
     overwritten(line, lineBytes_);
     return;

@@ -19,6 +19,7 @@ public:
   bool acceptsWrites() override;
   void overwritten(PhysicalAddress start, uint64_t bytes) override;
   void scrub(PhysicalAddress start, uint64_t bytes) override;
+  void warm(PhysicalAddress line, bool writes) override;
   bool flipBit(PhysicalAddress line, unsigned bit) override;
   /// A copy has read these bytes past the cache.
   void copiedOut(PhysicalAddress start, uint64_t bytes);
@@ -35,6 +36,8 @@ public:
   void endRead(Task *read, PhysicalAddress line, uint64_t counter, Cycle at);
   /// Without `advances`, the line's counter has been set for this write already. It waits for `also`, if any.
   void write(Request *request, bool advances, Cycle at, Task *also = nullptr);
+  /// The part of warm() that a line needs whichever counter it has.
+  void warmMac(PhysicalAddress line, bool writes);
   /// Makes the lines of a cache protected ones, which have MACs and counters like any data.
   void protect(MetadataCache &cache);
 

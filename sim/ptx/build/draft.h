@@ -80,6 +80,7 @@ struct DraftInstruction {
   bool hasJumpTable = false;
   std::vector<IdentityUse> identities;
   uint32_t accessBytes = 0; ///< If each lane loads, stores or updates that many at its one address.
+  AddressSources addressSources = unknownSource;
   std::optional<Copy> copy;
   std::optional<uint32_t> parameterOffset; ///< If it reads a fixed place in the kernel's parameters.
 

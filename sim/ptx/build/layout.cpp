@@ -114,7 +114,7 @@ Op &addGroup(const DraftInstruction &instruction, const RegisterAllocation &allo
   const Statement &statement = *instruction.statement;
   const Provenance &provenance = routine.provenance.emplace_back(
       Provenance{&routine, statement.mnemonic, statement.form, statement.ptxLine, statement.source,
-                 statement.inlinedBy, uint8_t(instruction.before.size())});
+                 statement.inlinedBy, uint8_t(instruction.before.size()), instruction.addressSources});
 
   const size_t start = routine.ops.size();
   instruction.forEachOp([&](const DraftOp &op) {

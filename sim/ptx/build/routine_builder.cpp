@@ -1,3 +1,4 @@
+#include "sim/ptx/build/address_sources.h"
 #include "sim/ptx/build/builder.h"
 
 #include "sim/core/error.h"
@@ -52,6 +53,7 @@ void RoutineBuilder::build() {
   for (const Type type : body_.registers) draft_.registers.push_back({storageFor(type), true});
   for (const Statement &statement : body_.statements) decode(statement);
   for (const CopyChoice &choice : choices) addChoice(choice, *this);
+  if (routine_.function->kernel) findAddressSources(*this);
 
   // This comes first, so that nothing that is added to watch a kernel can change its timing.
   if (makesMachineCode) addMachineCode(draft_, routine_, programBuilder_.registerLimit());
@@ -160,6 +162,7 @@ DraftOperand RoutineBuilder::valueOf(const Argument &name, RegisterClass storage
   if (const std::optional<SpecialRegister> special =
           findSpecialRegister(name.name, storage == RegisterClass::Wide)) {
     if (special->varies) instruction().flags |= Op::Ordered;
+    if (name.name == "%smid") programBuilder_.program().readsSmIndex = true;
     return computed(special->read, special->immediate, storage);
   }
 

@@ -86,6 +86,11 @@ public:
 
   /// What a barrier instruction gives back, in Op::mode. Its first operand receives it.
   enum Reduction : uint32_t { None, Count, All, Any };
+  /// Its next two are the barrier's number, and the threads that it waits for or else 0.
+  static std::pair<unsigned, unsigned> barrierNamedBy(const Warp &warp, const Op &op, LaneMask lanes) {
+    const unsigned lane = std::countr_zero(lanes);
+    return {warp.row<uint32_t>(op.operands[1])[lane], warp.row<uint32_t>(op.operands[2])[lane]};
+  }
 
   Attachments attachments; ///< They are dropped when it starts as another block.
 

@@ -1,6 +1,5 @@
 #include "sim/ptx/exec/functional.h"
 
-#include "sim/core/host_cores.h"
 #include "sim/core/own_thread.h"
 #include "sim/ptx/exec/host_float.h"
 #include "sim/ptx/exec/native/runner.h"
@@ -32,7 +31,7 @@ uint64_t instructionsBeforePause(const FunctionalWork &work) {
 
 /// What the workers share from one pause to the next.
 struct Job {
-  Job(FunctionalWork &work, const FunctionalRunner::CodeFinder &findCode)
+  Job(FunctionalWork &work, const CodeFinder &findCode)
       : work(work), findCode(findCode), nextBlock(work.nextBlock), residentBlocks(work.started.size()),
         blocksToResume(work.started.size()) {}
 
@@ -47,7 +46,7 @@ struct Job {
   }
 
   FunctionalWork &work;
-  const FunctionalRunner::CodeFinder &findCode;
+  const CodeFinder &findCode;
   std::atomic<const native::Code *> code = nullptr;
   uint64_t lookedAt = 0;
   bool isShared = false; ///< It has been offered to the helpers.
@@ -318,11 +317,10 @@ private:
   bool dismissed_ = false;
 };
 
-FunctionalRunner::FunctionalRunner(unsigned threads)
-    : team_(std::make_unique<Team>(threads != 0 ? threads : usableCores())) {}
+FunctionalRunner::FunctionalRunner(unsigned threads) : team_(std::make_unique<Team>(threads)) {}
 FunctionalRunner::~FunctionalRunner() = default;
 
-bool FunctionalRunner::run(FunctionalWork &work, SpinWatch &spinWatch) {
+bool FunctionalRunner::run(FunctionalWork &work, SpinWatch &spinWatch, const CodeFinder &findCode) {
   // A forked child has none of the helpers, and one may have held the mutex. So it cannot even dismiss them.
   if (team_->isInherited()) team_ = std::make_unique<Team>(team_.release()->size());
 

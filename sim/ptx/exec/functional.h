@@ -13,6 +13,10 @@ namespace native {
 class Code;
 }
 
+/// If it is set, it is called now and then with the warp instructions that a kernel has run since the last call. It
+/// gives the kernel's native code, or null.
+using CodeFinder = std::function<const native::Code *(const Program &, uint64_t instructions)>;
+
 /// What is left to do of a grid.
 struct FunctionalWork {
   Grid &grid;
@@ -33,18 +37,12 @@ struct FunctionalWork {
 
 class FunctionalRunner {
 public:
-  /// 0 means one thread for each core that the process may use.
   explicit FunctionalRunner(unsigned threads);
   ~FunctionalRunner();
 
   /// Returns true at the grid's end or its first fault, with the results in its launch. Returns false for a pause,
   /// which comes when a block has run for long: it may be waiting for another kernel, a copy or the host.
-  bool run(FunctionalWork &work, SpinWatch &spinWatch);
-
-  /// If it is set, it is called now and then with the warp instructions that a kernel has run since the last call. It
-  /// gives the kernel's native code, or null.
-  using CodeFinder = std::function<const native::Code *(const Program &, uint64_t instructions)>;
-  CodeFinder findCode;
+  bool run(FunctionalWork &work, SpinWatch &spinWatch, const CodeFinder &findCode = nullptr);
 
 private:
   class Team;

@@ -53,6 +53,11 @@ struct DataFlow {
   bool hasUnusedResult = false; ///< No instruction reads what it writes.
 };
 
+/// What an address may have been derived from: a bit for each of Program::sourceParameters, and these two.
+using AddressSources = uint64_t;
+constexpr unsigned mostSourceParameters = 62;
+constexpr AddressSources variableSource = AddressSources{1} << 62, unknownSource = AddressSources{1} << 63;
+
 /// Where an instruction came from, and what it was.
 struct Provenance {
   const Routine *routine = nullptr;
@@ -60,8 +65,9 @@ struct Provenance {
   InstructionForm form;
   uint32_t ptxLine = 0;
   LineMark source;
-  uint32_t inlinedBy = 0;    ///< One of Routine::inlinedCalls, which count from 1; or 0.
-  uint8_t helpersBefore = 0; ///< The ops of its group that come before its own.
+  uint32_t inlinedBy = 0;                        ///< One of Routine::inlinedCalls, which count from 1; or 0.
+  uint8_t helpersBefore = 0;                     ///< The ops of its group that come before its own.
+  AddressSources addressSources = unknownSource; ///< If it is an access.
   DataFlow dataFlow;
 };
 

@@ -112,6 +112,8 @@ struct Program {
   bool usesHeap = false;   ///< It may call malloc.
   bool prints = false;     ///< It may call printf.
   bool swapsWords = false; ///< It has a 32-bit compare-and-swap, with which narrower atomics can be made.
+  bool readsSmIndex = false;
+  std::vector<uint32_t> sourceParameters; ///< The offsets of those that AddressSources name.
 
   /// The name of the shared memory that a card sets aside for cooperative groups.
   static constexpr std::string_view reservedShared = "%reserved_smem";

@@ -54,6 +54,7 @@ LaneMask SpinWatch::step(Warp &warp) {
     giveUp(warp.finished() ? nullptr : &warp);
   } else if (repetition.periods() > 1) {
     scouting_ = false;
+    hasSeenSpinning_ = true;
     ++stepsSinceCheck_;
   }
   return lanes;
@@ -93,8 +94,10 @@ bool SpinWatch::readsWhatIsCounted() const {
   return false;
 }
 
-bool SpinWatch::confirm(std::span<Block *const> blocks) {
+bool SpinWatch::confirm(std::span<Block *const> blocks, bool hasUnseenWarps) {
   stepsSinceCheck_ = 0;
+  if (hasUnseenWarps) return false;
+
   bool allSeenAgain = marked_;
   for (const Block *block : blocks) {
     if (block->finished()) return false;

@@ -20,6 +20,7 @@ public:
     instructions_ = 0;
     failures_ = 0;
     scout_ = nullptr;
+    hasSeenSpinning_ = false;
     ++progressCount_;
   }
   /// This many more warp instructions have run.
@@ -33,13 +34,17 @@ public:
   LaneMask step(Warp &warp);
   /// Whether the warp should pause, because warps that spin have kept the others from being scheduled.
   bool starvesOthers(const Warp &warp) const;
+  /// Since the last progress: whether it has made an attempt, and whether a warp has repeated itself.
+  bool hasLooked() const { return watching_ || failures_ != 0; }
+  bool hasSeenSpinning() const { return hasSeenSpinning_; }
 
   // For whoever knows all the blocks.
 
   /// Whether it is time to call confirm().
   bool due() const { return watching_ && stepsSinceCheck_ >= checkSteps + warps_.size(); }
   /// True if, since the last time that it was true, every warp has only repeated itself or stood at a barrier.
-  bool confirm(std::span<Block *const> blocks);
+  /// `hasUnseenWarps` says that some are timed from a recording, which may well make progress.
+  bool confirm(std::span<Block *const> blocks, bool hasUnseenWarps);
   /// How often in a row it has been.
   uint64_t confirmations() const { return confirmations_; }
   bool readsHostMemory() const;
@@ -66,6 +71,7 @@ private:
   bool scouting_ = false;
   bool starved_ = false;
   bool marked_ = false;
+  bool hasSeenSpinning_ = false;
   uint64_t instructions_ = 0; ///< Since the last progress, attempt or confirmation.
   uint64_t stepsSinceCheck_ = 0;
   uint64_t confirmations_ = 0;

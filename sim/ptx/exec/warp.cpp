@@ -111,8 +111,7 @@ std::vector<const Provenance *> Warp::calls() const {
 
 void Warp::announceStep() {
   if (!isTraced) return;
-  const LaneMask lanes = pc_->flags & Op::Guarded ? active_ & predicate(pc_->guard) : active_;
-  block_->subscribers().tell<&Observer::stepping>(WarpEvent{*this, *pc_, lanes});
+  block_->subscribers().tell<&Observer::stepping>(WarpEvent{*this, *pc_, nextLanes()});
 }
 
 void Warp::runAway(Fault::Kind kind, const Op &op, LaneMask lanes, const std::string &message) const {

@@ -41,6 +41,8 @@ public:
   bool runnable() const { return active_ != 0; }
   bool finished() const { return live_ == 0; }
   const Op &next() const { return *pc_; }
+  /// Those that will run it.
+  LaneMask nextLanes() const { return pc_->flags & Op::Guarded ? active_ & predicate(pc_->guard) : active_; }
 
   /// Runs one instruction, and returns the lanes that its guard let through. Throws Fault.
   [[gnu::always_inline]] LaneMask step() {

@@ -6,19 +6,14 @@ namespace parapet::sim::ptx {
 namespace {
 
 // The operands: the result, the barrier's number, the threads that it waits for, and each thread's vote.
-uint32_t uniformOperand(const Warp &warp, const Op &op, unsigned index, LaneMask lanes) {
-  return warp.row<uint32_t>(op.operands[index])[std::countr_zero(lanes)];
-}
-
 void wait(Warp &warp, const Op &op, LaneMask lanes) {
-  warp.waitAtBarrier(op, lanes, uniformOperand(warp, op, 1, lanes), uniformOperand(warp, op, 2, lanes),
-                     warp.predicate(op.operands[3]) & lanes);
+  const auto [barrier, threads] = Block::barrierNamedBy(warp, op, lanes);
+  warp.waitAtBarrier(op, lanes, barrier, threads, warp.predicate(op.operands[3]) & lanes);
 }
 
 /// The warp counts once, when its first live lane arrives.
 void arrive(Warp &warp, const Op &op, LaneMask lanes) {
-  const unsigned barrier = uniformOperand(warp, op, 1, lanes);
-  const unsigned threads = uniformOperand(warp, op, 2, lanes);
+  const auto [barrier, threads] = Block::barrierNamedBy(warp, op, lanes);
   warp.block().subscribers().tell<&Observer::arrivedAtBarrier>(
       BarrierEvent{{warp, op, lanes}, barrier, threads, false});
   if (std::countr_zero(lanes) == std::countr_zero(warp.liveLanes()))

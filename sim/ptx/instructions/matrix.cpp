@@ -44,8 +44,30 @@ struct MatrixShape {
   uint8_t m, n, k;
 };
 constexpr unsigned maxElements = 512;
-/// Row by row, either the elements' bits or their values.
 template <class T> using Matrix = std::array<T, maxElements>;
+
+/// A matrix's elements, as densely as in memory. Its *lines* are the columns of a B, and the rows of any other.
+struct alignas(64) PackedMatrix {
+  template <class T> T *as() { return reinterpret_cast<T *>(bytes); }
+
+  std::byte bytes[maxElements * sizeof(double)];
+};
+
+/// Calls `use` with a value of the unsigned type that has this many bits, which is 8 or more.
+PARAPET_INLINE void withBits(unsigned bits, auto use) {
+  switch (bits) {
+  case 8: use(uint8_t{}); break;
+  case 16: use(uint16_t{}); break;
+  case 32: use(uint32_t{}); break;
+  default: use(uint64_t{});
+  }
+}
+
+template <class T> PARAPET_INLINE void transpose(const T *from, size_t lines, size_t length, T *to) {
+  for (size_t line = 0; line < lines; ++line)
+#pragma clang loop vectorize(disable) unroll_count(4)
+    for (size_t along = 0; along < length; ++along) to[along * lines + line] = from[line * length + along];
+}
 
 /// In D = A * B + C, D is held as C is.
 enum class Role : uint8_t { A, B, C };
@@ -74,46 +96,57 @@ struct Fragment {
     return element == Element::F32 ? Type::F32 : Type::B32;
   }
 
-  /// Calls `visit(lane, position)` for the element that each lane holds at this index.
-  template <class Visit> void forEachPosition(unsigned index, Visit visit) const {
-    const unsigned run = role == Role::C ? 2 : perRegister();
-    const unsigned tile = index / run;
-    const unsigned tileRows = role == Role::B ? 4 * run : 8;
-    const unsigned tileColumns = role == Role::B ? 8 : 4 * run;
-    const unsigned tilesDown = rows / tileRows;
-    const unsigned corner = tile % tilesDown * tileRows * columns + tile / tilesDown * tileColumns;
-    const unsigned lineStep = role == Role::B ? 1 : columns;
-    const unsigned step = role == Role::B ? columns : 1;
-    const unsigned first = corner + index % run * step;
-    for (unsigned lane = 0; lane < warpLanes; ++lane)
-      visit(lane, first + lane / 4 * lineStep + lane % 4 * run * step);
+  unsigned lines() const { return role == Role::B ? columns : rows; }
+  unsigned lineLength() const { return role == Role::B ? rows : columns; }
+
+  PARAPET_INLINE void read(const Warp &warp, const Operand *operands, PackedMatrix &matrix) const {
+    move<false>(warp, operands, matrix);
+  }
+  PARAPET_INLINE void write(const Warp &warp, const Operand *operands, PackedMatrix &matrix) const {
+    move<true>(warp, operands, matrix);
+    for (unsigned reg = distinctRegisters(); reg < registers(); ++reg)
+      asVector(warp.row<uint32_t>(operands[reg])) =
+          asVector(warp.row<uint32_t>(operands[reg - distinctRegisters()]));
   }
 
-  void read(const Warp &warp, const Operand *operands, Matrix<uint64_t> &matrix) const {
-    const unsigned width = bits();
-    for (unsigned index = 0; index < perLane(); ++index) {
-      const Operand operand = operands[index / perRegister()];
-      const unsigned shift = index % perRegister() * width;
-      forEachPosition(index, [&](unsigned lane, unsigned position) {
-        matrix[position] = width == 64 ? warp.row<uint64_t>(operand)[lane]
-                                       : extended(warp.row<uint32_t>(operand)[lane] >> shift, width, false);
-      });
-    }
+private:
+  template <bool Writes>
+  PARAPET_INLINE void move(const Warp &warp, const Operand *operands, PackedMatrix &matrix) const {
+    // A lane has two neighbouring elements of a C, and so wide ones take two registers to a tile.
+    if (role == Role::C && bits() == 64)
+      moveTiles<Writes, uint64_t, 2>(warp, operands, matrix);
+    else if (role == Role::C && bits() == 32)
+      moveTiles<Writes, uint32_t, 2>(warp, operands, matrix);
+    else if (bits() == 64)
+      moveTiles<Writes, uint64_t, 1>(warp, operands, matrix);
+    else
+      moveTiles<Writes, uint32_t, 1>(warp, operands, matrix);
   }
 
-  void write(const Warp &warp, const Operand *operands, const Matrix<uint64_t> &matrix) const {
-    const unsigned width = bits();
-    for (unsigned reg = 0; reg < registers(); ++reg) {
-      uint64_t values[warpLanes] = {};
-      for (unsigned part = 0; part < perRegister(); ++part)
-        forEachPosition(
-            reg % distinctRegisters() * perRegister() + part,
-            [&](unsigned lane, unsigned position) { values[lane] |= matrix[position] << part * width; });
-      if (width == 64)
-        std::ranges::copy(values, warp.row<uint64_t>(operands[reg]));
-      else
-        std::ranges::copy(values, warp.row<uint32_t>(operands[reg]));
-    }
+  /// The tiles go down the matrix's rows first.
+  template <bool Writes, class C, size_t Registers>
+  PARAPET_INLINE void moveTiles(const Warp &warp, const Operand *operands, PackedMatrix &matrix) const {
+    constexpr size_t tileLines = 8, lanesPerLine = 4, tileLength = lanesPerLine * Registers;
+    const size_t length = size_t{lineLength()} * bits() / (8 * sizeof(C));
+    const size_t tilesAcross = lines() / tileLines, tilesAlong = length / tileLength;
+
+    for (size_t across = 0; across < tilesAcross; ++across)
+      for (size_t along = 0; along < tilesAlong; ++along) {
+        const size_t tile = role == Role::B ? across * tilesAlong + along : along * tilesAcross + across;
+        C *corner = matrix.as<C>() + across * tileLines * length + along * tileLength;
+
+        for (size_t reg = 0; reg < Registers; ++reg) {
+          C *__restrict row = warp.row<C>(operands[tile * Registers + reg]);
+#pragma unroll
+          for (size_t lane = 0; lane < warpLanes; ++lane) {
+            C &packed = corner[lane / lanesPerLine * length + lane % lanesPerLine * Registers + reg];
+            if constexpr (Writes)
+              row[lane] = packed;
+            else
+              packed = row[lane];
+          }
+        }
+      }
   }
 };
 
@@ -132,28 +165,71 @@ struct ProductForm {
   bool staysFinite : 1;
 };
 
-/// Reads a fragment's values, and moves `operands` past it.
-void readValues(const Warp &warp, const Operand *&operands, Fragment fragment, Matrix<double> &values) {
+/// Reads a fragment's values, line by line, and moves `operands` past it.
+PARAPET_INLINE void readValues(const Warp &warp, const Operand *&operands, Fragment fragment,
+                               double *values) {
   const auto [width, format, withSign] = traitsOf(fragment.element);
-  Matrix<uint64_t> bits;
-  fragment.read(warp, operands, bits);
+  PackedMatrix packed;
+  fragment.read(warp, operands, packed);
   operands += fragment.registers();
 
-  const auto decodeAll = [&](auto decode) {
-    std::transform(bits.begin(), bits.begin() + fragment.rows * fragment.columns, values.begin(), decode);
+  const size_t count = size_t{fragment.rows} * fragment.columns;
+  const auto decodeAll = [&](const auto *bits, auto decode) PARAPET_INLINE_LAMBDA {
+    for (size_t i = 0; i < count; ++i) values[i] = decode(bits[i]);
   };
-  if (format == halfFormat) {
-    decodeAll([](uint32_t each) { return widened<halfFormat>(each); });
-  } else if (format.exponentBits == 0) {
-    decodeAll([&](uint64_t each) { return int64_t(extended(each, width, withSign)); });
-  } else if (format.exponentBits == 8) {
-    // The formats with a float's exponent are the top bits of a float.
-    decodeAll([&](uint32_t each) {
-      return fromCell<float>(each >> (width - format.bits()) << (32 - format.bits()));
-    });
-  } else {
-    decodeAll([&](uint64_t each) { return decodeFloat(each, format); });
+
+  // The formats with a float's exponent are the top bits of a float.
+  constexpr uint32_t tf32Bits = ~uint32_t{0} << (32 - tf32Format.bits());
+  switch (fragment.element) {
+  case Element::F16:
+    decodeAll(packed.as<uint16_t>(), [](uint32_t each) { return widened<halfFormat>(each); });
+    break;
+  case Element::BF16:
+    decodeAll(packed.as<uint16_t>(), [](uint32_t each) { return fromCell<float>(each << 16); });
+    break;
+  case Element::TF32:
+    decodeAll(packed.as<uint32_t>(), [](uint32_t each) { return fromCell<float>(each & tf32Bits); });
+    break;
+  case Element::F32: decodeAll(packed.as<float>(), std::identity()); break;
+  case Element::F64: decodeAll(packed.as<double>(), std::identity()); break;
+  case Element::S32: decodeAll(packed.as<int32_t>(), std::identity()); break;
+  case Element::S8: decodeAll(packed.as<int8_t>(), std::identity()); break;
+  case Element::U8: decodeAll(packed.as<uint8_t>(), std::identity()); break;
+  case Element::E4M3:
+  case Element::E5M2:
+    decodeAll(packed.as<uint8_t>(), [&](uint8_t each) { return decodeFloat(each, format); });
+    break;
+  case Element::S4:
+  case Element::U4:
+    for (size_t i = 0; i < count; ++i)
+      values[i] = double(int64_t(extended(packed.as<uint8_t>()[i / 2] >> i % 2 * width, width, withSign)));
   }
+}
+
+/// Eight rows of eight sums grow side by side, each in the order of `k`.
+PARAPET_INLINE void addProducts(MatrixShape shape, const double *a, const double *b, double *sums) {
+  constexpr size_t side = 8;
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef double Sums __attribute__((ext_vector_type(side), aligned(8)));
+
+  const size_t n = shape.n, k = shape.k;
+  for (size_t top = 0; top < shape.m; top += side)
+    for (size_t left = 0; left < n; left += side) {
+      const auto sumsAt = [&](size_t row) { return reinterpret_cast<Sums *>(sums + (top + row) * n + left); };
+      Sums tile[side];
+#pragma unroll
+      for (size_t row = 0; row < side; ++row) tile[row] = *sumsAt(row);
+
+      for (size_t inner = 0; inner < k; ++inner) {
+        const Sums factors = *reinterpret_cast<const Sums *>(b + inner * n + left);
+#pragma unroll
+        for (size_t row = 0; row < side; ++row)
+          tile[row] = __builtin_elementwise_fma(Sums(a[(top + row) * k + inner]), factors, tile[row]);
+      }
+
+#pragma unroll
+      for (size_t row = 0; row < side; ++row) *sumsAt(row) = tile[row];
+    }
 }
 
 uint64_t resultBits(ProductForm form, double sum) {
@@ -162,6 +238,8 @@ uint64_t resultBits(ProductForm form, double sum) {
 
   const FloatFormat format = traitsOf(form.d).format;
   if (form.staysFinite && std::isnan(sum)) return 0;
+
+  if (form.d == Element::F64 && std::isfinite(sum)) return toCell(sum);
 
   // The largest finite number is encoded just below infinity.
   const uint64_t bits = encodeFloat(sum, format);
@@ -173,33 +251,37 @@ uint64_t resultBits(ProductForm form, double sum) {
 PARAPET_INLINE void multiply(Warp &warp, const Op &op, LaneMask lanes) {
   requireWholeWarp(warp, op, lanes);
   const auto form = formOf<ProductForm>(op);
-  const unsigned m = form.shape.m, n = form.shape.n, k = form.shape.k;
   const Fragment result(form.shape, Role::C, form.d, form.wmma);
 
   const Operand *sources = op.operands + result.registers();
-  Matrix<double> a, b, sums;
-  readValues(warp, sources, {form.shape, Role::A, form.a, form.wmma}, a);
-  readValues(warp, sources, {form.shape, Role::B, form.b, form.wmma}, b);
-  readValues(warp, sources, {form.shape, Role::C, form.c, form.wmma}, sums);
+  const Element elements[] = {form.a, form.b, form.c};
+  alignas(64) Matrix<double> values[3], b;
+#pragma nounroll
+  for (unsigned role = 0; role < 3; ++role)
+    readValues(warp, sources, {form.shape, Role(role), elements[role], form.wmma}, values[role].data());
 
-  for (size_t row = 0; row < m; ++row)
-    for (size_t first = 0; first < n; first += 8)
-      for (size_t inner = 0; inner < k; ++inner)
-        for (size_t column = first; column < first + 8; ++column)
-          sums[row * n + column] =
-              std::fma(a[row * k + inner], b[inner * n + column], sums[row * n + column]);
+  auto &[a, columnsOfB, sums] = values;
+  transpose(columnsOfB.data(), form.shape.n, form.shape.k, b.data());
+  addProducts(form.shape, a.data(), b.data(), sums.data());
 
-  Matrix<uint64_t> bits;
-  const auto encodeAll = [&](auto encode) {
-    std::transform(sums.begin(), sums.begin() + m * n, bits.begin(), encode);
+  PackedMatrix packed;
+  const size_t count = size_t{form.shape.m} * form.shape.n;
+  const auto encodeAll = [&](auto *bits, auto encode) PARAPET_INLINE_LAMBDA {
+    for (size_t i = 0; i < count; ++i) bits[i] = encode(sums[i]);
   };
-  if (form.d == Element::F32 && !form.staysFinite)
-    encodeAll([](double sum) { return toCell(canonical(float(sum))); });
-  else if (form.d == Element::F16 && !form.staysFinite)
-    encodeAll([](double sum) { return narrowed<halfFormat>(stickySum(sum, -0.0)); });
+
+  const bool isPlain = !form.staysFinite;
+  if (isPlain && form.d == Element::F32)
+    encodeAll(packed.as<uint32_t>(), [](double sum) { return toCell(canonical(float(sum))); });
+  else if (isPlain && form.d == Element::F16)
+    encodeAll(packed.as<uint16_t>(), [](double sum) { return narrowed<halfFormat>(stickySum(sum, -0.0)); });
+  else if (isPlain && form.d == Element::S32)
+    encodeAll(packed.as<uint32_t>(), [](double sum) { return int64_t(sum); });
   else
-    encodeAll([&](double sum) { return resultBits(form, sum); });
-  result.write(warp, op.operands, bits);
+    withBits(result.bits(), [&]<class T>(T) {
+      encodeAll(packed.as<T>(), [&](double sum) { return resultBits(form, sum); });
+    });
+  result.write(warp, op.operands, packed);
 }
 
 MatrixShape takeShape(Decoder &d) {
@@ -213,8 +295,9 @@ MatrixShape takeShape(Decoder &d) {
 }
 
 void addFragment(Decoder &d, size_t argument, Fragment fragment, bool written) {
-  const unsigned length = fragment.role == Role::B ? fragment.rows : fragment.columns;
-  if (length % (4 * fragment.perRegister()) != 0) d.refuse("this type is not supported in this shape");
+  const bool isNarrowSum = fragment.role == Role::C && fragment.bits() < 16;
+  if (isNarrowSum || fragment.lineLength() % (4 * fragment.perRegister()) != 0)
+    d.refuse("this type is not supported in this shape");
   for (const Argument &element : d.elements(d.argument(argument), fragment.registers()))
     if (written)
       d.destination(element, fragment.registerType());
@@ -254,38 +337,46 @@ template <Space Where, bool Stores> void transfer(Warp &warp, const Op &op, Lane
   const uint64_t stride = warp.row<uint32_t>(op.operands[2])[0];
   const AccessForm access{Where, Stores ? AccessKind::Store : AccessKind::Load, perPiece * width / 8};
 
-  Matrix<uint64_t> matrix;
-  if (Stores) fragment.read(warp, op.operands + 3, matrix);
+  // Memory's lines may be the fragment's own, or go across them.
+  PackedMatrix held, crossed;
+  const bool isCrossed = fragment.columnMajor != (fragment.role == Role::B);
+  PackedMatrix &stored = isCrossed ? crossed : held;
+  const auto cross = [&](PackedMatrix &from, size_t lines, size_t along,
+                         PackedMatrix &to) PARAPET_INLINE_LAMBDA {
+    withBits(width, [&]<class T>(T) { transpose(from.as<T>(), lines, along, to.as<T>()); });
+  };
 
+  if (Stores) fragment.read(warp, op.operands + 3, held);
+  if (Stores && isCrossed) cross(held, fragment.lines(), fragment.lineLength(), crossed);
+
+  // All of these are powers of two.
+  const unsigned lineShift = std::countr_zero(length);
   for (unsigned first = 0; first < pieces; first += warpLanes) {
     const LaneMask moving = allLanes >> (warpLanes - std::min(pieces - first, warpLanes));
-    const auto start = [&](unsigned lane) { return std::div(int((first + lane) * perPiece), int(length)); };
-    alignas(64) uint64_t addresses[warpLanes] = {};
-    forEachLane(moving, [&](unsigned lane) {
-      addresses[lane] = base + (start(lane).quot * stride + start(lane).rem) * width / 8;
-    });
+    alignas(64) uint64_t addresses[warpLanes];
+    for (unsigned lane = 0; lane < warpLanes; ++lane) {
+      const unsigned element = (first + lane) * perPiece;
+      addresses[lane] = base + ((element >> lineShift) * stride + (element & (length - 1))) * width / 8;
+    }
 
     HostAddresses located;
     if (first != 0) warp.block().processor().keepAccess();
     locate(warp, op, moving, access, addresses, op.immediate, warp.row<Identity>(op.operands[1]), located);
 
-    forEachLane(moving, [&](unsigned lane) {
-      const auto [line, along] = start(lane);
-      unsigned __int128 piece = 0;
-      if (!Stores) std::memcpy(&piece, located.at[lane], access.bytes);
-      for (unsigned i = 0; i < perPiece; ++i) {
-        uint64_t &element = matrix[fragment.columnMajor ? (along + i) * fragment.columns + line
-                                                        : line * fragment.columns + along + i];
-        if (Stores)
-          piece |= static_cast<unsigned __int128>(element) << i * width;
-        else
-          element = extended(uint64_t(piece >> i * width), width, false);
-      }
-      if (Stores) std::memcpy(located.at[lane], &piece, access.bytes);
-    });
+    const auto movePieces = [&](auto bytes) PARAPET_INLINE_LAMBDA {
+      forEachLane(moving, [&](unsigned lane) PARAPET_INLINE_LAMBDA {
+        std::byte *piece = stored.bytes + size_t{first + lane} * bytes;
+        std::memcpy(Stores ? located.at[lane] : piece, Stores ? piece : located.at[lane], bytes);
+      });
+    };
+    if (access.bytes == 16)
+      movePieces(std::integral_constant<size_t, 16>());
+    else
+      movePieces(access.bytes);
   }
 
-  if (!Stores) fragment.write(warp, op.operands + 3, matrix);
+  if (!Stores && isCrossed) cross(crossed, fragment.lineLength(), fragment.lines(), held);
+  if (!Stores) fragment.write(warp, op.operands + 3, held);
 }
 
 /// A store names D, which is held as C is.
@@ -306,6 +397,8 @@ template <bool Stores> void decodeTransfer(Decoder &d) {
 
   Fragment fragment(shape, Role(*role), *element, true);
   fragment.columnMajor = *columnMajor;
+  if (fragment.bits() < 8 && fragment.columnMajor != (fragment.role == Role::B))
+    d.refuse("elements of 4 bits need .row for A and .col for B");
 
   const Space space = d.takeSpace().value_or(Space::Generic);
   if (space != Space::Generic && space != Space::Global && space != Space::Shared)

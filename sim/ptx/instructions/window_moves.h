@@ -30,6 +30,7 @@ public:
 
 private:
   static constexpr bool loads = Kind == AccessKind::Load;
+  static constexpr size_t prefetchDistance = 256;
   /// A block is often 16 threads wide, so each half of a warp has a shape of its own.
   static constexpr unsigned halfLanes = warpLanes / 2;
   // NOLINTBEGIN(modernize-use-using)
@@ -91,6 +92,12 @@ private:
 
     // A load may overwrite the row of its addresses.
     const uintptr_t places[] = {host + addresses[0] + window.bias, host + addresses[halfLanes] + window.bias};
+    if constexpr (!IsShared) {
+      // The next blocks mostly go on along the same rows, but too many rows are under way for the host to notice.
+      __builtin_prefetch(reinterpret_cast<const void *>(places[0] + prefetchDistance));
+      __builtin_prefetch(reinterpret_cast<const void *>(places[1] + prefetchDistance));
+    }
+
     const Op &op = *window.op;
 #pragma clang loop unroll(disable)
     for (unsigned element = 0; firstElement + element < op.operandCount; ++element) {

@@ -101,6 +101,7 @@ void InstructionForm::read(std::string_view modifier) {
   } else if (const std::optional<ProductShape> named = shapeNamed(modifier)) {
     shape = *named;
   } else {
+    bypassesL1 |= modifier == "cg" || modifier == "cv";
     elementBits = valueNamed(matrixElementBits, modifier).value_or(elementBits);
     modifiers_ |= 1U << unsigned(valueNamed(modifiers, modifier).value_or(Modifier::Other));
   }

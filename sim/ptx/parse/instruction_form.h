@@ -74,6 +74,7 @@ public:
   /// These two have PTX's defaults filled in: a bare `atom` is relaxed, for the device.
   Ordering ordering = Ordering::Weak;
   Scope scope = Scope::None;
+  bool bypassesL1 = false; ///< `.cg` or `.cv`.
   uint8_t vectorLength = 1;
   /// Of the last type that is named. That may be one that only matrices have, such as `.tf32` or `.s4`.
   uint8_t elementBits = 0;

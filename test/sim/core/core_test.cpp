@@ -59,5 +59,25 @@ TEST(TagArray, ReplacesTheLeastRecentlyUsedThatIsNotPinned) {
   EXPECT_EQ(tags.victim(13), nullptr);
 }
 
+TEST(TagArray, KeepsItsOrderWhenItsClockRunsOut) {
+  // With this many ways, that is after a million uses.
+  constexpr uint32_t ways = 4096;
+  CacheTags tags("one set", ways, ways);
+  for (uint32_t key = 0; key < ways - 1; ++key) tags.replace(*tags.victim(key), key);
+  tags.find(1);
+  for (unsigned use = 0; use < 3'000'000; ++use) tags.find(0);
+
+  std::vector<uint32_t> evicted;
+  for (uint32_t key = ways; key < 2 * ways; ++key) {
+    evicted.push_back(tags.keyOf(*tags.victim(key)));
+    tags.replace(*tags.victim(key), key);
+  }
+
+  std::vector<uint32_t> expected{~0U};
+  for (uint32_t key = 2; key < ways - 1; ++key) expected.push_back(key);
+  expected.insert(expected.end(), {1, 0});
+  EXPECT_EQ(evicted, expected);
+}
+
 } // namespace
 } // namespace parapet::sim

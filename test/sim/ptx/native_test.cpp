@@ -208,19 +208,20 @@ KernelOutcome outcomeOf(const std::string &body, const std::vector<uint64_t> &ta
   Launch launch = PtxHarness::prepare(program, {in, out}, blockThreads, blocks);
 
   FunctionalRunner runner(1);
+  CodeFinder findCode;
   std::unique_ptr<native::Code> code;
   if (isNative) {
     const sim::TemporaryFolder folder;
     code = native::Code::load(program,
                               driver::compileNativeCode(native::translate(program), folder.path() / "k"));
     EXPECT_TRUE(code);
-    runner.findCode = [&](const Program &, uint64_t) { return code.get(); };
+    findCode = [&](const Program &, uint64_t) { return code.get(); };
   }
 
   Grid grid(launch, {harness.memory, harness.shadow}, 0);
   FunctionalWork work{grid, 0, blocks};
   SpinWatch spinWatch;
-  while (!runner.run(work, spinWatch)) continue;
+  while (!runner.run(work, spinWatch, findCode)) continue;
   return {harness.download<uint64_t>(in, table.size()), harness.download<uint64_t>(out, resultWords),
           launch.warpInstructions, launch.threadInstructions, launch.fault ? launch.fault->message : ""};
 }

@@ -31,7 +31,7 @@ Outcome watch(const std::string &body) {
   Block *const blocks[] = {&block};
   while (spinWatch.watching() && spinWatch.confirmations() == 0) {
     spinWatch.step(warp);
-    if (spinWatch.due()) spinWatch.confirm(blocks);
+    if (spinWatch.due()) spinWatch.confirm(blocks, false);
   }
   for (unsigned steps = 0; steps < 50000 && !warp.finished(); ++steps) warp.step();
   return {spinWatch.confirmations() != 0, warp.finished()};

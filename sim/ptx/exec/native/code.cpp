@@ -30,6 +30,12 @@ std::unique_ptr<Code> Code::load(const Program &program, std::string_view image)
     const Op &own = first[first->provenance->helpersBefore];
     if (const Form *form = findForm(own); form && form->globalMover) instruction.access = &own;
   }
+
+  uint32_t straight = 0;
+  for (size_t index = code->firstOps.size(); index-- > 0;) {
+    straight = code->firstOps[index]->unit == Unit::Branch ? 1 : straight + 1;
+    code->instructions[index].straight = straight;
+  }
   return code;
 }
 

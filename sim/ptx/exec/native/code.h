@@ -19,6 +19,7 @@ public:
   struct Instruction {
     Entry entries[2] = {}; ///< For part of a warp, and for a whole one. Null unless a stretch starts here.
     const Op *access = nullptr; ///< The op that loads or stores through a window, if it has one.
+    uint32_t straight = 0;      ///< The instructions from it up to and with the next branch.
   };
 
   std::vector<const Op *> firstOps; ///< Both by Op::index.

@@ -51,31 +51,17 @@ void Runner::stop() {
   code_ = nullptr;
 }
 
-// UBSan looks for a signature before each function that is called through a pointer.
-[[clang::no_sanitize("function")]] uint64_t Runner::run(Warp &warp, uint64_t left) {
-  context_.warp = &warp;
-  context_.threadIndexes = reinterpret_cast<const std::byte *>(grid_->threadIndexes.data()) +
-                           size_t{warp.index()} * 3 * warpLanes * sizeof(uint32_t);
-
+uint64_t Runner::run(Warp &warp, uint64_t left) {
+  select(warp);
   while (left != 0 && warp.runnable() && !warp.spinning && !warp.isTraced) {
     const uint32_t index = warp.next().index;
     const Code::Instruction &next = code_->instructions[index];
-    const LaneMask active = warp.activeLanes();
-    const Entry entry = next.entries[active == allLanes];
+    const Entry entry = next.entries[warp.activeLanes() == allLanes];
 
     if (entry && (!next.access || windows_[index].move) && warp.jumpsPlainly()) {
-      context_.joinRank = warp.joinRank();
-      context_.idleLanes = 0;
-      const uint32_t outcome = entry(warp.writableRegisters(), &context_, active, left);
-
-      const uint64_t done = left - context_.left;
+      const bool interprets = enter(entry, warp, left);
       left = context_.left;
-      warp.skipTo(*code_->firstOps[outcome / 2], done, done * std::popcount(active) - context_.idleLanes);
-      if (!(outcome & mustInterpret)) {
-        warp.reconverge();
-        continue;
-      }
-      if (left == 0) break;
+      if (!interprets || left == 0) continue;
     }
 
     interpret(warp);
