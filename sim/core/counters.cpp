@@ -9,7 +9,8 @@ namespace parapet::sim {
 namespace {
 
 std::map<std::string, std::string_view> &declaredCounters() {
-  static std::map<std::string, std::string_view> counters;
+  // A process may report after its destructors have run, if its last output meets a closed pipe.
+  static auto &counters = *new std::map<std::string, std::string_view>;
   return counters;
 }
 

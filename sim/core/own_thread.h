@@ -21,7 +21,9 @@ template <class Body> std::thread startOwnThread(const char *role, Body body) {
   const std::unique_ptr<sigset_t, decltype(restore)> guard(&before);
 
   std::thread thread(std::move(body));
-  pthread_setname_np(thread.native_handle(), std::string(ownThreadPrefix).append(role).c_str());
+  constexpr size_t longestName = 15;
+  pthread_setname_np(thread.native_handle(),
+                     std::string(ownThreadPrefix).append(role).substr(0, longestName).c_str());
   return thread;
 }
 

@@ -59,17 +59,21 @@ private:
 
 struct Columns {
   explicit Columns(const std::vector<ComparedRun> &runs)
-      : elapsed(runs[0].results.hostCycles != 0), links(runs[0].results.counter("link.bytes") != 0),
+      : elapsed(runs[0].results.hostCycles != 0),
+        links(runs[0].results.counter("link.bytes") != 0 && !runs[0].results.sampled),
         baselines(std::ranges::any_of(runs, &ComparedRun::baseline)),
-        untimed(std::ranges::any_of(runs,
-                                    [](const ComparedRun &run) { return run.results.untimedShare != 0; })) {}
+        untimed(
+            std::ranges::any_of(runs, [](const ComparedRun &run) { return run.results.untimedShare != 0; })),
+        sampled(runs[0].results.sampled.has_value()) {}
 
   bool elapsed; ///< With a timed host, the kernels are only a part of what is compared.
   bool links, baselines, untimed;
+  bool sampled; ///< Each run then counts the traffic of another share of the work.
 };
 
 Row heading(const Columns &columns) {
-  Row row{"PROTECTION", columns.elapsed ? "ELAPSED" : "CYCLES", "SLOWDOWN", "IPC LOST", "DRAM", "EXTRA"};
+  Row row{"PROTECTION", columns.elapsed ? "ELAPSED" : "CYCLES", "SLOWDOWN", "IPC LOST"};
+  row.insert(row.end(), {columns.sampled ? "TIMED" : "DRAM", columns.sampled ? "ERROR" : "EXTRA"});
   if (columns.links) row.insert(row.end(), {"LINKS", "EXTRA"});
   if (columns.untimed) row.emplace_back("UNTIMED");
   if (columns.baselines) row.emplace_back("AGAINST");
@@ -84,12 +88,15 @@ Row costs(const ComparedRun &compared, const ComparedRun &against, const Columns
   const uint64_t time = columns.elapsed ? run.elapsedCycles : run.cycles;
   const uint64_t baseTime = columns.elapsed ? base.elapsedCycles : base.cycles;
 
-  Row row{compared.name,
-          grouped(time),
-          ratios.added(time, baseTime),
-          ratios.rateLost(time, baseTime),
-          sizeText(dramBytes(run)),
-          ratios.added(dramBytes(run), dramBytes(base))};
+  Row row{compared.name, grouped(time), ratios.added(time, baseTime), ratios.rateLost(time, baseTime)};
+  if (columns.sampled) {
+    const driver::Sampling sampling = run.sampled.value_or(driver::Sampling());
+    const double error = double(sampling.errorCycles) / double(std::max<uint64_t>(time, 1));
+    row.insert(row.end(),
+               {fmt::format("{:.1f}%", 100 * sampling.timedShare), fmt::format("{:.1f}%", 100 * error)});
+  } else {
+    row.insert(row.end(), {sizeText(dramBytes(run)), ratios.added(dramBytes(run), dramBytes(base))});
+  }
 
   const uint64_t bytes = run.counter("link.bytes");
   if (columns.links)
@@ -155,7 +162,7 @@ void printComparison(const std::vector<ComparedRun> &runs) {
 
   printFigures(rows);
   if (!columns.elapsed) printPreparations(runs);
-  printCounters(runs);
+  if (!columns.sampled) printCounters(runs);
 }
 
 } // namespace parapet::tools

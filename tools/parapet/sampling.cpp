@@ -15,12 +15,15 @@ void noteSampling(driver::Results &results) {
               .estimatedCycles = results.counter("sample.estimated_cycles"),
               .errorCycles = results.counter("sample.error_cycles")};
   results.estimatedJoules.reset();
+
+  constexpr double usableError = 0.1;
+  const double error = double(sampling.errorCycles) / double(std::max<uint64_t>(results.cycles, 1));
   results.addWarning(
       {"sampled",
-       fmt::format("the cycles are an estimate, to about {:.1f}%, from timing {:.1f}% of the "
-                   "instructions; counts of hits and traffic cover only those",
-                   100 * double(sampling.errorCycles) / double(std::max<uint64_t>(results.cycles, 1)),
-                   100 * sampling.timedShare)});
+       fmt::format(
+           "the cycles are an estimate from timing {:.1f}% of the instructions, and hits and traffic cover "
+           "only those. Going by the samples' differences, it may be {:.1f}% off{}",
+           100 * sampling.timedShare, 100 * error, error > usableError ? ": make a full run" : "")});
 }
 
 } // namespace parapet::tools

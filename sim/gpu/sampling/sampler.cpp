@@ -4,6 +4,7 @@
 #include "sim/gpu/resident.h"
 
 #include <cmath>
+#include <cstring>
 
 namespace parapet::sim {
 namespace {
@@ -25,19 +26,31 @@ constexpr unsigned settlingLaunches = 1, settlingWaves = 3;
 /// With fewer, none could be skipped.
 constexpr uint64_t fewestWaves = 8;
 /// The most by which a launch's estimate is changed to make up for earlier ones, as a fraction.
-constexpr double mostRepaid = 0.1;
+constexpr double mostRepaid = 0.5;
+/// An argument that has not changed in so many launches is no counter, and no buffer that takes turns.
+constexpr uint64_t steadyLaunches = 16;
 
-/// Whether its blocks may wait for each other. One that ran out of turn could then wait for ever.
-bool mayWaitForBlocks(const ptx::Program &program) {
-  const auto polls = [](const ptx::Provenance &instruction) {
-    const ptx::InstructionForm &form = instruction.form;
-    if (form.space == ptx::Space::Shared) return false;
-    if (form.is(ptx::Opcode::Atom)) return !instruction.dataFlow.hasUnusedResult;
-    return form.is(ptx::Opcode::Ld) && (form.ordering != ptx::Ordering::Weak || form.bypassesL1);
-  };
-  return std::ranges::any_of(program.routines, [&](const ptx::Routine &routine) {
-    return std::ranges::any_of(routine.provenance, polls);
-  });
+bool hasInstruction(const ptx::Program &program, auto test) {
+  for (const ptx::Routine &routine : program.routines)
+    for (size_t first = 0; first < routine.ops.size(); first += routine.ops[first].length)
+      if (test(routine.ops[first])) return true;
+  return false;
+}
+
+/// Whether it may wait in a loop, for the clock or for another block. Its instructions then depend on its timing.
+bool mayWait(const ptx::Op &op) {
+  using enum ptx::Opcode;
+  const ptx::InstructionForm &form = op.form();
+  if (form.is(Mov, Cvt)) return (op.flags & ptx::Op::Ordered) != 0;
+  if (form.space == ptx::Space::Shared) return false;
+  if (form.is(Atom)) return form.has(ptx::Modifier::CompareAndSwap) || form.has(ptx::Modifier::Exchange);
+  return form.is(Ld) && (form.ordering != ptx::Ordering::Weak || form.bypassesL1);
+}
+
+/// A loop can poll with any atomic, and a block that ran out of turn could then wait for ever.
+bool usesAtomicResult(const ptx::Op &op) {
+  return op.form().is(ptx::Opcode::Atom) && op.form().space != ptx::Space::Shared &&
+         !op.dataFlow().hasUnusedResult;
 }
 
 } // namespace
@@ -62,30 +75,55 @@ bool Sampler::canSample(const ResidentKernel &kernel) const {
     if (entry->second->placement == Placement::Managed) return false;
     if (entry->second->placement == Placement::Device) break;
   }
-  return gpus_.runningLaunches() == 1 && !gpus_.executesInStep && kernel.hooks.observers.empty();
+  return gpus_.runningLaunches() == 1 && !gpus_.executesInStep && kernel.hooks.observers.empty() &&
+         !hasInstruction(*kernel.launch().program, mayWait);
 }
 
 bool Sampler::begin(ResidentKernel &kernel, uint64_t blocksPerWave) {
-  if (!canSample(kernel)) return false;
+  if (!canSample(kernel)) {
+    latestDue_ = gpus_.launches;
+    return false;
+  }
 
   ptx::Launch &launch = kernel.launch();
   const int size = int(std::log(double(launch.grid.volume())) / std::log(gridSizeStep));
   const KindKey key{launch.program->serial, launch.block.volume(), launch.dynamicSharedBytes, size};
   Kind &kind = kinds_.try_emplace(key, Kind{Series(settlingLaunches)}).first->second;
+  noteParameters(kind, launch.parameters);
+
+  // Kernels that take turns evict each other's lines. So while one is timed or about to be, all keep the caches warm.
+  if (kind.series.skipsLeft() <= kind.warmingLaunches) latestDue_ = gpus_.launches;
+  warmer_.seesAll = latestDue_ > std::exchange(kind.latestSerial, gpus_.launches);
+
   current_ = {&kernel, &kind, gpus_.launches, memory_.allocations(), kind.series.skipsLeft() != 0};
 
   // The order of racing blocks, and so the estimates, must not depend on the host.
   launch.mayUseThreads = [] { return false; };
   if (current_->isSkipped) {
-    warmer_.seesAll = kind.series.skipsLeft() <= kind.warmingLaunches;
     launch.subscribers.add(warmer_);
     return true;
   }
 
   const bool hasManyWaves = launch.grid.volume() / blocksPerWave >= fewestWaves;
-  if (hasManyWaves && !mayWaitForBlocks(*launch.program))
+  if (hasManyWaves && !hasInstruction(*launch.program, usesAtomicResult))
     current_->waves = {blocksPerWave, Series(settlingWaves)};
   return false;
+}
+
+/// A change to an argument that has been steady may change the cycles, even if the instructions stay the same.
+void Sampler::noteParameters(Kind &kind, std::span<const std::byte> parameters) {
+  constexpr size_t wordBytes = 4;
+  ++kind.launches;
+  kind.parameters.resize(parameters.size());
+  kind.changedAt.resize(parameters.size() / wordBytes);
+
+  for (size_t word = 0; word < kind.changedAt.size(); ++word) {
+    if (std::memcmp(&kind.parameters[word * wordBytes], &parameters[word * wordBytes], wordBytes) == 0)
+      continue;
+    if (kind.launches - kind.changedAt[word] > steadyLaunches) kind.series.restart();
+    kind.changedAt[word] = kind.launches;
+  }
+  std::ranges::copy(parameters, kind.parameters.begin());
 }
 
 void Sampler::blockStarted(ResidentKernel &kernel) {

@@ -31,6 +31,11 @@ private:
     Series series;
     double owedCycles = 0;        ///< By which the estimates of launches that have been reported fell short.
     uint64_t warmingLaunches = 1; ///< At the end of a skip.
+    uint64_t launches = 0;
+    uint64_t latestSerial = 0;
+    std::vector<std::byte> parameters; ///< Of its latest launch.
+    std::vector<uint64_t>
+        changedAt; ///< For each word of those, the count of its launches at the last change.
   };
   using KindKey = std::tuple<uint64_t, uint64_t, uint64_t, int>;
 
@@ -53,6 +58,7 @@ private:
   };
 
   bool canSample(const ResidentKernel &kernel) const;
+  static void noteParameters(Kind &kind, std::span<const std::byte> parameters);
   uint64_t unitsToWarm(uint64_t timedUnits, uint64_t allocations) const;
   void skipWaves(ResidentKernel &kernel, uint64_t count);
   bool runWithoutTiming(ResidentKernel &kernel, uint64_t blocks);
@@ -64,6 +70,7 @@ private:
   CacheWarmer warmer_;
   std::map<KindKey, Kind> kinds_;
   std::optional<Current> current_;
+  uint64_t latestDue_ = 0; ///< The serial number of the latest launch whose kind was timed, or soon will be.
   uint64_t &skippedLaunches_, &skippedBlocks_, &skippedInstructions_, &estimatedCycles_, &errorCycles_;
 };
 

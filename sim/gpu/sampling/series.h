@@ -31,6 +31,8 @@ public:
   /// How many units may come next without being timed.
   uint64_t skipsLeft() const { return skipsLeft_; }
   Estimate addSkipped(uint64_t instructions, uint64_t units);
+  /// The work is about to change, so the samples so far say nothing of what follows.
+  void restart() { *this = Series(settlingUnits_); }
   /// How many must be timed after a skip for another sample, if they are like the last.
   uint64_t unitsToSample() const { return last_.units == 1 ? 1 : settlingUnits_ + last_.units; }
 

@@ -1,7 +1,8 @@
-// Kernels that are executed ahead of their cycles still end when they spin, and still work in a forked child.
+// Kernels that are executed ahead of their cycles still end when they spin, and still work in a forked child and at exit.
 // RUN: rm -rf %t && mkdir %t && cd %t && parapet-cc -O2 %s -o app
 // DEFINE: %{run} = parapet run --set gpu.sms=2 --set run.threads=2
-// RUN: %exits 70 %{run} --stats spun.json -- ./app spin
+// RUN: %exits 70 %{run} --stats spun.json -- ./app spin 2>&1 | FileCheck %s --implicit-check-not="the host"
+// CHECK: in kernel walk
 // RUN: %holds "spun['deadlocked_launches'] == 1"
 //
 // A kernel that merely runs for long is left alone.
@@ -12,6 +13,11 @@
 //
 // RUN: %{run} --stats forked.json -- ./app fork
 // RUN: %holds "forked['launches'] == 3"
+//
+// The program's output meets the closed pipe only as it exits.
+// RUN: (sleep 1; %exits 141 %{run} --stats piped.json -- ./app print) | true
+// RUN: %holds "piped['launches'] == 1"
+#include <cstdio>
 #include <string>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,6 +46,7 @@ int main(int, char **argv) {
     walks(8, 1, 0);
     return 0;
   }
+  if (mode == "print") return walks(200, 10, 1) && std::puts("done") >= 0 ? 0 : 1;
   if (mode == "long") return walks(16, 20000, 1) ? 0 : 1;
 
   if (!walks(200, 10, 1)) return 1;

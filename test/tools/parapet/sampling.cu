@@ -9,7 +9,7 @@
 // RUN: %{run} --sample --stats sampled.json -- ./app launches 2>&1 | FileCheck %s
 // RUN: %{close} "sampled['sample.skipped_launches'] > 200" "sampled['sample.skipped_blocks'] == 0"
 // CHECK: kernels on titanx, unprotected, sampled
-// CHECK: warning the cycles are an estimate, to about {{[0-9.]+}}%, from timing {{[0-9.]+}}% of the instructions
+// CHECK: warning the cycles are an estimate from timing {{[0-9.]+}}% of the instructions, {{.*}} may be {{[0-9.]+}}% off{{$}}
 //
 // RUN: %{run} --stats full.json -- ./app waves
 // RUN: %{run} --sample --set run.threads=2 --stats sampled.json -- ./app waves
@@ -18,10 +18,19 @@
 // RUN: %holds "again['cycles'] == sampled['cycles']" "again['counters'] == sampled['counters']"
 //
 // The scans find the segments uniform only if the counters have followed the stores that were not timed.
-// RUN: %{run} --protect common-counters --stats full.json -- ./app launches
-// RUN: %{run} --protect common-counters --sample --stats sampled.json -- ./app launches
+// RUN: %{run} --protect common-counters --set common-counters.flush_l2=true --stats full.json -- ./app launches
+// RUN: %{run} --protect common-counters --set common-counters.flush_l2=true --sample --stats sampled.json -- ./app launches
 // RUN: %{close} "sampled['kernels'][-1]['counters']['common-counters.scans'] == 1" \
 // RUN:   "sampled['common-counters.served.written'] > 10 * sampled['common-counters.not_served']"
+//
+// Other arguments may mean other cycles for the same instructions, so they are timed afresh.
+// RUN: %{run} --stats full.json -- ./app phases
+// RUN: %{run} --sample --stats sampled.json -- ./app phases
+// RUN: %{close} "full['kernels'][200]['cycles'] > 2 * full['kernels'][100]['cycles']"
+//
+// Each run times another share, so a comparison shows no counts.
+// RUN: parapet compare --set gpu.sms=2 --sample --protect sc128 -- ./app launches | FileCheck %s --check-prefix=TABLE --implicit-check-not=COUNTER
+// TABLE: PROTECTION CYCLES SLOWDOWN IPC LOST TIMED ERROR
 //
 // Checks go on in the blocks that are not timed.
 // RUN: %exits 66 %{run} --sample --protect gpushield -- ./app overflow
@@ -40,14 +49,14 @@
 
 constexpr int threads = 256;
 
-__global__ void increment(const int *from, int *to, int strayBlock) {
+__global__ void increment(const int *from, int *to, int strayBlock, int stride) {
   const int index = int(blockIdx.x * threads + threadIdx.x);
-  to[int(blockIdx.x) == strayBlock ? -1 : index] = from[index] + 1;
+  to[int(blockIdx.x) == strayBlock ? -1 : index] = from[index * stride % int(gridDim.x * threads)] + 1;
 }
 
 int main(int, char **argv) {
   const std::string mode = argv[1];
-  const bool hasManyLaunches = mode == "launches" || mode == "managed";
+  const bool hasManyLaunches = mode != "waves" && mode != "overflow";
   const int launches = hasManyLaunches ? 401 : 1, blocks = hasManyLaunches ? 128 : 32768;
 
   std::vector<int> values(size_t{threads} * blocks);
@@ -61,9 +70,11 @@ int main(int, char **argv) {
     cudaMemset(buffer, 0, bytes);
   }
 
-  for (int launch = 0; launch < launches; ++launch)
+  for (int launch = 0; launch < launches; ++launch) {
+    const int stride = mode == "phases" && launch >= 190 && launch < 220 ? 9 : 1;
     increment<<<blocks, threads>>>(buffers[launch % 2], buffers[1 - launch % 2],
-                                   mode == "overflow" ? 9000 : -1);
+                                   mode == "overflow" ? 9000 : -1, stride);
+  }
 
   cudaMemcpy(values.data(), buffers[1], bytes, cudaMemcpyDeviceToHost);
   return size_t(std::count(values.begin(), values.end(), launches)) == values.size() ? 0 : 1;
