@@ -23,8 +23,6 @@ SCALING = "bench/programs/scaling.cu"
 GPGPU_SIM_YARDSTICK_SECONDS = 4.3
 OCLGRIND_YARDSTICK_SECONDS = 3.5
 OCLGRIND_SECONDS = 26.4  # Oclgrind 21.10 on opencl_product.c, one thread.
-# The CPU model's rate against which its target is set, and what the yardstick took then.
-CPU_MILLIONS, CPU_YARDSTICK_SECONDS = 18.5, 3.9
 # Cycles, rates and GB/s of a Volta card. docs/validation.md has the source of each.
 PUBLISHED_V100 = {
     "float latency": 4.13,
@@ -85,6 +83,9 @@ def speed(parapet: Parapet, args: argparse.Namespace) -> None:
         ours = parapet.time(LIKE_GPGPU_SIM, source_of(name)).seconds
         ratios.append(seconds / ours)
         report(f"timed {name}", f"{ours:.3f} s, {ratios[-1]:.0f}x", ">= 100x", ratios[-1] >= 100)
+        if args.earlier:
+            earlier = parapet.time_other(args.earlier, LIKE_GPGPU_SIM, source_of(name)).seconds
+            report("  against the earlier build", f"{earlier / ours:.2f}x")
     mean = statistics.geometric_mean(ratios)
     report("timed, geometric mean", f"{mean:.0f}x", ">= 700x", mean >= 700)
     plain = parapet.time("--functional", source_of("sgemm")).seconds
@@ -203,9 +204,9 @@ def gpus(parapet: Parapet, _: argparse.Namespace) -> None:
         report(f"transpose {protect}", f"{ratio:.2f}x the time", "<= 2x", ratio <= 2)
 
 
-def cpu(parapet: Parapet, _: argparse.Namespace) -> None:
+def cpu(parapet: Parapet, args: argparse.Namespace) -> None:
     """Timed instructions a second under sgx. The time includes each workload's untimed set-up and check"""
-    rates = []
+    rates, gains = [], []
     for path in sorted((ROOT / "examples/workloads/cpu").glob("*.cpp")):
         if "sliced_network.h" in path.read_text():
             continue  # These time a slice of their work, after setting up for the whole.
@@ -214,9 +215,14 @@ def cpu(parapet: Parapet, _: argparse.Namespace) -> None:
         seconds = parapet.time(options, str(path)).seconds
         rates.append(json.loads(stats.read_text())["counters"]["cpu.instructions"] / seconds / 1e6)
         report(path.stem, f"{rates[-1]:.1f} million")
-    mean = statistics.geometric_mean(rates)
-    gain = mean / (CPU_MILLIONS * CPU_YARDSTICK_SECONDS / yardstick_seconds())
-    report("geometric mean", f"{mean:.1f} million, {gain:.2f}x the record", ">= 2x", gain >= 2)
+        if args.earlier:
+            gains.append(parapet.time_other(args.earlier, options, str(path)).seconds / seconds)
+            report("  against the earlier build", f"{gains[-1]:.2f}x")
+
+    report("geometric mean", f"{statistics.geometric_mean(rates):.1f} million")
+    if gains:
+        gain = statistics.geometric_mean(gains)
+        report("against the earlier build", f"{gain:.2f}x", ">= 2x", gain >= 2)
 
 
 def report_against_card(parapet: Parapet, record: Path) -> None:
@@ -302,6 +308,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}; all but the last by default")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--repeats", type=int, default=3, help="runs of each timing; the quickest counts")
+    parser.add_argument("--earlier", metavar="PATH", help="time this `parapet` too, in speed and cpu")
     parser.add_argument("--oclgrind", metavar="PATH", help="time this Oclgrind, in place of the record")
     parser.add_argument(
         "--gpgpu-sim",

@@ -76,6 +76,10 @@ class Parapet:
     def time(self, options: str | list[str], source: str, *arguments: object, cores: int = 1) -> Measurement:
         return measure(self.command(options, source, *arguments), self.repeats, cores)
 
+    def time_other(self, other: str, options: list[str], source: str) -> Measurement:
+        """The same binary, under another build's `parapet` command."""
+        return measure([other, *self.command(options, source)[1:]], self.repeats)
+
     def stats(self, options: list[str], source: str, *arguments: object) -> Any:
         path = self.folder / "stats.json"
         measure(self.command([*options, "--stats", str(path)], source, *arguments))

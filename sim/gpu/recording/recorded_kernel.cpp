@@ -21,6 +21,9 @@ constexpr uint64_t shortestUsefulLeg = 64;
 /// A warp at a barrier gets no further until the others have come. They may take this many legs for that.
 constexpr unsigned mostLegsForOthers = 4;
 
+/// Native code saves a timed run less than a functional one, so a kernel must run this much longer to be worth compiling.
+constexpr uint64_t nativeDiscount = 8;
+
 constexpr uint32_t allWarps = ~uint32_t{0};
 
 } // namespace
@@ -112,7 +115,8 @@ void RecordedKernel::collect(RecordedBlock &block) {
   ptx::Launch &launch = work_.grid.launch;
   launch.warpInstructions += task.warpInstructions;
   launch.threadInstructions += task.threadInstructions;
-  if (!code_ && gpus_.findCode) code_ = gpus_.findCode(*launch.program, task.warpInstructions);
+  if (!code_ && gpus_.findCode)
+    code_ = gpus_.findCode(*launch.program, task.warpInstructions / nativeDiscount);
 }
 
 const std::byte *RecordedKernel::nextLeg(RecordedBlock &block, unsigned warp) {

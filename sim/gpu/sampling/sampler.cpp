@@ -2,6 +2,7 @@
 
 #include "sim/gpu/gpu_set.h"
 #include "sim/gpu/resident.h"
+#include "sim/ptx/exec/special_registers.h"
 
 #include <cmath>
 #include <cstring>
@@ -41,7 +42,7 @@ bool hasInstruction(const ptx::Program &program, auto test) {
 bool mayWait(const ptx::Op &op) {
   using enum ptx::Opcode;
   const ptx::InstructionForm &form = op.form();
-  if (form.is(Mov, Cvt)) return (op.flags & ptx::Op::Ordered) != 0;
+  if (readsClock(op)) return true;
   if (form.space == ptx::Space::Shared) return false;
   if (form.is(Atom)) return form.has(ptx::Modifier::CompareAndSwap) || form.has(ptx::Modifier::Exchange);
   return form.is(Ld) && (form.ordering != ptx::Ordering::Weak || form.bypassesL1);

@@ -1,6 +1,7 @@
 #include "sim/ptx/exec/repetition.h"
 
 #include "sim/core/digest.h"
+#include "sim/ptx/exec/special_registers.h"
 
 #include <algorithm>
 
@@ -13,14 +14,6 @@ constexpr uint64_t firstAnchorSteps = 16;
 std::span<const std::byte> rowOf(std::span<const std::byte> registers, const Op &op, uint16_t entry) {
   const Routine::RegisterRow row = op.provenance->routine->registerRows[entry];
   return registers.subspan(row.offset, row.bytes);
-}
-
-/// The enumerators before Shuffle are the units that compute within one lane or one matrix.
-bool isArithmetic(Unit unit) { return unit < Unit::Shuffle; }
-
-/// The decoder makes an instruction Ordered if it reads a special register that varies with time.
-bool readsClock(const Op &op) {
-  return isArithmetic(op.unit) && (op.flags & Op::Ordered) != 0 && op.dataFlow().writes != 0;
 }
 
 /// The carry flag has no register row through which to follow it.

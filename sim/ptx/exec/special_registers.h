@@ -13,4 +13,10 @@ struct SpecialRegister {
 
 std::optional<SpecialRegister> findSpecialRegister(std::string_view name, bool wide);
 
+/// The decoder makes an instruction Ordered if it reads a special register that varies with time. The units before
+/// Shuffle are those that compute.
+inline bool readsClock(const Op &op) {
+  return op.unit < Unit::Shuffle && (op.flags & Op::Ordered) != 0 && op.dataFlow().writes != 0;
+}
+
 } // namespace parapet::sim::ptx

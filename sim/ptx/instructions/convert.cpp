@@ -175,6 +175,13 @@ template <class T> Handler everydayFrom(Type to, ConvertForm form) {
   return nullptr;
 }
 
+/// With ties away from zero. A carry into the exponent is right, even if it makes an infinity.
+PARAPET_INLINE uint32_t toTf32(float value) {
+  constexpr unsigned droppedBits = 32 - tf32Format.bits();
+  const uint32_t rounded = (toCell(value) + (1U << (droppedBits - 1))) >> droppedBits;
+  return (std::isnan(value) ? uint32_t(tf32Format.nan()) : rounded) << droppedBits;
+}
+
 Handler everyday(Type to, Type from, ConvertForm form) {
   if (form.saturates || form.rectifies || form.staysFinite) return nullptr;
 
@@ -187,6 +194,8 @@ Handler everyday(Type to, Type from, ConvertForm form) {
     return to == Type::F64 && from == Type::F32 ? fast<flushedToDouble>() : nullptr;
   }
 
+  if (form.to == tf32Format && from == Type::F32 && form.rounding == Rounding::NearestAway)
+    return fast<toTf32>();
   if (form.to.exponentBits == 0 && !isFloat(from)) return betweenIntegers(to, from);
   switch (from) {
   case Type::S16: return everydayFrom<int16_t>(to, form);

@@ -239,8 +239,6 @@ uint64_t resultBits(ProductForm form, double sum) {
   const FloatFormat format = traitsOf(form.d).format;
   if (form.staysFinite && std::isnan(sum)) return 0;
 
-  if (form.d == Element::F64 && std::isfinite(sum)) return toCell(sum);
-
   // The largest finite number is encoded just below infinity.
   const uint64_t bits = encodeFloat(sum, format);
   const bool isInfinite = (bits & format.nan()) == format.infinity();
@@ -275,6 +273,9 @@ PARAPET_INLINE void multiply(Warp &warp, const Op &op, LaneMask lanes) {
     encodeAll(packed.as<uint32_t>(), [](double sum) { return toCell(canonical(float(sum))); });
   else if (isPlain && form.d == Element::F16)
     encodeAll(packed.as<uint16_t>(), [](double sum) { return narrowed<halfFormat>(stickySum(sum, -0.0)); });
+  else if (isPlain && form.d == Element::F64)
+    encodeAll(packed.as<uint64_t>(),
+              [](double sum) { return std::isnan(sum) ? doubleFormat.nan() : toCell(sum); });
   else if (isPlain && form.d == Element::S32)
     encodeAll(packed.as<uint32_t>(), [](double sum) { return int64_t(sum); });
   else
