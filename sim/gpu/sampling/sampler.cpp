@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 namespace parapet::sim {
 namespace {
@@ -71,10 +72,9 @@ Sampler::Sampler(GpuSet &gpus, MemorySystem &memory, Mmu &mmu)
 /// Nothing keeps track of pages that would move, nor of ciphertext, while blocks run without timing.
 bool Sampler::canSample(const ResidentKernel &kernel) const {
   // The objects that the host can reach have the highest addresses.
-  for (auto entry = gpus_.memory.liveObjects().rbegin(); entry != gpus_.memory.liveObjects().rend();
-       ++entry) {
-    if (entry->second->placement == Placement::Managed) return false;
-    if (entry->second->placement == Placement::Device) break;
+  for (const auto &[base, object] : gpus_.memory.liveObjects() | std::views::reverse) {
+    if (object->placement == Placement::Managed) return false;
+    if (object->placement == Placement::Device) break;
   }
   return gpus_.runningLaunches() == 1 && !gpus_.executesInStep && kernel.hooks.observers.empty() &&
          !hasInstruction(*kernel.launch().program, mayWait);
